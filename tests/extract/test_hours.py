@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warcmill.extract.hours import DAY_NAMES, parse_hours
+from warcmill.extract.values.hours import DAY_NAMES, parse_hours
 
 LINES = Path(__file__).with_name("hours.txt").read_text(encoding="utf-8").splitlines()
 CASES = [line.replace("¶", "\n").split(" => ") for line in LINES if not line.startswith("#")]

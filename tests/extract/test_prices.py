@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warcmill.extract.prices import decimal_string, find_prices, read_price
+from warcmill.extract.values.prices import decimal_string, find_prices, read_price
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from warcmill.extract.skeleton import is_redesign, likeness, skeleton_of
+from warcmill.extract.page.skeleton import is_redesign, likeness, skeleton_of
 
 ADVERTS = [
     "",

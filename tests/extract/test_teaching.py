@@ -7,8 +7,8 @@ from tests.support.taught_shop import PRODUCTS, detail, listing
 from warcmill.errors import UsageError
 from warcmill.extract.rules import apply_rules, parse_rules, write_rules
 from warcmill.extract.teaching import Example, Value, learn, misread
-from warcmill.extract.teaching.addresses import pattern_for
 from warcmill.extract.teaching.following import with_links, without_links
+from warcmill.extract.teaching.rule_urls import pattern_for
 from warcmill.urls import UrlRules
 
 URL = "https://shop.example/product/one"

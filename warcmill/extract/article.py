@@ -2,8 +2,8 @@
 
 import re
 
-from warcmill.extract.layout import Layout
-from warcmill.extract.things import Found, Item, Thing, first_found, make_item
+from warcmill.extract.markup.things import Found, Item, Thing, first_found, make_item
+from warcmill.extract.page.layout import Layout
 
 ARTICLE = re.compile(r"\w*Article|(Live)?BlogPosting|SocialMediaPosting|Report")
 

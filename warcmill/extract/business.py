@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from warcmill.extract.hours import parse_hours
-from warcmill.extract.hours_words import Kind, tokens
-from warcmill.extract.layout import Layout
-from warcmill.extract.things import Found, Item, Thing, first_found, local_name, make_item
+from warcmill.extract.markup.things import Found, Item, Thing, first_found, local_name, make_item
+from warcmill.extract.page.layout import Layout
+from warcmill.extract.values.hours import parse_hours
+from warcmill.extract.values.hours_words import Kind, tokens
 
 # schema.org has some 150 kinds of LocalBusiness. The others are known by their opening hours.
 _BUSINESS = re.compile(r"\w*(Business|Store|Shop|Restaurant|Establishment|Salon|Agency)|Bakery|BarOrPub|Hotel|Dentist")

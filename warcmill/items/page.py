@@ -11,11 +11,11 @@ import orjson
 from warcmill.config.plugins import load_plugin
 from warcmill.corpus.record import Record
 from warcmill.extract import items_of
-from warcmill.extract.layout import Layout, likeness
+from warcmill.extract.markup.things import Item, Thing
+from warcmill.extract.page.layout import Layout, likeness
+from warcmill.extract.page.skeleton import tree_skeleton
+from warcmill.extract.page.tree import parse
 from warcmill.extract.rules import apply_rules, combined
-from warcmill.extract.skeleton import tree_skeleton
-from warcmill.extract.things import Item, Thing
-from warcmill.extract.tree import parse
 from warcmill.items.identity import Shown, name_of, plain_name
 from warcmill.items.page_text import Line, PageText, packed, page_text, split_prices
 from warcmill.items.recipe import Extractor, Recipe

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from warcmill.dedup.fingerprint import content_fingerprint
-from warcmill.extract.layout import Layout, is_advert
-from warcmill.extract.prices import Price, find_prices
-from warcmill.extract.tree import Element
+from warcmill.extract.page.layout import Layout, is_advert
+from warcmill.extract.page.tree import Element
+from warcmill.extract.values.prices import Price, find_prices
 from warcmill.urls import host_of, registered_domain, resolve
 
 _MAX_CHARACTERS = 200_000

@@ -9,7 +9,7 @@ import orjson
 from warcmill.corpus.reading import PLACE_COLUMNS
 from warcmill.corpus.record import Record
 from warcmill.crawldb.states import Outcome
-from warcmill.extract.prices import read_price
+from warcmill.extract.values.prices import read_price
 from warcmill.items.identity import site_of
 from warcmill.items.page import Page
 from warcmill.items.recipe import short_hash

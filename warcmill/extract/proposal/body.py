@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import mean
 
-from warcmill.extract import layout
+from warcmill.extract.page import layout
+from warcmill.extract.page.skeleton import kind_of
+from warcmill.extract.page.tree import Element, Tree
 from warcmill.extract.proposal.samples import Sample
 from warcmill.extract.rules import Locator
 from warcmill.extract.rules.dom import Node
-from warcmill.extract.skeleton import kind_of
 from warcmill.extract.teaching.selectors import names_of
-from warcmill.extract.tree import Element, Tree
 
 _MOST_DATA = 0.8
 _PROSE = 200  # characters on a page

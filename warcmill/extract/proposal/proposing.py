@@ -7,7 +7,9 @@ from itertools import count, islice
 from statistics import mean
 
 from warcmill.errors import UsageError
-from warcmill.extract.items import items_of
+from warcmill.extract.automatic import items_of
+from warcmill.extract.page.skeleton import likeness, skeleton_of
+from warcmill.extract.page.tree import Element
 from warcmill.extract.proposal.body import bodies_of, body_locators, descriptions_of
 from warcmill.extract.proposal.fields import field_for_slot, field_for_values, titles_of, values_of
 from warcmill.extract.proposal.records import MAX_RECORDS, records_in, share_of
@@ -15,10 +17,8 @@ from warcmill.extract.proposal.samples import Sample, samples_of
 from warcmill.extract.proposal.slots import Scope, Slot, name_of, slots_of, type_of
 from warcmill.extract.rules import Field, Locator, Rule, url_patterns
 from warcmill.extract.rules.reading import fault_in_name, item_type_for
-from warcmill.extract.skeleton import likeness, skeleton_of
-from warcmill.extract.teaching.addresses import pattern_for
 from warcmill.extract.teaching.records import Record, each_for
-from warcmill.extract.tree import Element
+from warcmill.extract.teaching.rule_urls import pattern_for
 
 MAX_PAGES = 8
 _MAX_FIELDS = 16

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from warcmill.extract.cards import LOOSE
-from warcmill.extract.listing import listed_cards
+from warcmill.extract.page.repeats import repeated
+from warcmill.extract.page.skeleton import kind_of
+from warcmill.extract.page.tree import Element
+from warcmill.extract.products.cards import LOOSE
+from warcmill.extract.products.listing import listed_cards
+from warcmill.extract.products.shown_price import shown_prices
 from warcmill.extract.proposal.samples import Sample
 from warcmill.extract.proposal.slots import Scope, slots_of
-from warcmill.extract.repeats import repeated
-from warcmill.extract.shown_price import shown_prices
-from warcmill.extract.skeleton import kind_of
-from warcmill.extract.tree import Element
 
 MAX_RECORDS = 40  # of a page, to learn from
 _FEWEST = 3

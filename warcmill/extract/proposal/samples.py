@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
-from warcmill.extract.attributes import read_open_graph
-from warcmill.extract.layout import Layout, names_of
+from warcmill.extract.markup.attributes import read_open_graph
+from warcmill.extract.page.layout import Layout, names_of
+from warcmill.extract.page.tree import Element
 from warcmill.extract.rules.dom import Node
 from warcmill.extract.teaching.spots import Page
-from warcmill.extract.tree import Element
 
 _NAVIGATION = re.compile(r"(?<![a-z])(?:nav|pag(?:er|inat|ing)|prev(?:ious)?\b|next\b)|nav(?![a-z])|sidebar")
 _LINK_WEIGHT = 0.3  # A link's text mostly describes another page.

@@ -5,16 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from warcmill.extract.availability import stated_availability
-from warcmill.extract.hours import parse_hours
-from warcmill.extract.prices import find_prices
-from warcmill.extract.product_names import plain
+from warcmill.extract.markup.things import Found
+from warcmill.extract.matching.product_names import plain
+from warcmill.extract.page.skeleton import kind_of
+from warcmill.extract.page.tree import Element
 from warcmill.extract.proposal.samples import Sample
-from warcmill.extract.rules.dates import read_date
-from warcmill.extract.skeleton import kind_of
 from warcmill.extract.teaching.selectors import classes_of
-from warcmill.extract.things import Found
-from warcmill.extract.tree import Element
+from warcmill.extract.values.availability import stated_availability
+from warcmill.extract.values.dates import read_date
+from warcmill.extract.values.hours import parse_hours
+from warcmill.extract.values.prices import find_prices
 
 _MOSTLY = 0.7
 _MAX_VALUE = 1_500  # characters

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
+from warcmill.extract.markup.things import Found, Item, make_item
 from warcmill.extract.rules.dom import Dom, Node
 from warcmill.extract.rules.field_types import Raw, price_in, read
 from warcmill.extract.rules.locators import Locator
 from warcmill.extract.rules.model import Field, Rule
-from warcmill.extract.things import Found, Item, make_item
 
 METHOD = "rule"
 MAX_RECORDS = 2_000

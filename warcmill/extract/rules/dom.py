@@ -9,9 +9,9 @@ from typing import Any
 
 from lxml import etree
 
-from warcmill.extract import tree
-from warcmill.extract.json_ld import read_json_ld
-from warcmill.extract.things import Thing
+from warcmill.extract.markup.json_ld import read_json_ld
+from warcmill.extract.markup.things import Thing
+from warcmill.extract.page import tree
 from warcmill.urls import resolve
 
 MAX_TEXT = 200_000  # of one value

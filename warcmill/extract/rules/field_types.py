@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from warcmill.extract.availability import stated_availability
-from warcmill.extract.hours import parse_hours
-from warcmill.extract.prices import Price, decimal_string, find_prices, read_price
-from warcmill.extract.rules.dates import read_date
-from warcmill.extract.things import Found
+from warcmill.extract.markup.things import Found
+from warcmill.extract.values.availability import stated_availability
+from warcmill.extract.values.dates import read_date
+from warcmill.extract.values.hours import parse_hours
+from warcmill.extract.values.prices import Price, decimal_string, find_prices, read_price
 from warcmill.urls import resolve
 
 _MAX_NUMERIC_TEXT = 300

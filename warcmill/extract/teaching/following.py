@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from warcmill.extract.teaching.addresses import ROUTE
 from warcmill.extract.teaching.cuts import literal
+from warcmill.extract.teaching.rule_urls import ROUTE
 from warcmill.urls import origin_of, target_of
 
 # Sitemaps, feeds, and what pages need in order to be shown.

@@ -14,9 +14,9 @@ from warcmill.extract.rules.field_types import type_for
 from warcmill.extract.rules.locators import Locator, raw_of
 from warcmill.extract.rules.model import Field, Rule
 from warcmill.extract.rules.reading import MAX_FIELDS, MAX_LOCATORS, item_type_for
-from warcmill.extract.teaching.addresses import pattern_for
 from warcmill.extract.teaching.choosing import Case, locators_for
 from warcmill.extract.teaching.records import Record, each_for, record_of
+from warcmill.extract.teaching.rule_urls import pattern_for
 from warcmill.extract.teaching.spots import Page, Spot, spots_of
 from warcmill.extract.teaching.wanted import Value, Wanted
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from warcmill.errors import UsageError
-from warcmill.extract.attributes import read_open_graph
-from warcmill.extract.layout import Layout
+from warcmill.extract.markup.attributes import read_open_graph
+from warcmill.extract.markup.things import Thing
+from warcmill.extract.page.layout import Layout
 from warcmill.extract.rules.dom import UNSEEN, Dom, Node, is_struck, text_of
 from warcmill.extract.rules.field_types import Raw
 from warcmill.extract.rules.locators import Locator, part_of, raw_of
 from warcmill.extract.teaching.cuts import cuts
 from warcmill.extract.teaching.wanted import NUMERIC, Wanted
-from warcmill.extract.things import Thing
 
 _MAX_SPOTS = 300
 _MAX_SMALL = 15  # elements, in one that a value may be a part of

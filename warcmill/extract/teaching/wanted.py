@@ -7,9 +7,9 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from warcmill.errors import UsageError
-from warcmill.extract.prices import find_prices
 from warcmill.extract.rules.field_types import TYPES, Raw, read, type_for
 from warcmill.extract.rules.reading import fault_in_name
+from warcmill.extract.values.prices import find_prices
 
 MAX_VALUE = 5_000
 NUMERIC = "price", "number"

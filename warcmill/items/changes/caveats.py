@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from warcmill.extract.skeleton import is_redesign, likeness
+from warcmill.extract.page.skeleton import is_redesign, likeness
 from warcmill.items.changes.findings import Caveat
 from warcmill.items.changes.history import History, Pair
 from warcmill.items.changes.unpriced import has_sold_out

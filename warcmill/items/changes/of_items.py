@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from warcmill.extract.layout import likeness
+from warcmill.extract.page.layout import likeness
 from warcmill.items.changes.fields import comparable, differences
 from warcmill.items.changes.findings import Change, Kind
 from warcmill.items.changes.history import Pair

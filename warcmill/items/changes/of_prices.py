@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from warcmill.extract.prices import Price, decimal_string
+from warcmill.extract.values.prices import Price, decimal_string
 from warcmill.items.changes.fields import comparable
 from warcmill.items.changes.findings import Change
 from warcmill.items.changes.history import Pair

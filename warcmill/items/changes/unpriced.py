@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from warcmill.extract.availability import OUT_OF_STOCK, state_in
+from warcmill.extract.values.availability import OUT_OF_STOCK, state_in
 from warcmill.items.changes.history import Pair
 from warcmill.items.identity import Shown
 from warcmill.items.page import Page

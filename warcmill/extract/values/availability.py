@@ -3,9 +3,9 @@
 import re
 from itertools import takewhile
 
-from warcmill.extract.layout import Layout
-from warcmill.extract.things import Found, local_name
-from warcmill.extract.tree import Element, Tree
+from warcmill.extract.markup.things import Found, local_name
+from warcmill.extract.page.layout import Layout
+from warcmill.extract.page.tree import Element, Tree
 
 IN_STOCK, OUT_OF_STOCK = "InStock", "OutOfStock"
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from warcmill.extract.things import MAX_THINGS, Thing, local_name
-from warcmill.extract.tree import MAX_TEXT, Tree
+from warcmill.extract.markup.things import MAX_THINGS, Thing, local_name
+from warcmill.extract.page.tree import MAX_TEXT, Tree
 
 _MAX_CHARACTERS = 1_000_000  # on a page
 _MAX_DEPTH = 12

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from warcmill.extract.layout import Layout, names_of
-from warcmill.extract.things import Found
-from warcmill.extract.tree import Element, Tree
+from warcmill.extract.markup.things import Found
+from warcmill.extract.page.layout import Layout, names_of
+from warcmill.extract.page.tree import Element, Tree
 
 _LABELS = r"""
     sku(?:\ (?:code|id|number|no))? | (?:product|item|article|stock|catalog(?:ue)?|cat|art|order)[ .-]{0,2}

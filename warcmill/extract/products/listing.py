@@ -2,11 +2,11 @@
 
 import re
 
-from warcmill.extract.availability import availability_in
-from warcmill.extract.cards import Card, longest_list
-from warcmill.extract.layout import Layout, likeness
-from warcmill.extract.shown_price import ShownPrice
-from warcmill.extract.tree import Element
+from warcmill.extract.page.layout import Layout, likeness
+from warcmill.extract.page.tree import Element
+from warcmill.extract.products.cards import Card, longest_list
+from warcmill.extract.products.shown_price import ShownPrice
+from warcmill.extract.values.availability import availability_in
 
 _LEAST_SHARE = 0.3  # of the text from the heading to the end of the list
 _INTRODUCTION = 500  # characters that any list may have before it

@@ -8,8 +8,8 @@ import struct
 import zlib
 from collections import Counter
 
-from warcmill.extract.layout import is_advert
-from warcmill.extract.tree import Element, Tree, parse
+from warcmill.extract.page.layout import is_advert
+from warcmill.extract.page.tree import Element, Tree, parse
 
 _SAMPLE = 128  # the smallest hashes, so that two pages sample the same kinds
 _REDESIGNED = 0.5

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from warcmill.extract.tree import Element
+from warcmill.extract.page.tree import Element
 
 MAX_THINGS = 2_000  # for each kind of markup
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
-from warcmill.extract.things import MAX_THINGS, Thing, local_name
-from warcmill.extract.tree import Element, Tree
+from warcmill.extract.markup.things import MAX_THINGS, Thing, local_name
+from warcmill.extract.page.tree import Element, Tree
 
 _MAX_PROPERTIES = 10_000  # on a page, for each kind of markup
 _MAX_NAMES = 5  # on an element

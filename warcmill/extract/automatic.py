@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from warcmill.extract.article import ARTICLE, articles
-from warcmill.extract.attributes import read_attributes, read_open_graph
 from warcmill.extract.business import businesses, is_business
-from warcmill.extract.json_ld import read_json_ld
-from warcmill.extract.layout import Layout
-from warcmill.extract.product import PRODUCT, products
-from warcmill.extract.things import Found, Item, Thing, make_item
-from warcmill.extract.tree import parse
+from warcmill.extract.markup.attributes import read_attributes, read_open_graph
+from warcmill.extract.markup.json_ld import read_json_ld
+from warcmill.extract.markup.things import Found, Item, Thing, make_item
+from warcmill.extract.page.layout import Layout
+from warcmill.extract.page.tree import parse
+from warcmill.extract.products.product import PRODUCT, products
 
 _MAX_OTHERS = 100
 _MAX_VALUES = 200  # of one of them

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from warcmill.extract.measures import unmatched
-from warcmill.extract.product_names import Name, is_part_number
-from warcmill.extract.product_words import OTHER_GOODS, VARIANTS
+from warcmill.extract.matching.measures import unmatched
+from warcmill.extract.matching.product_names import Name, is_part_number
+from warcmill.extract.matching.product_words import OTHER_GOODS, VARIANTS
 
 _SHORT_CODE = 4
 _LONG_WORD = 6

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import accumulate, filterfalse, islice
 
-from warcmill.extract.things import Found, Thing
-from warcmill.extract.tree import Element, Tree
+from warcmill.extract.markup.things import Found, Thing
+from warcmill.extract.page.tree import Element, Tree
 
 _MAX_SHORT_PIECES = 16
 _MAX_SHORT_TEXT = 120

@@ -4,21 +4,21 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from warcmill.extract.availability import (
+from warcmill.extract.markup.things import Found, Item, Thing, first_found, make_item
+from warcmill.extract.page.layout import Layout, likeness
+from warcmill.extract.products.cards import Card
+from warcmill.extract.products.listing import listed_cards
+from warcmill.extract.products.shown_identifiers import shown_identifiers
+from warcmill.extract.products.shown_price import ShownPrice, shown_prices
+from warcmill.extract.products.shown_sku import implied_sku, shown_sku, sku_in
+from warcmill.extract.values.availability import (
     IN_STOCK,
     OUT_OF_STOCK,
     availability_in,
     shown_availability,
     stated_availability,
 )
-from warcmill.extract.cards import Card
-from warcmill.extract.layout import Layout, likeness
-from warcmill.extract.listing import listed_cards
-from warcmill.extract.prices import Price, currency_code, decimal_string, read_price
-from warcmill.extract.shown_identifiers import shown_identifiers
-from warcmill.extract.shown_price import ShownPrice, shown_prices
-from warcmill.extract.shown_sku import implied_sku, shown_sku, sku_in
-from warcmill.extract.things import Found, Item, Thing, first_found, make_item
+from warcmill.extract.values.prices import Price, currency_code, decimal_string, read_price
 
 PRODUCT = re.compile(r"(Individual)?Product(Group|Model)?|SomeProducts|Vehicle|Car", re.IGNORECASE)
 _OFFER = re.compile(r"(Aggregate)?Offer", re.IGNORECASE)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from warcmill.extract.layout import Layout
-from warcmill.extract.skeleton import kind_of
-from warcmill.extract.tree import Element
+from warcmill.extract.page.layout import Layout
+from warcmill.extract.page.skeleton import kind_of
+from warcmill.extract.page.tree import Element
 
 _MAX_RECORD = 300  # elements
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache
 from typing import TypeVar
 
-from warcmill.extract.name_comparison import Verdict
+from warcmill.extract.matching.name_comparison import Verdict
 
 _Entry = TypeVar("_Entry", bound=Hashable)
 _Pair = tuple[int, int]

@@ -5,8 +5,16 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from warcmill.extract.measures import Measure, take_measures
-from warcmill.extract.product_words import BREAKS, CHOICES, DESCRIPTIONS, NOISE, OTHER_GOODS, SYNONYMS, VARIANTS
+from warcmill.extract.matching.measures import Measure, take_measures
+from warcmill.extract.matching.product_words import (
+    BREAKS,
+    CHOICES,
+    DESCRIPTIONS,
+    NOISE,
+    OTHER_GOODS,
+    SYNONYMS,
+    VARIANTS,
+)
 
 _MAX_CHARACTERS = 300
 _MAX_WORDS = 40

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from warcmill.extract.hours_words import WEEK, Clock, Kind, Token, tokens
+from warcmill.extract.values.hours_words import WEEK, Clock, Kind, Token, tokens
 
 DAY_NAMES = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
 MAX_TEXT = 2_000

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from warcmill.extract.layout import Layout, names_of
-from warcmill.extract.prices import Price, find_prices
-from warcmill.extract.tree import Element, Tree
+from warcmill.extract.page.layout import Layout, names_of
+from warcmill.extract.page.tree import Element, Tree
+from warcmill.extract.values.prices import Price, find_prices
 
 _MAX_CANDIDATES = 400
 _NAMED = 1.5  # the score of a price's wording

@@ -2,8 +2,8 @@
 
 import re
 
-from warcmill.extract.layout import Layout
-from warcmill.extract.things import Found
+from warcmill.extract.markup.things import Found
+from warcmill.extract.page.layout import Layout
 
 _LABELS = {
     "gtin": r"gtin(?:-?1[234])?|ean(?:-?13|[ -]code)?|upc|isbn(?:-?1[03])?|barcode",

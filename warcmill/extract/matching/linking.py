@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from warcmill.extract.grouping import group
-from warcmill.extract.name_comparison import Verdict, compare
-from warcmill.extract.product_names import Name, plain, read_name
-from warcmill.extract.things import Item
+from warcmill.extract.markup.things import Item
+from warcmill.extract.matching.grouping import group
+from warcmill.extract.matching.name_comparison import Verdict, compare
+from warcmill.extract.matching.product_names import Name, plain, read_name
 
 _KEY_WORDS = 6
 _MAX_TEXT = 300

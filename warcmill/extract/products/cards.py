@@ -8,12 +8,12 @@ from dataclasses import replace
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from warcmill.extract.layout import Layout, names_of
-from warcmill.extract.prices import find_prices
-from warcmill.extract.repeats import repeated
-from warcmill.extract.shown_price import ShownPrice
-from warcmill.extract.skeleton import kind_of
-from warcmill.extract.tree import Element
+from warcmill.extract.page.layout import Layout, names_of
+from warcmill.extract.page.repeats import repeated
+from warcmill.extract.page.skeleton import kind_of
+from warcmill.extract.page.tree import Element
+from warcmill.extract.products.shown_price import ShownPrice
+from warcmill.extract.values.prices import find_prices
 
 LOOSE = ""  # the tag of a card that is a heading and what follows it, with no element around them
 
