@@ -43,7 +43,7 @@ def compare(path: Path) -> bool:
     print(
         f"{path.name:28} {page.languages[0].code if page.languages else '-':4}{theirs.total():8,} words, "
         f"recall {recall:.3f}, precision {precision:.3f}; {len(links & listed):,} of {len(listed):,} links, "
-        f"{len(links - listed)} more; {seconds:.2f} s {page.fault or ''}"
+        f"{len(links - listed)} more; {seconds:.2f} s {page.parse_error or ''}"
     )
     return recall >= LEAST_RECALL and len(links & listed) >= LEAST_RECALL * len(listed)
 

@@ -7,18 +7,18 @@ import importlib
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["Crawl", "Page", "Record", "UsageError", "WarcmillError", "crawl"]
+__all__ = ["Crawl", "ParsedPage", "Record", "UsageError", "WarcmillError", "crawl"]
 
 if TYPE_CHECKING:
     from warcmill.api import Crawl, crawl
     from warcmill.corpus.record import Record
     from warcmill.errors import UsageError, WarcmillError
-    from warcmill.parse.page import Page
+    from warcmill.parse.page import ParsedPage
 else:
     _HOMES = {
         "Crawl": "api",
         "crawl": "api",
-        "Page": "parse.page",
+        "ParsedPage": "parse.page",
         "Record": "corpus.record",
         "UsageError": "errors",
         "WarcmillError": "errors",

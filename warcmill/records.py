@@ -25,6 +25,9 @@ class Failure(StrEnum):
     CANCELLED = "cancelled"
 
 
+NOT_THE_HOSTS_FAULT = (Failure.CANCELLED, Failure.STALE_CONNECTION)
+
+
 class Truncation(StrEnum):
     """The values of WARC-Truncated."""
 

@@ -6,7 +6,7 @@ warcmill crawl https://example.com/ --dir my-crawl --config plugins.toml
 import re
 from urllib.parse import parse_qs, urlsplit
 
-from warcmill import Page
+from warcmill import ParsedPage
 
 _HEADING = re.compile(r"^# +(.+)", re.MULTILINE)
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\(([^()\s]+)\)")
@@ -20,11 +20,11 @@ def no_print_views(url: str) -> str | None:
     return None
 
 
-def parse_markdown(body: bytes, content_type: str | None) -> Page:
+def parse_markdown(body: bytes, content_type: str | None) -> ParsedPage:
     """Links are given as they are written. The crawl resolves them, and its scope and rules apply."""
     source = body.decode("utf-8-sig", errors="replace")
     heading = _HEADING.search(source)
-    return Page(
+    return ParsedPage(
         title=heading[1].strip() if heading else "",
         text=_LINK.sub(r"\1", source),
         links=[(href, anchor, False) for anchor, href in _LINK.findall(source)],

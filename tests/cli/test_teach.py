@@ -39,7 +39,7 @@ def test_teaching_a_crawl_twice_makes_one_rule_that_inspect_applies(crawled, cra
     shown = warcmill("teach", crawled.url + MACHINE.path, "price=1299", "--dir", crawl).out
     assert all(product.price in shown for product in PRODUCTS)
     report = json_of("teach", crawled.url + KETTLE.path, "name=copper kettle", "mark=KT/77", "--dir", crawl)
-    assert [str(path) for path in (crawl / "item-rules").iterdir()] == report["saved"]
+    assert [str(path) for path in (crawl / "extraction-rules").iterdir()] == report["saved"]
     others = {tuple(page["items"][0][name] for name in ("price", "mark")) for page in report["rules"][0]["others"]}
     assert others == {(product.price, product.sku) for product in PRODUCTS if product != KETTLE}
     item = json_of("inspect", saved[0], "--url", crawled.url + MACHINE.path, "--dir", crawl)["items"][0]

@@ -11,7 +11,7 @@ from warcmill.extract.rules import Field, Locator, Rule, apply_rules, combined, 
 from warcmill.extract.rules.url_patterns import fits
 
 URL = "https://www.shop.example/product/kettle-77"
-EXAMPLE = (Path(__file__).parents[2] / "examples/item-rules.toml").read_text()
+EXAMPLE = (Path(__file__).parents[2] / "examples/extraction-rules.toml").read_text()
 HEAD = '[[rule]]\nname = "r"\nurl = "*"\n'
 
 
@@ -21,7 +21,7 @@ def value_of(field, html):
 
 
 def test_the_example_file_reads_a_product_and_a_listing():
-    rules = pickle.loads(pickle.dumps(parse_rules(EXAMPLE, "item-rules.toml")))
+    rules = pickle.loads(pickle.dumps(parse_rules(EXAMPLE, "extraction-rules.toml")))
     page = """<h1>Blue <b>kettle</b></h1><span class=price>1.299,00 €</span><img class=photo src=/k.png>
         <table><tr><th>Brand<td>Ode</table><p class=weight>1,5 kg<p class=details>Item no. K-1 (new)"""
     (item,) = apply_rules(rules, page, URL).items
@@ -40,7 +40,7 @@ def test_the_example_file_reads_a_product_and_a_listing():
 
 
 def test_a_rule_is_broken_only_on_its_own_pages_and_the_url_does_not_hide_it():
-    rules = parse_rules(EXAMPLE, "item-rules.toml")
+    rules = parse_rules(EXAMPLE, "extraction-rules.toml")
     assert apply_rules(rules, "<h1>Redesigned</h1>", URL) == ([], ["shop-product"])
     assert apply_rules(rules, "", URL) == ([], ["shop-product"])
     assert apply_rules(rules, "<h1>About</h1>", "https://shop.example/about") == ([], [])

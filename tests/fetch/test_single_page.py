@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from tests.support.crawling import loopback_choices, loopback_flags
+from tests.support.raw_server import raw_server, read_request
 from tests.support.reporting import GERMAN, json_of, troubled_sites, warcmill
 from warcmill.config import sources
 from warcmill.demo import LoopbackWeb, Politeness, politeness, redirect, static_site
@@ -82,3 +83,13 @@ def test_a_page_leads_to_no_site_that_has_opted_out(web):
     with pytest.raises(WarcmillError, match="opted out"):
         fetch_pages(sources.build(loopback_choices(web)), [web.url("jump.test")], frozenset({"shop.test"}))
     assert {visit.host for visit in web.log} == {"jump.test"}
+
+
+def test_a_request_that_a_kept_alive_connection_loses_is_sent_again():
+    def answer_once(connection):
+        body = b"" if b"/robots.txt" in read_request(connection) else b"<title>Here</title>"
+        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+        read_request(connection)
+
+    with raw_server(answer_once) as port:
+        assert json_of("inspect", f"http://127.0.0.1:{port}/", "--allow-private", "--delay", "0")["title"] == "Here"

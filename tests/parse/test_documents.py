@@ -59,7 +59,7 @@ def test_each_type_is_known_without_a_label_and_gives_its_text(mime):
     body, text = SAMPLES[mime]
     assert sniff_type("application/octet-stream", body) == mime
     page = parse(mime, body)
-    assert (page.text, page.fault) == (text, None)
+    assert (page.text, page.parse_error) == (text, None)
 
 
 def test_a_zip_file_that_holds_a_document_is_none():
@@ -98,7 +98,7 @@ FAULTS = {
 def test_a_file_that_cannot_be_read_says_why(name):
     mime, make, reason = FAULTS[name]
     page = parse(mime, make())
-    assert (page.fault.partition(":")[0], page.text) == (reason, "")
+    assert (page.parse_error.partition(":")[0], page.text) == (reason, "")
 
 
 def test_entities_behind_a_long_comment_are_not_expanded_either(tmp_path):
@@ -106,16 +106,16 @@ def test_entities_behind_a_long_comment_are_not_expanded_either(tmp_path):
     outside = f'<!DOCTYPE d [<!ENTITY a9 SYSTEM "{secret.as_uri()}">]>'
     for definitions in LAUGHS, outside:
         page = parse(DOCX, made.docx(paragraph("&a9;"), prologue=f"<!--{' ' * 2000}-->{definitions}"))
-        assert (page.fault.partition(":")[0], page.text) == ("entities", "")
+        assert (page.parse_error.partition(":")[0], page.text) == ("entities", "")
 
 
 def test_what_comes_before_a_limit_is_kept(monkeypatch):
     monkeypatch.setattr("warcmill.parse.documents.pdf.MAX_PAGES", 2)
     page = parse(PDF, made.pdf("one", "two", "three"))
-    assert (page.text, page.fault) == ("one\ntwo\n", "too long: only the first 2 of 3 pages were read")
+    assert (page.text, page.parse_error) == ("one\ntwo\n", "too long: only the first 2 of 3 pages were read")
     monkeypatch.setattr("warcmill.parse.documents.draft.MAX_CHARACTERS", 6)
     page = parse("text/plain", b"one two three")
-    assert (page.text, page.fault) == ("one tw\n", "too long: only the first 6 characters were read")
+    assert (page.text, page.parse_error) == ("one tw\n", "too long: only the first 6 characters were read")
 
 
 @pytest.mark.parametrize("mime", SAMPLES)
@@ -126,17 +126,17 @@ def test_any_damage_gives_a_page_that_can_be_stored(mime):
         for _ in range(chance.randint(1, 5)):
             body[chance.randrange(len(body))] = chance.randrange(256)
         page = parse(mime, bytes(body[: chance.choice([len(body), chance.randrange(len(body))])]))
-        assert b"\0" not in f"{page.title}{page.text}{page.fault}".encode()
+        assert b"\0" not in f"{page.title}{page.text}{page.parse_error}".encode()
 
 
 def test_outside_a_crawl_an_endless_file_costs_only_itself():
-    assert read_document(PDF, made.endless_pdf(), None, timeout=0.3).fault == "the parser ran out of time"
+    assert read_document(PDF, made.endless_pdf(), None, timeout=0.3).parse_error == "the parser ran out of time"
     assert read_document(PDF, SAMPLES[PDF][0], None).text == SAMPLES[PDF][1]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits memory")
 def test_a_file_that_unfolds_to_gigabytes_is_stopped():
-    assert read_document(PDF, made.swelling_pdf(), None).fault.startswith("the parser crashed")
+    assert read_document(PDF, made.swelling_pdf(), None).parse_error.startswith("the parser crashed")
 
 
 def test_the_parser_process_starts_without_the_libraries():

@@ -13,26 +13,28 @@ def for_anyone(lines):
 
 @pytest.mark.parametrize("name", ["OurBot", "ourbot/1.0", "ourbot2.1", "other, ourbot", "ourbot (+http://a.test)"])
 def test_our_group_replaces_the_general_one(name):
-    assert for_anyone(f"Disallow: /\nUser-agent: {name}\nDisallow:").allows("/")
+    assert not for_anyone(f"Disallow: /\nUser-agent: {name}\nDisallow:").forbidding_rule("/")
 
 
 @pytest.mark.parametrize("name", ["bot", "our", "ourbot-news", "yourbot", "*bot", ""])
 def test_only_a_whole_token_names_us(name):
-    assert for_anyone(f"Disallow: /a\nUser-agent: {name}\nDisallow: /").allows("/")
+    assert not for_anyone(f"Disallow: /a\nUser-agent: {name}\nDisallow: /").forbidding_rule("/")
 
 
 def test_groups_merge_and_other_records_do_not_end_them():
     text = b"Disallow: /0\nUser-agent: ourbot\nSitemap: /s\nCrawl-delay: 1\nUser-agent: x\nDisallow: /1\n"
     rules = parse_robots(text + b"User-agent: x\nDisallow: /2\n\nuser agent: OURBOT\n\nDisallow /3", "OurBot")
-    assert [rules.allows(f"/{n}") for n in range(4)] == [True, False, True, False]
+    assert [n for n in range(4) if rules.forbidding_rule(f"/{n}")] == [1, 3]
 
 
 def test_the_longest_rule_decides_and_allow_wins_a_tie():
-    rules = for_anyone("Disallow: /shop # why\r\nDisallow: /shop/a\rAllow: /shop/a\nDisallow: /*.txt\nAllow: /\x1b[2J")
-    assert rules.deciding_rule("/shop/b") == Rule(2, "Disallow: /shop", False)
-    assert rules.deciding_rule("/shop/a") == Rule(4, "Allow: /shop/a", True)
-    assert rules.deciding_rule("/%1B[2J") == Rule(6, r"Allow: /\x1b[2J", True)
-    assert rules.deciding_rule("/") is rules.deciding_rule("/robots.txt") is None
+    rules = for_anyone(
+        "Disallow: /shop # why\r\nDisallow: /shop/a\rAllow: /shop/a\nDisallow: /*.txt\nDisallow: /\x1b[2J"
+    )
+    assert rules.forbidding_rule("/shop/b") == Rule(2, "Disallow: /shop", False)
+    assert rules.forbidding_rule("/shop/a") is None
+    assert rules.forbidding_rule("/%1B[2J") == Rule(6, r"Disallow: /\x1b[2J", False)
+    assert rules.forbidding_rule("/") is rules.forbidding_rule("/robots.txt") is None
 
 
 @pytest.mark.parametrize(
@@ -56,7 +58,7 @@ def test_the_longest_rule_decides_and_allow_wins_a_tie():
 )
 def test_patterns(pattern, forbidden, allowed):
     rules = for_anyone(b"Disallow: " + pattern)
-    assert (rules.allows(forbidden), rules.allows(allowed)) == (False, True)
+    assert rules.forbidding_rule(forbidden) and not rules.forbidding_rule(allowed)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=500)
@@ -64,16 +66,16 @@ def test_patterns(pattern, forbidden, allowed):
 def test_wildcards_agree_with_a_regular_expression(pattern, anchored, path):
     end = "$" * anchored
     is_match = re.match(pattern.replace("*", ".*") + end, path) is not None
-    assert for_anyone(f"Disallow: /{pattern}{end}").allows(f"/{path}") != is_match
+    assert bool(for_anyone(f"Disallow: /{pattern}{end}").forbidding_rule(f"/{path}")) == is_match
 
 
 def test_many_wildcards_do_not_blow_up():
-    assert for_anyone(f"Disallow: /{'*a' * 200}b\n" * 100).allows("/" + "a" * 2000)
+    assert not for_anyone(f"Disallow: /{'*a' * 200}b\n" * 100).forbidding_rule("/" + "a" * 2000)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_encodings(encoding):
-    assert not parse_robots("User-agent: *\r\nDisallow: /é".encode(encoding), "ourbot").allows("/%C3%A9")
+    assert parse_robots("User-agent: *\r\nDisallow: /é".encode(encoding), "ourbot").forbidding_rule("/%C3%A9")
 
 
 @pytest.mark.parametrize("cut_by_the_caller", [False, True])

@@ -27,7 +27,7 @@ REJECTED = {
 def agrees(case):
     target = "/" + case["url"].partition("//")[2].partition("/")[2]
     rules = parse_robots(base64.b64decode(case["robots_b64"]), case["agent"])
-    return rules.allows(target) == (case["expected"] == "ALLOWED")
+    return (rules.forbidding_rule(target) is None) == (case["expected"] == "ALLOWED")
 
 
 def test_googles_standard_rows(shared_sets):
@@ -56,7 +56,7 @@ def read(shared_sets):
 )
 def test_crawler_commons_verdicts(read, name, agent, allowed, forbidden):
     rules = read(name, agent)
-    assert (rules.allows(allowed), rules.allows(forbidden)) == (True, False)
+    assert rules.forbidding_rule(forbidden) and not rules.forbidding_rule(allowed)
 
 
 def test_crawler_commons_extensions(read):
@@ -68,4 +68,4 @@ def test_crawler_commons_extensions(read):
 
 @pytest.mark.parametrize("encoding", ["utf8", "utf16le", "utf16be"])
 def test_crawler_commons_byte_order_marks(read, encoding):
-    assert not read(f"robots-with-{encoding}-bom.txt", "any").allows("/profile")
+    assert read(f"robots-with-{encoding}-bom.txt", "any").forbidding_rule("/profile")

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from warcmill.parse import Page
+from warcmill.parse import ParsedPage
 
 
 def parse(body, content_type):
@@ -18,10 +18,10 @@ def parse(body, content_type):
         case "raise":
             raise ValueError("no good")
         case "half-a-character-in-the-title":
-            return Page(title="\ud800")
+            return ParsedPage(title="\ud800")
         case "half-a-character-in-an-anchor":
-            return Page(links=[("/", "\ud800", False)])
+            return ParsedPage(links=[("/", "\ud800", False)])
         case "number-for-an-anchor":
-            return Page(links=[("/", 7, False)])
+            return ParsedPage(links=[("/", 7, False)])
     print("chatter on standard output")
-    return Page(text="all is well")
+    return ParsedPage(text="all is well")

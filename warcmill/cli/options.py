@@ -40,7 +40,7 @@ _FLAGS = {
     "delay": _flag("TIME", "From a response to the next request to that host. Default: 2s."),
     "ip_delay": _flag("TIME", "Between request starts on one address. Default: a tenth of --delay."),
     "agent": _flag("NAME", "Our name in robots.txt and the User-Agent. Default: warcmill."),
-    "contact": _flag("URL", "Where webmasters can complain. --scope any needs it."),
+    "contact": _flag("URL-or-EMAIL", "Where webmasters can complain. --scope any needs it."),
     "timeout": _flag("TIME", "For a whole request. Default: 60s."),
     "max_bytes": _flag("SIZE", "For a decoded body. Default: 5MiB."),
     "allow_private": Annotated[

@@ -29,7 +29,7 @@ _EXAMPLES = {
     "generate.max_per_host": 100,
     "generate.max_per_domain": 2000,
     "generate.partitions": 8,
-    "generate.seed": "first draw",
+    "generate.sampling_seed": "first draw",
     "fetch.proxy": "http://proxy.example:3128",
     "s3.endpoint": "http://localhost:9000",
     "spark.master": "local[4]",

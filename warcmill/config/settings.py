@@ -39,7 +39,7 @@ class GenerateSettings(Section):
     """The most of a round's limit for a top-level domain or language: {"tld:de" = 0.2, "language:eng" = 0.5}."""
     sampling: bool = False
     """Draw URLs at random, in proportion to their priority, instead of taking the best."""
-    seed: str | None = None
+    sampling_seed: str | None = None
     """Decides the draw of `sampling`. Unset: the collection's name, so that each collection draws differently."""
     min_score: float = 0.0
     """URLs with a lower score are not fetched."""

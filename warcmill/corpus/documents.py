@@ -17,7 +17,7 @@ from warcmill.corpus.selection import Selection, main_language, split_signals
 from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import pack, read_table, unpack
-from warcmill.parse import Page, is_html, parse_html
+from warcmill.parse import ParsedPage, is_html, parse_html
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.apart import read_document
 from warcmill.parse.licence import find_licence
@@ -106,7 +106,7 @@ class Export:
             counts.update(("signals", signal) for signal in document["signals"])
             yield document
 
-    def _page(self, mime: str, record: Record) -> Page:
+    def _page(self, mime: str, record: Record) -> ParsedPage:
         parse = self.crawl.settings.parse
         if plugin := parse.plugins.get(mime):
             return load_plugin(plugin)(record.body, record.content_type)
@@ -118,8 +118,8 @@ class Export:
         """Or the reason to drop it."""
         selection, content_type = self.selection, record.content_type
         page = self._page(row["mime"], record)
-        if page.fault and not page.text:
-            return "no_reader" if page.fault == NEEDS_EXTRA else "unreadable"
+        if page.parse_error and not page.text:
+            return "no_reader" if page.parse_error == NEEDS_EXTRA else "unreadable"
         is_web_page = is_html(row["mime"]) and row["mime"] not in self.crawl.settings.parse.plugins
         # The CrawlDB has no signals for a page that the crawl's parser gave up on.
         directives = page_directives(self.crawl.settings.agent, record.headers.items(), page.metas)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from warcmill.parse import Page, is_html, parse_html, sniff_type
+from warcmill.parse import ParsedPage, is_html, parse_html, sniff_type
 from warcmill.parse.charset import decode
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.apart import read_document
@@ -90,13 +90,13 @@ class Record:
         return orjson.loads(self.body)
 
     @cached_property
-    def _page(self) -> Page:
+    def _page(self) -> ParsedPage:
         if self.is_html:
             return parse_html(self.body, self.content_type)
         if self.mime.startswith("text/") or not is_document(self.mime):
-            return Page()
+            return ParsedPage()
         page = read_document(self.mime, self.body, self.content_type)
-        if page.fault == NEEDS_EXTRA:
+        if page.parse_error == NEEDS_EXTRA:
             warnings.warn(f"Records of type {self.mime} give no text, as they have {NEEDS_EXTRA}", stacklevel=1)
         return page
 

@@ -11,6 +11,8 @@ from warcmill.config.settings import Settings
 from warcmill.config.sources import Choices
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.errors import UsageError, WarcmillError
+from warcmill.net.proxy import parse_proxy
+from warcmill.net.request import RequestHeaders
 from warcmill.scoring import build_scorer
 from warcmill.storage import NotFound, Store, open_store
 from warcmill.textfiles import read_text_file
@@ -62,6 +64,9 @@ class Crawl:
             )
         if settings.fetch.ca_file and not Path(settings.fetch.ca_file).is_file():
             raise UsageError(f"fetch.ca_file names {settings.fetch.ca_file}, which is not a file. Check the path.")
+        RequestHeaders(settings.user_agent, settings.fetch.headers)
+        if settings.fetch.proxy:
+            parse_proxy(settings.fetch.proxy)
         self.url_rules()
         for plugin in settings.parse.plugins.values():
             load_plugin(plugin)

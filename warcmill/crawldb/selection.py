@@ -116,7 +116,7 @@ class Selection:
             "min_score": generate.min_score,
             "predict": generate.predict,
             "sampling": generate.sampling,
-            "seed": generate.seed or settings.collection,
+            "seed": generate.sampling_seed or settings.collection,
             "delay": float(settings.delay),
             "time_limit": float(settings.round_seconds),
             "max_crawl_delay": float(settings.fetch.max_crawl_delay),

@@ -10,11 +10,11 @@ from warcmill.crawldb import optouts
 from warcmill.crawldb.schemas import LISTED_HOSTS
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.fetch.clients import client_for
-from warcmill.fetch.host import MAX_ROBOTS_REDIRECTS, Host, RobotsFile
-from warcmill.fetch.target import location_of
+from warcmill.fetch.host import Host, RobotsFile
+from warcmill.fetch.robots_chain import RobotsHop, first_hop, next_hop
 from warcmill.net.dns import Resolver
 from warcmill.net.guard import AddressGuard
-from warcmill.records import Exchange
+from warcmill.records import Exchange, Failure
 from warcmill.robots import MAX_ROBOTS_BYTES
 from warcmill.urls import host_of, origin_of, target_of
 
@@ -42,7 +42,7 @@ class Guest:
         if robots.failures:
             raise WarcmillError(f"{origin}/robots.txt could not be read: {robots.failure}.")
         rules = robots.rules(self._settings.agent)
-        if (rule := rules.deciding_rule(target_of(url))) and not rule.allow:
+        if rule := rules.forbidding_rule(target_of(url)):
             raise WarcmillError(f"{url} is forbidden by {origin}/robots.txt:{rule.line}: {rule.text}")
         if host.is_set_aside:
             raise WarcmillError(
@@ -56,21 +56,23 @@ class Guest:
         return exchange, rules.content_signal(target_of(url))
 
     def _get_robots(self, host: Host, origin: str) -> RobotsFile:
-        exchange = self._send(f"{origin}/robots.txt", MAX_ROBOTS_BYTES)
-        for _ in range(MAX_ROBOTS_REDIRECTS):
-            if (location := location_of(exchange)) is None:
-                break
-            self._host(exchange.url).rest_after(exchange, blameless=True)
-            exchange = self._send(location, MAX_ROBOTS_BYTES)
-        host.keep_robots(origin, exchange)
-        for rested in host, self._host(exchange.url):
-            rested.rest_after(exchange, blameless=True)
+        hop: RobotsHop | None = first_hop(origin)
+        while hop:
+            exchange = self._send(hop.url, MAX_ROBOTS_BYTES)
+            hop = next_hop(host, hop, exchange, self._opted_out)
+            for rested in host, self._host(exchange.url):
+                rested.rest_after(exchange, blameless=True)
         if (file := host.robots[origin]).failures:
             cause = f"{file.failure} ({exchange.detail})" if exchange.detail else file.failure
             raise WarcmillError(f"{origin}/robots.txt could not be read: {cause}. No page is fetched until it can be.")
         return file
 
     def _send(self, url: str, max_bytes: int | None = None, headers: Sequence[tuple[str, str]] = ()) -> Exchange:
+        exchange = self._send_once(url, max_bytes, headers)
+        # The server has dropped the connection that we kept alive, and a new one will do.
+        return self._send_once(url, max_bytes, headers) if exchange.failure is Failure.STALE_CONNECTION else exchange
+
+    def _send_once(self, url: str, max_bytes: int | None, headers: Sequence[tuple[str, str]]) -> Exchange:
         host = self._host(url)
         if host.is_paused(time.time()):
             raise WarcmillError(f"{host.name} asks us to stay away for {host.next_request - time.time():.0f} s.")

@@ -9,8 +9,7 @@ from warcmill.robots import Access, RobotsRules, parse_robots, policy_for_status
 from warcmill.schedule.backoff import FIRST_SUCCESS_RATE, PATIENCE, pause_after, strikes_after
 from warcmill.schedule.retry_after import parse_retry_after
 
-ROBOTS_LIFE = 86_400.0
-MAX_ROBOTS_REDIRECTS = 5
+_ROBOTS_LIFE = 86_400.0
 _CONNECT_FAILURES = (Failure.REFUSED, Failure.UNREACHABLE, Failure.TIMEOUT)
 
 
@@ -100,7 +99,7 @@ class Host:
             self.defer(origin, exchange)
             return
         body = exchange.body if access is Access.USE_RULES else b""
-        self.robots[origin] = RobotsFile(exchange.status, body, exchange.ended, exchange.ended + ROBOTS_LIFE)
+        self.robots[origin] = RobotsFile(exchange.status, body, exchange.ended, exchange.ended + _ROBOTS_LIFE)
         self.robots = {
             name: file for name, file in self.robots.items() if file.failures or file.expires > exchange.ended
         }

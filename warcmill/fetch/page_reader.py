@@ -12,7 +12,7 @@ from warcmill.dedup.signatures import Signature, sign
 from warcmill.errors import UsageError
 from warcmill.fetch.found_links import FoundLinks, Hint
 from warcmill.fetch.link_keys import LinkKeys
-from warcmill.parse import Page, Parser, is_html, parse_html, requisites
+from warcmill.parse import ParsedPage, Parser, is_html, parse_html, requisites
 from warcmill.parse.documents import document_parser, is_document
 from warcmill.parse.pagination import next_page
 from warcmill.records import LinkKind, UrlKind
@@ -90,12 +90,12 @@ class PageReader:
             return self._reading_of_listing(response, listing)
         return self.reading_of(response, self.parse(response))
 
-    def parse(self, response: Response) -> Page | None:
+    def parse(self, response: Response) -> ParsedPage | None:
         if plugin := self._plugins.get(response.mime):
             page = plugin(response.body, response.content_type)
             # What is not UTF-8 text must fail here, where it costs one page, and not in the task's tables.
             texts = [page.title, page.charset, *(link[1] for link in page.links), *(meta[1] for meta in page.metas)]
-            "".join([*texts, page.fault or ""]).encode()
+            "".join([*texts, page.parse_error or ""]).encode()
             return page
         if is_html(response.mime):
             return parse_html(response.body, response.content_type)
@@ -103,7 +103,7 @@ class PageReader:
             return document_parser(response.mime)(response.body, response.content_type)
         return None
 
-    def reading_of(self, response: Response, page: Page | None) -> Reading:
+    def reading_of(self, response: Response, page: ParsedPage | None) -> Reading:
         directives = page_directives(self._settings.agent, response.headers, page.metas if page else [])
         labels = directives.labels()
         if response.site_signal and not directives.content_signal:
@@ -118,7 +118,7 @@ class PageReader:
         reading.title, reading.charset = page.title[:_MAX_TITLE] or None, page.charset or None
         reading.canonical = (page.canonical and self._keys.one(page.canonical, base, page.codec)) or None
         reading.links = self._links(response, page, base, nofollow=directives.nofollow)
-        reading.error = page.fault
+        reading.error = page.parse_error
         if not page.text and is_document(response.mime):
             return reading  # with no signature, by which all unreadable files would be one and never change
         reading.derived = derive(page.charset, page.languages, page.text, page.html_metadata)
@@ -132,7 +132,7 @@ class PageReader:
                 reading.error = ascii(str(error))[:200]
         return reading
 
-    def _links(self, response: Response, page: Page, base: str, *, nofollow: bool) -> FoundLinks:
+    def _links(self, response: Response, page: ParsedPage, base: str, *, nofollow: bool) -> FoundLinks:
         found = FoundLinks()
         found.add_anchors(self._keys.all([link[0] for link in page.links], base, page.codec), page.links)
         following = next_page(page, response.key, found.anchors, lambda href: self._keys.one(href, base, page.codec))

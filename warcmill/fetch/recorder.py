@@ -22,14 +22,13 @@ from warcmill.fetch.outlinks import Outlinks
 from warcmill.fetch.page_reader import Reading
 from warcmill.fetch.rows import Rows, reading_counters
 from warcmill.fetch.target import Target, Visit, location_of
-from warcmill.records import Exchange, Failure, LinkKind
+from warcmill.records import NOT_THE_HOSTS_FAULT, Exchange, LinkKind
 from warcmill.schedule.backoff import success_rate_after
 from warcmill.urls import registered_domain
 
 _PART_BYTES = 24 << 20
 _ROW_BYTES = 1000
 _MAX_VALIDATOR = 256
-_NOT_THE_HOSTS_FAULT = (Failure.CANCELLED, Failure.STALE_CONNECTION)
 
 
 def archive_info(settings: Settings, segment: Segment) -> ArchiveInfo:
@@ -139,7 +138,7 @@ class Recorder:
         is_page = visit.target is not None and visit.target.kind is None
         # A robots.txt or sitemap that is missing is no error.
         bad_status = exchange.status >= (400 if is_page else 500) or exchange.status == 429
-        if bad_status or (exchange.failure and exchange.failure not in _NOT_THE_HOSTS_FAULT):
+        if bad_status or (exchange.failure and exchange.failure not in NOT_THE_HOSTS_FAULT):
             host.errors += 1
             host.last_failure = trouble_of(exchange)
             host.success_rate = success_rate_after(host.success_rate, False)

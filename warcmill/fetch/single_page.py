@@ -15,7 +15,7 @@ from warcmill.fetch.guest import Guest
 from warcmill.fetch.page_reader import PageReader, Reading, Response
 from warcmill.fetch.parser_process import reader_settings
 from warcmill.fetch.target import location_of
-from warcmill.parse import Page, is_html, sniff_type
+from warcmill.parse import ParsedPage, is_html, sniff_type
 from warcmill.parse.charset import decode
 from warcmill.parse.documents import is_document
 from warcmill.parse.documents.apart import read_document
@@ -103,7 +103,7 @@ def describe(settings: Settings, single: SinglePage, *, thorough: bool = False) 
         "truncated": single.truncated,
         "rendering": single.rendering,
         "excluded_by": rules.check(response.key),
-        **_content(parsed or Page(), reading),
+        **_content(parsed or ParsedPage(), reading),
         **_for_a_corpus(response, parsed, thorough),
         "items": _items(response),
         "links": _links(reading, rules),
@@ -115,7 +115,7 @@ def _url_rules(settings: Settings) -> UrlRules:
     return url_policy.url_rules(settings, files)
 
 
-def _parse(settings: Settings, reader: PageReader, response: Response) -> Page | None:
+def _parse(settings: Settings, reader: PageReader, response: Response) -> ParsedPage | None:
     """None for a sitemap or feed too, even one in plain text."""
     parse, mime = settings.parse, response.mime
     if not (parse.documents and is_document(mime)) or mime in parse.plugins:
@@ -125,7 +125,7 @@ def _parse(settings: Settings, reader: PageReader, response: Response) -> Page |
     return read_document(mime, response.body, response.content_type, parse.timeout)
 
 
-def _content(page: Page, reading: Reading) -> dict[str, Any]:
+def _content(page: ParsedPage, reading: Reading) -> dict[str, Any]:
     """Everything that is taken from the body, but for its links."""
     return {
         "title": page.title,
@@ -141,7 +141,7 @@ def _content(page: Page, reading: Reading) -> dict[str, Any]:
     }
 
 
-def _for_a_corpus(response: Response, page: Page | None, thorough: bool) -> dict[str, Any]:
+def _for_a_corpus(response: Response, page: ParsedPage | None, thorough: bool) -> dict[str, Any]:
     """What export would make of the page. The crawl itself does not spend time on it."""
     if not is_html(response.mime):
         return {"main_text": page.text if page else "", "licence": None}

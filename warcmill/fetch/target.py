@@ -7,6 +7,7 @@ from warcmill.archive import EarlierCapture
 from warcmill.crawldb.states import Outcome
 from warcmill.fetch.found_links import FoundLinks
 from warcmill.fetch.host import Host
+from warcmill.parse import sniff_type
 from warcmill.records import Exchange
 from warcmill.urls import resolve_location
 
@@ -67,3 +68,10 @@ def location_of(exchange: Exchange) -> str | None:
     """Where a redirect leads, if that is anywhere we can go."""
     value = exchange.header("location") if 300 <= exchange.status < 400 else None
     return resolve_location(value, exchange.url) if value and len(value) <= _MAX_LOCATION else None
+
+
+def mime_of(exchange: Exchange) -> str:
+    """Empty if there was no answer."""
+    if exchange.still_encoded:
+        return "application/octet-stream"
+    return sniff_type(exchange.header("content-type"), exchange.body) if exchange.status else ""

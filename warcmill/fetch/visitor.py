@@ -2,20 +2,21 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from hashlib import sha1
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.states import Outcome, outcome_of_status
 from warcmill.fetch.found_links import FoundLinks
-from warcmill.fetch.host import MAX_ROBOTS_REDIRECTS, Host, RobotsFile, trouble_of
+from warcmill.fetch.host import Host, RobotsFile, trouble_of
 from warcmill.fetch.link_keys import LinkKeys
-from warcmill.fetch.target import Target, Visit, location_of
+from warcmill.fetch.robots_chain import RobotsHop, first_hop, next_hop
+from warcmill.fetch.target import Target, Visit, location_of, mime_of
 from warcmill.net.client import HttpClient
 from warcmill.net.dns import Resolver
-from warcmill.parse import sniff_type
-from warcmill.records import Exchange, Failure, LinkKind, UrlKind
+from warcmill.records import NOT_THE_HOSTS_FAULT, Exchange, Failure, LinkKind, UrlKind
 from warcmill.robots import MAX_ROBOTS_BYTES
 from warcmill.urls import UrlRules, host_of, origin_of, target_of
 
@@ -31,12 +32,6 @@ class Queue(Protocol):
     def take(self, host: Host) -> Target: ...
     def put_back(self, host: Host, target: Target) -> None: ...
     def refund(self, host: Host, target: Target) -> None: ...
-
-
-class _RobotsHop(NamedTuple):
-    origin: str
-    url: str
-    redirects: int
 
 
 class Visitor:
@@ -59,7 +54,7 @@ class Visitor:
         self._client = client
         self._report = report
         self._opted_out = opted_out
-        self._robots_hops: dict[str, _RobotsHop] = {}
+        self._robots_hops: dict[str, RobotsHop] = {}
 
     def take_turn(self, host: Host, on_sent: Callable[[], None]) -> None:
         """URLs that need no request are settled on the way."""
@@ -103,8 +98,7 @@ class Visitor:
             return Visit(host, None, target, Outcome.NOT_ATTEMPTED, "crawl_delay_over_cap")
         if target.is_new and host.urls_tried >= self._settings.traps.max_pages_per_host:
             return Visit(host, None, target, Outcome.NOT_ATTEMPTED, "max_pages_per_host")
-        rule = robots.rules(self._settings.agent).deciding_rule(target_of(target.request_url or target.url))
-        if rule and not rule.allow:
+        if rule := robots.rules(self._settings.agent).forbidding_rule(target_of(target.request_url or target.url)):
             return Visit(host, None, target, Outcome.DENIED, f"robots.txt:{rule.line}: {rule.text[:200]}")
         return self._last_word(host, target) if self._last_word else None
 
@@ -117,19 +111,19 @@ class Visitor:
 
     def _ask_for_page(self, host: Host, target: Target, robots: RobotsFile, on_sent: Callable[[], None]) -> None:
         url = target.request_url or target.url
-        is_listing = target.kind in (UrlKind.SITEMAP, UrlKind.FEED)
-        max_bytes = self._settings.discovery.max_bytes if is_listing else None
+        is_sitemap_or_feed = target.kind in (UrlKind.SITEMAP, UrlKind.FEED)
+        max_bytes = self._settings.discovery.max_bytes if is_sitemap_or_feed else None
         headers = target.headers or target.conditions()
         exchange = self._client.get(url, host.address, headers=headers, max_bytes=max_bytes, on_sent=on_sent)
         host.rest_after(exchange)
-        visit = Visit(host, exchange, target, mime=_mime(exchange))
+        visit = Visit(host, exchange, target, mime=mime_of(exchange))
         visit.site_signal = robots.rules(self._settings.agent).content_signal(target_of(url))
         self._judge(visit, target, exchange)
         if visit.outcome is None:
             target.repeats += 1
             self._frontier.put_back(host, target)
         else:
-            host.urls_tried += target.is_new and not is_listing
+            host.urls_tried += target.is_new and not is_sitemap_or_feed
             host.sitemaps += target.is_new and target.kind == UrlKind.SITEMAP
         self._report(visit)
 
@@ -161,55 +155,35 @@ class Visitor:
         visit.outcome = outcome
 
     def _ask_for_robots(self, host: Host, wanted_by: Target, on_sent: Callable[[], None]) -> None:
-        origin = origin_of(wanted_by.url)
-        hop = self._robots_hops.pop(host.key, None) or _RobotsHop(origin, f"{origin}/robots.txt", 0)
-        owner = host_of(hop.url)
-        if owner == host.name:
+        hop = self._robots_hops.pop(host.key, None) or first_hop(origin_of(wanted_by.url))
+        if host_of(hop.url) == host.name:
             exchange = self._client.get(hop.url, host.address, max_bytes=MAX_ROBOTS_BYTES, on_sent=on_sent)
         else:
-            exchange = self._ask_elsewhere(hop.url, owner)
-        visit, location = Visit(host, exchange, mime=_mime(exchange), wanted_by=wanted_by), location_of(exchange)
-        if exchange.failure in (Failure.CANCELLED, Failure.STALE_CONNECTION):
+            exchange = self._ask_elsewhere(hop.url)
+        visit = Visit(host, exchange, mime=mime_of(exchange), wanted_by=wanted_by)
+        if exchange.failure in NOT_THE_HOSTS_FAULT:
             self._robots_hops[host.key] = hop
-        elif location and self._has_opted_out(location):
-            host.defer(hop.origin, exchange)  # rules that we may not read are no permission
-        elif location and hop.redirects < MAX_ROBOTS_REDIRECTS:
-            self._robots_hops[host.key] = _RobotsHop(hop.origin, location, hop.redirects + 1)
-        else:
-            host.keep_robots(hop.origin, exchange)
-            # A host that is visited only for other sites' images is not ours to explore.
-            if self._settings.discovery.sitemaps and wanted_by.kind != UrlKind.REQUISITE:
-                visit.sitemaps = self._sitemaps(host.robots[hop.origin], hop)
-            if hop.redirects and not location and owner == host.name and target_of(hop.url) == "/robots.txt":
-                host.keep_robots(origin_of(hop.url), exchange)
+        elif following := next_hop(host, hop, exchange, self._opted_out()):
+            self._robots_hops[host.key] = following
+        # A host that is visited only for other sites' images is not ours to explore.
+        elif self._settings.discovery.sitemaps and wanted_by.kind != UrlKind.REQUISITE:
+            visit.sitemaps = self._sitemaps(host.robots[hop.origin], hop)
         # A failure defers its origin on a ladder of its own: the host's other scheme or port may be fine.
         host.rest_after(exchange, blameless=True)
         self._report(visit)
 
-    def _sitemaps(self, robots: RobotsFile, hop: _RobotsHop) -> FoundLinks | None:
+    def _sitemaps(self, robots: RobotsFile, hop: RobotsHop) -> FoundLinks | None:
         if robots.failures:
             return None
         named = robots.rules(self._settings.agent).sitemaps[: self._settings.discovery.max_sitemaps_per_host]
         keys = [self._keys.one(href, hop.url) for href in named] or [f"{hop.origin}/sitemap.xml"]
         return FoundLinks.of(keys, LinkKind.SITEMAP)
 
-    def _has_opted_out(self, url: str) -> bool:
-        return optouts.covering(self._opted_out(), host_of(url)) is not None
-
-    def _ask_elsewhere(self, url: str, owner: str) -> Exchange:
+    def _ask_elsewhere(self, url: str) -> Exchange:
         """The one request that goes to a host which this task need not own."""
-        started = time.time()
-        resolver = Resolver(self._settings.dns.servers, self._settings.dns.timeout)
-        try:
-            answer = resolver.resolve(owner)
-        finally:
-            resolver.close()
+        started, name = time.time(), host_of(url)
+        with closing(Resolver(self._settings.dns.servers, self._settings.dns.timeout)) as resolver:
+            answer = resolver.resolve(name)
         if answer.failure:
-            return Exchange(url, "", started, time.time(), answer.failure, f"{owner} has no address")
+            return Exchange(url, "", started, time.time(), answer.failure, f"{name} has no address")
         return self._client.get(url, answer.addresses[0], max_bytes=MAX_ROBOTS_BYTES)
-
-
-def _mime(exchange: Exchange) -> str:
-    if exchange.still_encoded:
-        return "application/octet-stream"
-    return sniff_type(exchange.header("content-type"), exchange.body) if exchange.status else ""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from warcmill import __version__
 from warcmill.config.plugins import load_plugin
-from warcmill.crawldb import item_rules
+from warcmill.crawldb import extraction_rules
 from warcmill.extract.rules import Rule
 
 if TYPE_CHECKING:
@@ -32,7 +32,9 @@ class Recipe:
     @classmethod
     def of(cls, crawl: "Crawl") -> "Recipe":
         settings = crawl.settings
-        return cls(item_rules.saved(crawl.store), settings.extract.plugins, settings.extract.automatic, settings.agent)
+        return cls(
+            extraction_rules.saved(crawl.store), settings.extract.plugins, settings.extract.automatic, settings.agent
+        )
 
     def rules_hash(self) -> str:
         return short_hash(self)

@@ -1,7 +1,7 @@
 """A page's bytes in; its charset, text, links, metadata and language out. URLs stay as they are written."""
 
 from warcmill.parse.html import parse_html
-from warcmill.parse.page import Language, Page, Parser
+from warcmill.parse.page import Language, ParsedPage, Parser
 from warcmill.parse.sniff import is_html, sniff_type
 
-__all__ = ["Language", "Page", "Parser", "is_html", "parse_html", "sniff_type"]
+__all__ = ["Language", "ParsedPage", "Parser", "is_html", "parse_html", "sniff_type"]

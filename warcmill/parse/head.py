@@ -6,7 +6,7 @@ from typing import Any
 from selectolax.lexbor import LexborNode
 
 from warcmill.parse.links import MAX_TEXT, Attributes, wat_link
-from warcmill.parse.page import Page
+from warcmill.parse.page import ParsedPage
 from warcmill.parse.text import one_line
 
 MAX_TITLE = 4096
@@ -23,7 +23,7 @@ class Head:
 
     TAGS = frozenset(("html", "title", "base", "meta", "link", "script"))  # each has a method here
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: ParsedPage) -> None:
         self._page = page
         self._metas: list[dict[str, str]] = []
         self._links: list[dict[str, str]] = []
@@ -80,8 +80,8 @@ class Head:
         relations = (attributes.get("rel") or "").lower().split()
         if "canonical" in relations and self._page.canonical is None:
             self._page.canonical = href
-        if "next" in relations and self._page.next is None:
-            self._page.next = href
+        if "next" in relations and self._page.next_page is None:
+            self._page.next_page = href
         if "alternate" in relations and (attributes.get("type") or "").strip().lower().startswith(_FEED_TYPES):
             self._page.feeds.append(href)
 

@@ -11,20 +11,20 @@ from warcmill.parse.hazards import is_hazardous
 from warcmill.parse.head import Head
 from warcmill.parse.language import identify_languages
 from warcmill.parse.links import URL_ATTRIBUTES, Links, may_have_rare_attributes
-from warcmill.parse.page import Page
+from warcmill.parse.page import ParsedPage
 from warcmill.parse.text import LINE_MARK, page_text
 
 _NO_EVENTS = LexborDocumentOptions.WO_EVENTS.value
 _HEAP_KEPT_BYTES = 16 << 20
 
 
-def parse_html(body: bytes, content_type: str | None) -> Page:
+def parse_html(body: bytes, content_type: str | None) -> ParsedPage:
     """Any bytes make a page."""
     _keep_heap()
     markup, charset, codec = decode(body, content_type)
     lower_markup, tag_count = markup.lower(), markup.count(b"<")
     root = _tree(flatten(markup) if is_hazardous(lower_markup, tag_count) else markup)
-    page = Page(charset, codec)
+    page = ParsedPage(charset=charset, codec=codec)
     walk = _Walk(page)
     walk.visit(root)
     links = walk.links
@@ -33,7 +33,7 @@ def parse_html(body: bytes, content_type: str | None) -> Page:
     for element in walk.hidden:
         element.decompose(recursive=False)
     links.add_anchors(walk.anchors)
-    page.links, page.next = links.followed, page.next or links.next
+    page.links, page.next_page = links.followed, page.next_page or links.next
     page.text, prose = page_text(root, page.title, walk.preformatted)
     page.languages = identify_languages(prose if prose.strip() else page.text.encode())
     members = {"Head": walk.head.metadata(), "Links": links.described}
@@ -59,7 +59,7 @@ def _keep_heap() -> None:
 class _Walk:
     """Marks where lines and words end, and hands each element to whatever reads its kind."""
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: ParsedPage) -> None:
         self.head = Head(page)
         self.links = Links()
         self.anchors: list[LexborNode] = []

@@ -12,8 +12,8 @@ class Language(NamedTuple):
     confidence: float = 1.0
 
 
-@dataclass(slots=True)
-class Page:
+@dataclass(slots=True, kw_only=True)
+class ParsedPage:
     charset: str = "UTF-8"  # its name in the WHATWG Encoding Standard
     codec: str = "utf-8"  # the Python codec in which the queries of its links are encoded
     title: str = ""
@@ -22,13 +22,13 @@ class Page:
     links: list[tuple[str, str, bool]] = field(default_factory=list)  # href as written, anchor text, rel=nofollow
     refresh: str | None = None
     canonical: str | None = None
-    next: str | None = None  # the first href with rel=next
+    next_page: str | None = None  # the first href with rel=next
     feeds: list[str] = field(default_factory=list)
     metas: list[tuple[str, str]] = field(default_factory=list)  # lower-case name, content
     languages: list[Language] = field(default_factory=list)  # the largest share first
     html_metadata: dict[str, Any] = field(default_factory=dict)  # HTML-Metadata in its WAT record
-    fault: str | None = None  # why some or all of a document's text is missing
+    parse_error: str | None = None  # why some or all of a document's text is missing
 
 
 class Parser(Protocol):
-    def __call__(self, body: bytes, content_type: str | None) -> Page: ...
+    def __call__(self, body: bytes, content_type: str | None) -> ParsedPage: ...

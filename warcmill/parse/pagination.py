@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterator
 from operator import itemgetter
 
-from warcmill.parse.page import Page
+from warcmill.parse.page import ParsedPage
 from warcmill.urls import host_of
 
 _WORDS = {
@@ -43,7 +43,7 @@ _LOOKS_SECOND = re.compile(r"[?&](?:p=2|(?:start|offset|skip)=\d+)(?![^&])|[/_-]
 _MAX_LABELLED = 20
 
 
-def next_page(page: Page, url: str, targets: Container[str], key_of: Callable[[str], str]) -> str | None:
+def next_page(page: ParsedPage, url: str, targets: Container[str], key_of: Callable[[str], str]) -> str | None:
     """`url` is the page's own key and `targets` are those of its links. `key_of` makes one of an href."""
     for candidate in _candidates(page, url, targets, key_of):
         if candidate and candidate != url and host_of(candidate) == host_of(url):
@@ -51,10 +51,10 @@ def next_page(page: Page, url: str, targets: Container[str], key_of: Callable[[s
     return None
 
 
-def _candidates(page: Page, url: str, targets: Container[str], key_of: Callable[[str], str]) -> Iterator[str]:
+def _candidates(page: ParsedPage, url: str, targets: Container[str], key_of: Callable[[str], str]) -> Iterator[str]:
     """The surest first."""
-    if page.next:
-        yield key_of(page.next)
+    if page.next_page:
+        yield key_of(page.next_page)
     number = _PAGE_NUMBER.search(url)
     yield from (guess for guess in _counted_on(url, number) if guess in targets)
     if _LABELS.isdisjoint(map(itemgetter(1), page.links)):

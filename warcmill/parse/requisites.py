@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser
 
 from warcmill.parse.links import css_urls
-from warcmill.parse.page import Page
+from warcmill.parse.page import ParsedPage
 
 _PATHS = frozenset(("IMG@/src", "INPUT@/src", "VIDEO@/poster", "STYLE/#text"))
 _RELS = frozenset(("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest"))
@@ -17,7 +17,7 @@ _MAX_TAGS = 5000
 _CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,+(?:\s|$)|\s[^,]*+|$)")
 
 
-def of_page(page: Page, body: bytes) -> Iterator[str]:
+def of_page(page: ParsedPage, body: bytes) -> Iterator[str]:
     head = page.html_metadata.get("Head", {})
     for link in page.html_metadata.get("Links", ()):
         if link["path"] in _PATHS or link["path"].endswith("@/background"):

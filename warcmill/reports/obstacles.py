@@ -67,8 +67,7 @@ def by_robots(settings: Settings, url: str, row: Row | None, host: Row | None) -
     file = next((one for one in files if one["origin"] == origin and not one["failures"]), None)
     if file:
         target = target_of((row and row["request_url"]) or url)
-        rule = parse_robots(file["body"], settings.agent).deciding_rule(target)
-        if rule and not rule.allow:
+        if rule := parse_robots(file["body"], settings.agent).forbidding_rule(target):
             yield Obstacle("robots", f"Forbidden by {origin}/robots.txt:{rule.line}: {rule.text}")
     elif row and row["state"] == "denied":
         yield Obstacle("robots", f"Forbidden by {origin}/{row['reason']}")

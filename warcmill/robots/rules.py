@@ -34,13 +34,10 @@ class RobotsRules:
         self.crawl_delay = crawl_delay
         self.sitemaps = list(sitemaps)
 
-    def allows(self, target: str) -> bool:
-        rule = self.deciding_rule(target)
-        return rule is None or rule.allow
-
-    def deciding_rule(self, target: str) -> Rule | None:
-        """The longest rule that matches, and Allow in a tie. None applies to robots.txt itself."""
-        return None if target == "/robots.txt" else _first_match(self._rules, target)
+    def forbidding_rule(self, target: str) -> Rule | None:
+        """None if it is allowed, as robots.txt itself always is. The longest match decides, and Allow wins a tie."""
+        rule = None if target == "/robots.txt" else _first_match(self._rules, target)
+        return rule if rule and not rule.allow else None
 
     def content_signal(self, target: str) -> str | None:
         """The Content-Signal with the longest path that matches."""

@@ -11,7 +11,7 @@ from warcmill.crawldb import optouts
 from warcmill.errors import UsageError
 from warcmill.index.cdxj import IndexEntry
 from warcmill.lookup import Archive
-from warcmill.parse import Page, is_html, parse_html, sniff_type
+from warcmill.parse import ParsedPage, is_html, parse_html, sniff_type
 from warcmill.parse.charset import decode
 from warcmill.reports import audit
 from warcmill.reports.explain import explain
@@ -90,14 +90,14 @@ def paged(rows: list[Any], start: int) -> dict[str, Any]:
     return {"rows": rows[:PAGE_ROWS], "start": start, "page": start // PAGE_ROWS, "has_more": len(rows) > PAGE_ROWS}
 
 
-def _parsed(stored: Archive, entry: IndexEntry) -> Page | None:
+def _parsed(stored: Archive, entry: IndexEntry) -> ParsedPage | None:
     response = stored.read(entry).response
     declared = response.header("content-type")
     mime = "" if response.still_encoded else sniff_type(declared, response.body)
     if is_html(mime):
         return parse_html(response.body, declared)
     if mime.startswith("text/"):
-        return Page(text=decode(response.body, declared).utf8.decode(errors="replace"))
+        return ParsedPage(text=decode(response.body, declared).utf8.decode(errors="replace"))
     return None
 
 

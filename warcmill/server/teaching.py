@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from warcmill.crawldb import item_rules
+from warcmill.crawldb import extraction_rules
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
 from warcmill.extract.rules import Rule
@@ -61,7 +61,7 @@ def save(site: Served, lesson: Document) -> Document:
     if "links" in lesson:
         return following.save(site, page, _pointed_links(page, lesson))
     rule = _learnt(crawl, page, lesson)
-    return {"rule": rule.name, "saved": site.store.url(item_rules.keep(site.store, rule))}
+    return {"rule": rule.name, "saved": site.store.url(extraction_rules.keep(site.store, rule))}
 
 
 def _preview(crawl: Crawl, page: Html, lesson: Document) -> Document:
@@ -89,7 +89,7 @@ def _learnt(crawl: Crawl, page: Html, lesson: Document) -> Rule:
     if not isinstance(values, list) or not all(map(_is_value, values)) or not isinstance(listing, bool | None):
         raise UsageError('Give the values as in {"values": [{"field": "price", "text": "19.99"}]}.')
     given = [Value(each["field"].strip(), each.get("text", ""), element=each.get("element")) for each in values]
-    return learn([Example(*page, given)], item_rules.saved(crawl.store), listing=listing)
+    return learn([Example(*page, given)], extraction_rules.saved(crawl.store), listing=listing)
 
 
 def _is_value(value: Any) -> bool:

@@ -13,7 +13,7 @@ def audit(
     options: Options,
     host: Annotated[str, typer.Argument(metavar="HOST", help="A host, or a URL on it.")],
     since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="A date or time in UTC, or an age such as 7d.")
+        str | None, typer.Option(metavar="WHEN", help="A date or time in UTC, or an age such as 7d.")
     ] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print only the requests, as CSV.")] = False,
 ) -> None:

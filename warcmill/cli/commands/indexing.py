@@ -31,7 +31,7 @@ def get(
     options: Options,
     url: Annotated[str, typer.Argument(metavar="URL")],
     at: Annotated[
-        str | None, typer.Option(metavar="TIME", help="The capture closest to this UTC time. Default: the newest.")
+        str | None, typer.Option(metavar="WHEN", help="The capture closest to this UTC time. Default: the newest.")
     ] = None,
     collection: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Look only here.")] = None,
     headers: Annotated[bool, typer.Option("--headers", help="Print the status line and headers instead.")] = False,

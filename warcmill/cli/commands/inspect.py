@@ -31,7 +31,7 @@ def inspect(
     """Show one page's title, charset, language, links and text, with no crawl."""
     from warcmill.cli.output import show_json, show_warning
     from warcmill.config import sources
-    from warcmill.crawldb import item_rules
+    from warcmill.crawldb import extraction_rules
     from warcmill.extract.rules import parse_rules
     from warcmill.fetch.single_page import describe, fetch_page, html_of, load_page
     from warcmill.textfiles import read_text_file
@@ -39,7 +39,7 @@ def inspect(
     crawl = replace(options, folder=location).open() if location else None
     settings = crawl.settings if crawl else sources.build(options.choices())
     rules = parse_rules(read_text_file(file, "rules file"), str(file)) if file else []
-    rules += item_rules.saved(crawl.store) if crawl and not file else []
+    rules += extraction_rules.saved(crawl.store) if crawl and not file else []
     if is_file(source) and options.flags.get("render"):
         raise UsageError("--render needs the page's scripts, which a saved file lacks. Give the page's URL.")
     if is_file(source):

@@ -21,7 +21,7 @@ def extract(
     """Find the items in every capture that has not been read with the present rules."""
     from warcmill.cli.output import show_json
     from warcmill.cli.running import driving
-    from warcmill.crawldb import item_rules
+    from warcmill.crawldb import extraction_rules
     from warcmill.extract.rules import parse_rules
     from warcmill.items.recipe import Recipe
     from warcmill.jobs.extract import extract
@@ -33,10 +33,10 @@ def extract(
     for path, text in texts.items():
         if not parse_rules(text, str(path)):
             raise UsageError(
-                f"{path} has no [[rule]]. To drop saved rules, delete their file in the crawl's item-rules/."
+                f"{path} has no [[rule]]. To drop saved rules, delete their file in the crawl's extraction-rules/."
             )
     for path, text in texts.items():
-        item_rules.save(crawl.store, path.name, text)
+        extraction_rules.save(crawl.store, path.name, text)
     Recipe.of(crawl).code_hash()
     with driving(crawl) as driver:
         report = extract(driver)

@@ -5,7 +5,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from warcmill.parse.confinement import growth_limit
-from warcmill.parse.page import Page, Parser
+from warcmill.parse.page import ParsedPage, Parser
 
 NEEDS_EXTRA = "no reader: install one with `pip install pypdfium2 striprtf`"
 
@@ -46,6 +46,6 @@ def installed_libraries() -> list[str]:
 def document_parser(mime: str) -> Parser:
     """It runs in the caller's process, with no limit on time. `apart.read_document` has one."""
     if lacks_reader(mime):
-        return lambda body, content_type: Page(charset="", fault=NEEDS_EXTRA)
+        return lambda body, content_type: ParsedPage(charset="", parse_error=NEEDS_EXTRA)
     module, function, _ = _PARSERS[mime]
     return growth_limit(_MAX_GROWTH)(getattr(import_module(f"{__name__}.{module}"), function))

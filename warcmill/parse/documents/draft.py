@@ -5,7 +5,7 @@ from types import TracebackType
 
 from warcmill.parse.head import MAX_TITLE
 from warcmill.parse.language import identify_languages
-from warcmill.parse.page import Page
+from warcmill.parse.page import ParsedPage
 from warcmill.parse.text import one_line
 
 MAX_CHARACTERS = 5 << 20
@@ -23,7 +23,7 @@ class Draft:
     """Read the file inside `with Draft() as draft`, and then take `draft.page`."""
 
     def __init__(self, charset: str = "") -> None:
-        self.page = Page(charset=charset)
+        self.page = ParsedPage(charset=charset)
         self._pieces: list[str] = []
         self._room = MAX_CHARACTERS
 
@@ -39,11 +39,11 @@ class Draft:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
         page = self.page
         if isinstance(error, Fault):
-            page.fault = str(error)
+            page.parse_error = str(error)
         elif isinstance(error, MemoryError):
-            page.fault = "too large: it does not fit in the parser's memory"
+            page.parse_error = "too large: it does not fit in the parser's memory"
         elif isinstance(error, Exception):  # The libraries raise whatever a broken file happens to cause.
-            page.fault = page.fault or f"damaged: {ascii(error)[:150]}"
+            page.parse_error = page.parse_error or f"damaged: {ascii(error)[:150]}"
         elif error:
             return False
         page.title = one_line(_NOT_TEXT.sub(" ", page.title[:MAX_TITLE]))

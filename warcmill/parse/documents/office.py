@@ -8,7 +8,7 @@ from datetime import datetime, time
 
 from warcmill.parse.documents.draft import ENCRYPTED, Draft, Fault
 from warcmill.parse.documents.package import ENTITIES, Package
-from warcmill.parse.page import Page
+from warcmill.parse.page import ParsedPage
 
 _TITLE = ".//{http://purl.org/dc/elements/1.1/}title"
 _ODF_MANIFEST = "META-INF/manifest.xml"
@@ -24,7 +24,7 @@ _LEFT_OUT = frozenset(
 )
 
 
-def parse_docx(body: bytes, content_type: str | None) -> Page:
+def parse_docx(body: bytes, content_type: str | None) -> ParsedPage:
     with Draft() as draft:
         package = Package(body)
         main = _main_part(package, draft)
@@ -33,7 +33,7 @@ def parse_docx(body: bytes, content_type: str | None) -> Page:
     return draft.page
 
 
-def parse_pptx(body: bytes, content_type: str | None) -> Page:
+def parse_pptx(body: bytes, content_type: str | None) -> ParsedPage:
     with Draft() as draft:
         package = Package(body)
         main = _main_part(package, draft)
@@ -45,7 +45,7 @@ def parse_pptx(body: bytes, content_type: str | None) -> Page:
     return draft.page
 
 
-def parse_xlsx(body: bytes, content_type: str | None) -> Page:
+def parse_xlsx(body: bytes, content_type: str | None) -> ParsedPage:
     from openpyxl import load_workbook
 
     with Draft() as draft, warnings.catch_warnings(action="ignore"):
@@ -59,7 +59,7 @@ def parse_xlsx(body: bytes, content_type: str | None) -> Page:
     return draft.page
 
 
-def parse_open_document(body: bytes, content_type: str | None) -> Page:
+def parse_open_document(body: bytes, content_type: str | None) -> ParsedPage:
     with Draft() as draft:
         package = Package(body)
         if _ODF_MANIFEST in package and package.read(_ODF_MANIFEST).find(".//{*}encryption-data") is not None:

@@ -10,7 +10,7 @@ from pypdfium2 import raw
 
 from warcmill.parse.documents.draft import ENCRYPTED, TRUNCATED, Draft, Fault
 from warcmill.parse.links import MAX_TEXT
-from warcmill.parse.page import Page
+from warcmill.parse.page import ParsedPage
 from warcmill.parse.text import one_line
 
 MAX_PAGES = 2000
@@ -22,14 +22,14 @@ _LIGATURES = str.maketrans(dict(zip("ﬀﬁﬂﬃﬄﬅﬆ", ("ff", "fi", "fl", 
 _PLAIN = _WITHOUT_HYPHENS | _LIGATURES
 
 
-def parse_pdf(body: bytes, content_type: str | None) -> Page:
+def parse_pdf(body: bytes, content_type: str | None) -> ParsedPage:
     with Draft() as draft:
         if body.lstrip().startswith(b"%PDF-") and b"%%EOF" not in body.rstrip(b"\0\r\n ")[-_TAIL_BYTES:]:
-            draft.page.fault = TRUNCATED
+            draft.page.parse_error = TRUNCATED
         with closing(_open(body)) as document:
             _read(document, draft)
-    if not draft.page.text and not draft.page.fault:
-        draft.page.fault = "no text: its pages are pictures, or empty"
+    if not draft.page.text and not draft.page.parse_error:
+        draft.page.parse_error = "no text: its pages are pictures, or empty"
     return draft.page
 
 
@@ -51,7 +51,7 @@ def _read(document: pdfium.PdfDocument, draft: Draft) -> None:
                 draft.add(text.get_text_range().translate(_PLAIN) + "\n")
                 page.links += islice(_links(document, sheet, text), MAX_LINKS - len(page.links))
         except pdfium.PdfiumError:
-            page.fault = page.fault or f"damaged: page {number + 1} cannot be read"
+            page.parse_error = page.parse_error or f"damaged: page {number + 1} cannot be read"
     if len(document) > MAX_PAGES:
         raise Fault(f"too long: only the first {MAX_PAGES:,} of {len(document):,} pages were read")
 

@@ -2,13 +2,13 @@
 
 from warcmill.parse.charset import decode
 from warcmill.parse.documents.draft import Draft, Fault
-from warcmill.parse.page import Page
+from warcmill.parse.page import ParsedPage
 from warcmill.parse.sniff import is_binary
 
 _SAMPLE_BYTES = 4096
 
 
-def parse_plain(body: bytes, content_type: str | None) -> Page:
+def parse_plain(body: bytes, content_type: str | None) -> ParsedPage:
     utf8, charset, _ = decode(body, content_type, is_markup=False)
     with Draft(charset) as draft:
         # Many servers call every file of an unknown type text/plain.

@@ -7,7 +7,7 @@ from warcmill.extract.rules import Rule, parse_rules, with_rule
 from warcmill.storage import Store
 from warcmill.textfiles import decode_text, is_hidden
 
-ITEM_RULES = "item-rules"
+ITEM_RULES = "extraction-rules"
 
 
 def saved(store: Store) -> list[Rule]:
