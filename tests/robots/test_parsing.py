@@ -28,9 +28,7 @@ def test_groups_merge_and_other_records_do_not_end_them():
 
 
 def test_the_longest_rule_decides_and_allow_wins_a_tie():
-    rules = for_anyone(
-        "Disallow: /shop # why\r\nDisallow: /shop/a\rAllow: /shop/a\nDisallow: /*.txt\nDisallow: /\x1b[2J"
-    )
+    rules = for_anyone("Disallow: /shop #x\r\nDisallow: /shop/a\rAllow: /shop/a\nDisallow: /*.txt\nDisallow: /\x1b[2J")
     assert rules.forbidding_rule("/shop/b") == Rule(2, "Disallow: /shop", False)
     assert rules.forbidding_rule("/shop/a") is None
     assert rules.forbidding_rule("/%1B[2J") == Rule(6, r"Disallow: /\x1b[2J", False)
@@ -82,7 +80,7 @@ def test_encodings(encoding):
 def test_the_line_that_crosses_the_size_limit_is_dropped_whole(cut_by_the_caller):
     body = b"User-agent: *\nDisallow: /\n#".ljust(MAX_ROBOTS_BYTES - 9) + b"\nAllow: /public\nAllow: /late\n"
     rules = parse_robots(body[:MAX_ROBOTS_BYTES] if cut_by_the_caller else body, "ourbot")
-    assert not any(map(rules.allows, ["/private", "/late"]))
+    assert all(map(rules.forbidding_rule, ["/private", "/late"]))
 
 
 @pytest.mark.parametrize(
