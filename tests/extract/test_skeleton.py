@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from warcmill.extract.page.skeleton import is_redesign, likeness, skeleton_of
+from warcmill.extract.page.skeleton import is_redesign, skeleton_likeness, skeleton_of
 
 ADVERTS = [
     "",
@@ -53,7 +53,12 @@ def test_what_authors_write_is_data():
 )
 def test_new_markup_under_the_old_menu_is_a_redesign(old, new):
     assert is_redesign(shop(old), shop(new))
-    assert likeness(shop(old), shop(new)) == likeness(shop(new), shop(old)) < likeness(shop(old), shop(old)) == 1
+    assert (
+        skeleton_likeness(shop(old), shop(new))
+        == skeleton_likeness(shop(new), shop(old))
+        < skeleton_likeness(shop(old), shop(old))
+        == 1
+    )
 
 
 def test_large_pages_are_sampled_alike():
@@ -61,7 +66,7 @@ def test_large_pages_are_sampled_alike():
         return skeleton_of("".join(f'<div class="{chr(97 + n % 26)}{chr(97 + n // 26)}">x</div>' for n in numbers))
 
     assert len(named(range(400))) == 512
-    assert likeness(named(range(400)), named(range(200))) == 1
+    assert skeleton_likeness(named(range(400)), named(range(200))) == 1
     assert not is_redesign(named(range(400)), named(range(80, 480)))
     assert is_redesign(named(range(400)), named(range(300, 670)))
 

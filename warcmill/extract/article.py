@@ -2,7 +2,8 @@
 
 import re
 
-from warcmill.extract.markup.things import Found, Item, Thing, first_found, make_item
+from warcmill.extract.item import Found, Item, make_item
+from warcmill.extract.markup.things import Thing, first_found
 from warcmill.extract.page.layout import Layout
 
 ARTICLE = re.compile(r"\w*Article|(Live)?BlogPosting|SocialMediaPosting|Report")
@@ -13,9 +14,7 @@ def articles(things: list[Thing], open_graph: Thing, layout: Layout) -> list[Ite
     marked = [
         thing
         for thing in things
-        if thing.is_a(ARTICLE)
-        and thing.role in ("", "mainentity")
-        and not (thing.element and layout.is_aside(thing.element))
+        if thing.is_a(ARTICLE) and thing.is_main and not (thing.element and layout.is_aside(thing.element))
     ]
     if not marked and open_graph.types[:1] != ["article"]:
         return []

@@ -1,4 +1,4 @@
-"""Everything that a page says it is about."""
+"""The automatic items: everything that a page says it is about, read with no extraction rule."""
 
 import re
 from collections.abc import Iterator
@@ -6,24 +6,29 @@ from itertools import islice
 
 from warcmill.extract.article import ARTICLE, articles
 from warcmill.extract.business import businesses, is_business
+from warcmill.extract.item import Found, Item, make_item
 from warcmill.extract.markup.attributes import read_attributes, read_open_graph
 from warcmill.extract.markup.json_ld import read_json_ld
-from warcmill.extract.markup.things import Found, Item, Thing, make_item
+from warcmill.extract.markup.things import Thing
 from warcmill.extract.page.layout import Layout
-from warcmill.extract.page.tree import parse
+from warcmill.extract.page.tree import Tree, parse
 from warcmill.extract.products.product import PRODUCT, products
 
 _MAX_OTHERS = 100
 _MAX_VALUES = 200  # of one of them
 _MAX_PATH = 3
-_FURNITURE = re.compile(r"Breadcrumb\w*|ListItem|SiteNavigationElement|WP\w+|WebSite|WebPage|ImageObject|Offer|Card")
+_PAGE_PARTS = re.compile(r"Breadcrumb\w*|ListItem|SiteNavigationElement|WP\w+|WebSite|WebPage|ImageObject|Offer|Card")
 
 
 def items_of(html: str, url: str) -> list[Item]:
     """Products, then articles, businesses and other things. Any text is accepted. docs/items.md has the fields."""
-    tree = parse(html)
+    return items_in(parse(html), url)
+
+
+def items_in(tree: Tree, url: str) -> list[Item]:
+    """The same, of a page that has been parsed."""
     things, open_graph = read_json_ld(tree) + read_attributes(tree), read_open_graph(tree)
-    layout = Layout(tree, open_graph)
+    layout = Layout(tree, open_graph.text("title"))
     written = articles(things, open_graph, layout)
     return [
         *products(things, open_graph, layout, url, is_article=bool(written)),
@@ -35,8 +40,8 @@ def items_of(html: str, url: str) -> list[Item]:
 
 def _is_other(thing: Thing) -> bool:
     is_typed = thing.is_a(PRODUCT) or thing.is_a(ARTICLE) or is_business(thing)
-    is_whole = thing.role in ("", "mainentity") and bool(thing.types and thing.properties)
-    return is_whole and not is_typed and not thing.is_a(_FURNITURE)
+    is_whole = thing.is_main and bool(thing.types and thing.properties)
+    return is_whole and not is_typed and not thing.is_a(_PAGE_PARTS)
 
 
 def _other(thing: Thing) -> Item:

@@ -1,36 +1,21 @@
 """Businesses, with opening hours from markup or from the page's text."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
 
-from warcmill.extract.markup.things import Found, Item, Thing, first_found, local_name, make_item
+from warcmill.extract.item import Found, Item, make_item
+from warcmill.extract.markup.things import Thing, first_found, local_name
 from warcmill.extract.page.layout import Layout
 from warcmill.extract.values.hours import parse_hours
-from warcmill.extract.values.hours_words import Kind, tokens
+from warcmill.extract.values.hours_lines import hours_in
 
 # schema.org has some 150 kinds of LocalBusiness. The others are known by their opening hours.
 _BUSINESS = re.compile(r"\w*(Business|Store|Shop|Restaurant|Establishment|Salon|Agency)|Bakery|BarOrPub|Hotel|Dentist")
 _HOURS = "openinghours", "openinghoursspecification"
 _ADDRESS_PARTS = "streetaddress", "postalcode", "addresslocality", "addressregion", "addresscountry"
 _MAX_BUSINESSES = 100
-_MAX_RULES = 30
-_MAX_BLOCKS = 20
-_MAX_LINES = 40
-_MAX_LINE = 400
-_LEAD_LINES = 4
+_MAX_SPECIFICATIONS = 30
 
-_TIME_RANGE = re.compile(
-    r"(?:\d ?(?:[ap]\.? ?m\.?|h|uhr)|\d[:.h]\d\d|noon|midi)"
-    r" ?(?:[-–—]|to|till?|until|bis|à|a|alle|às|tot) ?(?:las )?[\dmn]"
-    r"|\d ?(?:[-–—]|to|bis|à|a) ?\d\d?(?:[:.]\d\d| ?(?:[ap]\.?m|h|uhr))"
-    r"|\b24(?:/7| ?h)|(?:day|mon|fri)s?:? \d\d? ?[-–] ?\d",
-    re.IGNORECASE,
-)
-_SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.!?]) ")
-_CUE = re.compile(r"hours|open|öffn|horaire|ouvert|horario|horário|abierto|abrimos|orari|aperto|closed", re.IGNORECASE)
 _TELEPHONE = re.compile(r"tel:([+\d][\d ()./-]{4,24})")
-
 _LABELLED_TELEPHONE = re.compile(
     r"\b(?:tel|t[eé]l[eé](?:phone|fono?)|phone|call(?: us)?(?: on| at)?)[.: \n]{1,4}([+(\d][\d ()./-]{5,20}\d)",
     re.IGNORECASE,
@@ -63,7 +48,7 @@ def businesses(things: list[Thing], open_graph: Thing, layout: Layout) -> list[I
 
 def _shown_name(layout: Layout) -> Found | None:
     """The heading may only say which page of the site this is."""
-    heading, parts = [layout.name.value if layout.name else ""], re.split(r" [-–—|·] |: ", layout.title)
+    heading, parts = [layout.heading_text], re.split(r" [-–—|·] |: ", layout.title)
     names = parts + heading if any(map(_PAGE_NAME.fullmatch, parts)) else heading + parts
     return next((Found(name, "heuristic") for name in names if name and not _PAGE_NAME.fullmatch(name)), layout.name)
 
@@ -92,14 +77,14 @@ def _item(thing: Thing, name: Found | None, hours: Found | None) -> Item:
 
 
 def _marked_hours(thing: Thing) -> Found | None:
-    rules = [_as_text(rule) for rule in thing.things("openinghoursspecification")[:_MAX_RULES]]
-    hours = parse_hours("; ".join(rules)) or parse_hours("; ".join(thing.texts("openinghours")))
+    specified = map(_as_text, thing.things("openinghoursspecification")[:_MAX_SPECIFICATIONS])
+    hours = parse_hours("; ".join(specified)) or parse_hours("; ".join(thing.texts("openinghours")))
     return Found(hours, thing.method) if hours else None
 
 
-def _as_text(rule: Thing) -> str:
-    days = " & ".join(local_name(day) for day in rule.texts("dayofweek")[:8] if "holiday" not in day.lower())
-    times = [re.match(r"T?(\d\d?:\d\d(?: ?[ap]m)?)", "".join(rule.texts(end)[:1]), re.I) for end in ("opens", "closes")]
+def _as_text(hours: Thing) -> str:
+    days = " & ".join(local_name(day) for day in hours.texts("dayofweek")[:8] if "holiday" not in day.lower())
+    times = [re.match(r"T?(\d\d?:\d\d(?: ?[ap]m)?)", hours.text(end), re.I) for end in ("opens", "closes")]
     if not days or not times[0] or not times[1]:
         return ""
     opens, closes = times[0][1].zfill(5), times[1][1].zfill(5)
@@ -107,38 +92,5 @@ def _as_text(rule: Thing) -> str:
 
 
 def _shown_hours(layout: Layout) -> Found | None:
-    """The block of lines that tells of the most days. For under five it must say that these are opening hours."""
-    blocks = ((parse_hours(block), _CUE.search(lead + block)) for lead, block in islice(_blocks(layout), _MAX_BLOCKS))
-    weeks = [hours for hours, cue in blocks if any(hours.values()) and (cue or len(hours) >= 5)]
-    return Found(max(weeks, key=len), "text") if weeks else None
-
-
-def _blocks(layout: Layout) -> Iterator[tuple[str, str]]:
-    """Runs of lines about days and times, each with the line before it."""
-    paragraphs = "".join(layout.tree.pieces).split("\n")
-    sentences = (
-        part for each in paragraphs for part in (_SENTENCE_END.split(each) if len(each) > _MAX_LINE else [each])
-    )
-    lines = [line.strip() for line in sentences if 1 < len(line) <= _MAX_LINE]
-    end = 0
-    for index, line in enumerate(lines):
-        if index < end or not _TIME_RANGE.search(line):
-            continue
-        start, floor, end = index, max(end, index - _LEAD_LINES), index + 1
-        while start > floor and is_about_hours(lines[start - 1]):
-            start -= 1
-        while end < min(len(lines), start + _MAX_LINES) and is_about_hours(lines[end]):
-            end += 1
-        block = "\n".join(lines[start:end])
-        names_days = "24/7" in block or any(token.kind is Kind.DAYS for token in tokens(block))
-        yield "".join(lines[max(start - 1, 0) : start]), block if names_days else ""
-
-
-def has_time_range(line: str) -> bool:
-    return bool(_TIME_RANGE.search(line))
-
-
-def is_about_hours(line: str) -> bool:
-    kinds = [token.kind for token in tokens(line)]
-    telling = sum(kind in (Kind.DAYS, Kind.CLOSED, Kind.ALWAYS) for kind in kinds) + 2 * bool(_TIME_RANGE.search(line))
-    return kinds.count(Kind.WORD) <= 2 * telling and (telling > 0 or kinds == [Kind.TIME, Kind.TO, Kind.TIME])
+    hours = hours_in("".join(layout.tree.pieces))
+    return Found(hours, "text") if hours else None

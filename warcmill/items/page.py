@@ -10,12 +10,13 @@ import orjson
 
 from warcmill.config.plugins import load_plugin
 from warcmill.corpus.record import Record
-from warcmill.extract import items_of
-from warcmill.extract.markup.things import Item, Thing
-from warcmill.extract.page.layout import Layout, likeness
+from warcmill.extract.automatic import items_in
+from warcmill.extract.item import Item
+from warcmill.extract.page.layout import Layout
 from warcmill.extract.page.skeleton import tree_skeleton
 from warcmill.extract.page.tree import parse
 from warcmill.extract.rules import apply_rules, combined
+from warcmill.extract.words import word_likeness
 from warcmill.items.identity import Shown, name_of, plain_name
 from warcmill.items.page_text import Line, PageText, packed, page_text, split_prices
 from warcmill.items.recipe import Extractor, Recipe
@@ -48,14 +49,14 @@ class PageReader:
     def __call__(self, url: str, record: Record) -> Page:
         """`url` is the CrawlDB's spelling of the record's."""
         recipe, html = self._recipe, record.html
-        layout = Layout(parse(html), Thing("opengraph", []))
+        layout = Layout(parse(html))
         text = page_text(layout, url) if html else _plain_text(record)
         items, broken = list(self._by_plugins(record)), []
         if html:
             applied = apply_rules(recipe.rules, html, url)
             items, broken = items + applied.items, applied.broken
         if html and recipe.automatic:
-            items = combined(items, [item for item in items_of(html, url) if not _is_a_list(item, layout, text)])
+            items = combined(items, [item for item in items_in(layout.tree, url) if not _is_a_list(item, layout, text)])
         metas = [(meta.get("name"), meta.get("content")) for meta in layout.tree.tagged("meta")]
         return Page(
             layout.title,
@@ -123,8 +124,8 @@ def _placed(items: list[Item], url: str, layout: Layout, text: PageText) -> Iter
 def _is_subject(name: str, layout: Layout, *, is_alone: bool, is_linked: bool) -> bool:
     """A listing that has shrunk to one item still links to it."""
     heading = layout.name.value if layout.name else ""
-    is_titled = likeness(name, layout.title) >= _LIKE_THE_HEADING
-    is_headed = likeness(name, heading) >= _LIKE_THE_HEADING
+    is_titled = word_likeness(name, layout.title) >= _LIKE_THE_HEADING
+    is_headed = word_likeness(name, heading) >= _LIKE_THE_HEADING
     if is_alone:
         return is_titled or is_headed or not is_linked
     is_under_h1 = bool(layout.heading and layout.heading.tag == "h1")

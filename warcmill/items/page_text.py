@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from warcmill.dedup.fingerprint import content_fingerprint
-from warcmill.extract.page.layout import Layout, is_advert
+from warcmill.extract.page.layout import Layout
+from warcmill.extract.page.names import is_advert
 from warcmill.extract.page.tree import Element
 from warcmill.extract.values.prices import Price, find_prices
 from warcmill.urls import host_of, registered_domain, resolve
@@ -83,11 +84,9 @@ def _is_labelled_advert(*lines: str) -> bool:
 
 
 def _within(layout: Layout, test: Callable[[Element], bool]) -> list[bool]:
-    flags: list[bool] = []
-    for element in layout.tree.elements:
-        is_frame = layout.heading and layout.heading.tag == "h1" and element.holds(layout.heading)
-        flags.append(bool(element.parent and flags[element.parent.index]) or (not is_frame and test(element)))
-    return flags
+    """Unlike Layout.inherited, it spares only what holds an <h1>: an advert may have the page's best heading."""
+    h1 = layout.heading if layout.heading and layout.heading.tag == "h1" else None
+    return layout.tree.inherited(lambda element: not (h1 and element.holds(h1)) and test(element))
 
 
 def _blocks(layout: Layout) -> Iterator[tuple[Element, str]]:

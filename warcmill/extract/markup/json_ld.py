@@ -71,5 +71,5 @@ def _convert(value: Any, things: list[Thing], depth: int) -> list[str | Thing]:
 def _follow_references(things: list[Thing]) -> None:
     named = {name: thing for thing in things if thing.types for name in thing.texts("@id")}
     for thing in things:
-        if list(thing.properties) == ["@id"] and (target := named.get(next(iter(thing.texts("@id")), ""))):
+        if list(thing.properties) == ["@id"] and (target := named.get(thing.text("@id"))):
             thing.properties = target.properties

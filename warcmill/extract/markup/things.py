@@ -1,20 +1,13 @@
-"""What every kind of markup is read into, and the item that is made of it."""
+"""What every kind of markup is read into."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
+from warcmill.extract.item import Found
 from warcmill.extract.page.tree import Element
 
 MAX_THINGS = 2_000  # for each kind of markup
-
-Item = dict[str, Any]
-
-
-class Found(NamedTuple):
-    value: Any
-    method: str
 
 
 @dataclass(slots=True, eq=False)
@@ -35,6 +28,11 @@ class Thing:
     def is_a(self, pattern: re.Pattern[str]) -> bool:
         return any(map(pattern.fullmatch, self.types))
 
+    @property
+    def is_main(self) -> bool:
+        """It is no mere detail of another thing."""
+        return self.role in ("", "mainentity")
+
     def things(self, *names: str) -> "list[Thing]":
         return [value for value in self._values(names) if isinstance(value, Thing)]
 
@@ -46,8 +44,12 @@ class Thing:
         )
         return [value for value in values if value and isinstance(value, str)]
 
+    def text(self, *names: str) -> str:
+        """The first, or else an empty one."""
+        return next(iter(self.texts(*names)), "")
+
     def found(self, *names: str) -> Found | None:
-        return next((Found(text, self.method) for text in self.texts(*names)), None)
+        return Found(text, self.method) if (text := self.text(*names)) else None
 
     def _values(self, names: Iterable[str]) -> "Iterator[str | Thing]":
         return (value for name in names for value in self.properties.get(name, [])[:100])
@@ -60,9 +62,3 @@ def local_name(term: str) -> str:
 
 def first_found(things: Iterable[Thing], *names: str) -> Found | None:
     return next(filter(None, (thing.found(*names) for thing in things)), None)
-
-
-def make_item(kind: str, **fields: Found | None) -> Item:
-    """An item has every field of its kind, so that it makes a row. What was not found is None."""
-    values = {name: found.value if found else None for name, found in fields.items()}
-    return {"type": kind, **values, "methods": {name: found.method for name, found in fields.items() if found}}

@@ -3,10 +3,16 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from enum import Enum, auto
 from functools import lru_cache
 from typing import TypeVar
 
-from warcmill.extract.matching.name_comparison import Verdict
+
+class Verdict(Enum):
+    SAME = auto()
+    UNSURE = auto()
+    DIFFERENT = auto()
+
 
 _Entry = TypeVar("_Entry", bound=Hashable)
 _Pair = tuple[int, int]

@@ -5,9 +5,9 @@ Near misses share nearly all their words, so it is judged by what is left over r
 
 import re
 from collections.abc import Callable
-from enum import Enum, auto
 from typing import NamedTuple
 
+from warcmill.extract.matching.grouping import Verdict
 from warcmill.extract.matching.measures import unmatched
 from warcmill.extract.matching.product_names import Name, is_part_number
 from warcmill.extract.matching.product_words import OTHER_GOODS, VARIANTS
@@ -15,12 +15,6 @@ from warcmill.extract.matching.product_words import OTHER_GOODS, VARIANTS
 _SHORT_CODE = 4
 _LONG_WORD = 6
 _YEAR = re.compile(r"20[0-3]\d|19[89]\d")
-
-
-class Verdict(Enum):
-    SAME = auto()
-    UNSURE = auto()
-    DIFFERENT = auto()
 
 
 class _Extra(NamedTuple):

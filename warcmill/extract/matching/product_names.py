@@ -1,7 +1,6 @@
 """A shop's title for a product, taken apart into words, measures and choices."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,8 +14,8 @@ from warcmill.extract.matching.product_words import (
     SYNONYMS,
     VARIANTS,
 )
+from warcmill.extract.words import folded
 
-_MAX_CHARACTERS = 300
 _MAX_WORDS = 40
 _MAX_JOINED = 4
 _CHOICE = {word: (topic, choice) for topic, words in CHOICES.items() for word, choice in words.items()}
@@ -66,14 +65,8 @@ class Name(NamedTuple):
     choices: frozenset[tuple[str, str]]
 
 
-def plain(text: str) -> str:
-    """In lower case, without accents and trade marks."""
-    text = unicodedata.normalize("NFKD", re.sub("[™®©]", "", text[:_MAX_CHARACTERS]))[:_MAX_CHARACTERS].casefold()
-    return " ".join(re.sub("[\u0300-\u036f]", "", text).replace("×", "x").split())
-
-
 def read_name(title: str) -> Name:
-    text = plain(title)
+    text = folded(title)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     measures, text = take_measures(text)

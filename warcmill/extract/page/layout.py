@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import accumulate, filterfalse, islice
 
-from warcmill.extract.markup.things import Found, Thing
+from warcmill.extract.item import Found
+from warcmill.extract.page.names import is_advert, names_of
 from warcmill.extract.page.tree import Element, Tree
+from warcmill.extract.words import word_likeness
 
 _MAX_SHORT_PIECES = 16
 _MAX_SHORT_TEXT = 120
@@ -21,12 +23,6 @@ _ASIDE_NAME = re.compile(
     r"related|recommend|similar|carousel|up-?sell|cross-?sell|also-|recently|sponsor|suggest|accessories|compar"
     r"|mini-?(?:cart|basket)|footer|navbar|breadcrumb|newsletter|cookie|reviews|comments|bundle"
 )
-_ADVERT_NAME = re.compile(
-    r"(?<![a-z])(?:ads?|advert(?:s|isement|ising)?|ad(?:slot|unit|box|banner|sbygoogle)|sponsor(?:ed|s)?"
-    r"|werbung|anzeige|publicite|publicidad|(promo(?:tion)?|banner))(?![a-z])"
-)
-_ON_OFFER = re.compile(r"pri[cxj]|pre[ic]|product|item")  # Such a promotion is the page's own.
-_MAX_ADVERT = 40  # elements. Something larger with such a name is a page that has adverts.
 _HIDDEN_STYLE = re.compile(r"display: ?none|visibility: ?hidden")
 _HIDDEN_CLASS = re.compile(r"(?:^| )(?:[a-z]+-)?(?:hidden|hide|d-none)(?: |$)")
 _BUY = re.compile(
@@ -40,38 +36,20 @@ _BUY = re.compile(
 )
 
 
-def words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
-
-
-def likeness(one: str, other: str) -> float:
-    """From 0 to 1."""
-    first, second = words(one), words(other)
-    return 2 * len(first & second) / max(len(first) + len(second), 1)
-
-
-def names_of(element: Element) -> str:
-    return f"{element.get('id')[:100]} {element.get('class')[:200]} {element.get('itemprop')[:30]}".lower()
-
-
-def is_advert(element: Element) -> bool:
-    is_small = element.end - element.index <= _MAX_ADVERT and element.tag not in ("html", "body", "main")
-    name = _ADVERT_NAME.search(names_of(element)) if is_small and element.attributes else None
-    return bool(name and not (name[1] and any(_ON_OFFER.search(names_of(each)) for each in element.lineage(2))))
-
-
 def _is_control(element: Element) -> bool:
-    is_styled = element.end - element.index < 5 and re.search("btn|button", element.get("class")[:200], re.IGNORECASE)
+    is_styled = element.size < 5 and re.search("btn|button", element.get("class")[:200], re.IGNORECASE)
     return element.tag in ("button", "input", "a", "img") or "onclick" in element.attributes or bool(is_styled)
 
 
 class Layout:
-    def __init__(self, tree: Tree, open_graph: Thing) -> None:
+    def __init__(self, tree: Tree, stated_title: str = "") -> None:
+        """A title from markup has less of the site's name in it than the <title>."""
         self.tree = tree
         titles = [" ".join(element.source[:300].split()) for element in tree.tagged("title")[:1]]
-        self.title = next(iter(open_graph.texts("title") + titles), "")[:300]
+        self.title = (stated_title or "".join(titles))[:300]
         self.heading = self._heading()
-        self.name = Found(tree.text(self.heading), "heuristic") if self.heading else None
+        self.heading_text = tree.text(self.heading) if self.heading else ""
+        self.name = Found(self.heading_text, "heuristic") if self.heading else None
 
     @cached_property
     def short_texts(self) -> list[tuple[Element, str]]:
@@ -98,7 +76,7 @@ class Layout:
     def teaser_of(self, element: Element) -> Element | None:
         """The small box around it that starts with a link or a heading of its own, and so is about something else."""
         for box in element.lineage(4):
-            if box.end - box.index > _MAX_TEASER or box.tag == "body" or (self.heading and box.holds(self.heading)):
+            if box.size > _MAX_TEASER or box.tag == "body" or (self.heading and box.holds(self.heading)):
                 break
             for first in self.tree.elements[box.index : element.index]:
                 is_title = first.tag in ("h2", "h3", "h4") or first.get("href")[:1] not in ("", "#")
@@ -109,7 +87,7 @@ class Layout:
     def is_for_another_product(self, element: Element) -> bool:
         """It is in a teaser that stands apart. Below the heading, a price's own box may start with a link as well."""
         box = self.teaser_of(element)
-        if not box or not self.heading or likeness(self.tree.text(box), self.tree.text(self.heading)) > 0.3:
+        if not box or not self.heading or word_likeness(self.tree.text(box), self.heading_text) > 0.3:
             return False
         return box.index < self.heading.index or any(each.tag == "aside" for each in box.lineage(3))
 
@@ -124,7 +102,9 @@ class Layout:
         def fit(element: Element) -> float:
             text = self.tree.text(element)[:300]
             # Words cannot be compared in scripts that have no spaces.
-            like = max(likeness(text, self.title), len(text) / len(self.title) if text and text in self.title else 0)
+            like = max(
+                word_likeness(text, self.title), len(text) / len(self.title) if text and text in self.title else 0
+            )
             return like + _HEADING_BONUS.get(element.tag, -0.3) if text else 0
 
         headings = filter(self._may_be_heading, self.tree.elements)
@@ -176,11 +156,8 @@ class Layout:
 
     def inherited(self, test: Callable[[Element], object]) -> list[bool]:
         """Whatever holds the heading is exempt: <body class="has-menu"> is no menu."""
-        flags: list[bool] = []
-        for element in self.tree.elements:
-            if element.parent and flags[element.parent.index]:
-                flags.append(True)
-            else:
-                is_frame = element.tag in ("html", "body", "main") or (self.heading and element.holds(self.heading))
-                flags.append(not is_frame and bool(test(element)))
-        return flags
+
+        def wraps_the_page(element: Element) -> bool:
+            return element.tag in ("html", "body", "main") or bool(self.heading and element.holds(self.heading))
+
+        return self.tree.inherited(lambda element: not wraps_the_page(element) and test(element))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from warcmill.extract.page.layout import Layout
-from warcmill.extract.page.skeleton import kind_of
+from warcmill.extract.page.names import kind_of
 from warcmill.extract.page.tree import Element
 
 _MAX_RECORD = 300  # elements
@@ -18,7 +18,7 @@ def repeated(layout: Layout) -> Iterator[list[Element]]:
     for element in layout.tree.elements:
         if element.parent in places and element.tag != "aside" and not layout.is_aside(element):
             place = places[element] = numbers.setdefault((places[element.parent], element.tag), len(numbers) + 1)
-            if element.end_piece > element.first_piece and element.end - element.index <= _MAX_RECORD:
+            if element.end_piece > element.first_piece and element.size <= _MAX_RECORD:
                 # Stripes and badges give records different classes, so their tag alone is tried as well.
                 runs[place, kind_of(element)].append(element)
                 runs[place, ""].append(element)

@@ -8,7 +8,7 @@ import struct
 import zlib
 from collections import Counter
 
-from warcmill.extract.page.layout import is_advert
+from warcmill.extract.page.names import is_advert, kind_of
 from warcmill.extract.page.tree import Element, Tree, parse
 
 _SAMPLE = 128  # the smallest hashes, so that two pages sample the same kinds
@@ -31,7 +31,7 @@ def tree_skeleton(tree: Tree) -> bytes:
     kinds: dict[Element | None, str] = {None: ""}
     nestings = set()
     for element in tree.elements:
-        if element.parent in kinds and element.tag not in _NOT_LAYOUT and not _is_furniture(element):
+        if element.parent in kinds and element.tag not in _NOT_LAYOUT and not _is_frame_or_advert(element):
             kind = kind_of(element)
             if element.tag not in ("html", "body"):
                 nestings.add(f"{kinds[element.parent]}>{kind}")
@@ -42,13 +42,7 @@ def tree_skeleton(tree: Tree) -> bytes:
     return struct.pack(f">{len(hashes)}I", *hashes)
 
 
-def kind_of(element: Element) -> str:
-    """The first class says what an element is. Later ones, and the body's, mostly say what state it is in."""
-    classes = [] if element.tag in ("html", "body") else element.get("class")[:100].split()
-    return f"{element.tag}.{re.sub('[0-9]+', '', classes[0])}" if classes else element.tag
-
-
-def likeness(one: bytes, other: bytes) -> float:
+def skeleton_likeness(one: bytes, other: bytes) -> float:
     """The share of the plainer page's markup that the other has too, from 0 to 1. Data adds and omits parts."""
     first, second = _comparable(one, other)
     return len(first & second) / min(len(first), len(second)) if first and second else float(first == second)
@@ -56,10 +50,10 @@ def likeness(one: bytes, other: bytes) -> float:
 
 def is_redesign(one: bytes, other: bytes) -> bool:
     first, second = _comparable(one, other)
-    return len(first ^ second) >= _FEWEST_CHANGES and likeness(one, other) <= _REDESIGNED
+    return len(first ^ second) >= _FEWEST_CHANGES and skeleton_likeness(one, other) <= _REDESIGNED
 
 
-def _is_furniture(element: Element) -> bool:
+def _is_frame_or_advert(element: Element) -> bool:
     """A new menu moves no data, and an old one would hide that the rest is new."""
     names = element.tag, element.get("id"), element.get("class").partition(" ")[0]
     return any(map(_FRAME.fullmatch, names)) or is_advert(element)

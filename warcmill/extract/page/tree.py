@@ -4,7 +4,7 @@ libxml2 parses it, because it copies no elements and can be stopped midway, unli
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -22,7 +22,8 @@ _PART_OF_HEAD = re.compile(
     r"|<(?:/?head|html|meta|link|base)\b[^>]*>|<(?:!doctype|\?)[^>]*>",
     re.IGNORECASE | re.DOTALL,
 )
-_UNSEEN = frozenset({"script", "style", "template", "svg", "title"})
+UNSEEN = frozenset({"script", "style", "template", "svg"})
+_NO_TEXT = UNSEEN | {"title"}
 INLINE = frozenset(
     "a abbr acronym b bdi cite code data dfn em font i ins kbd label mark nobr q s samp small span strong sup "  # noqa: SIM905
     "time tt u var wbr".split()
@@ -39,6 +40,11 @@ class Element:
     end: int = 0
     end_piece: int = 0
     source: str = ""  # of a script or title
+
+    @property
+    def size(self) -> int:
+        """In elements, itself among them."""
+        return self.end - self.index
 
     def get(self, name: str) -> str:
         return self.attributes.get(name, "")[:MAX_TEXT]
@@ -73,6 +79,17 @@ class Tree:
 
     def tagged(self, *tags: str) -> list[Element]:
         return [element for element in self.elements if element.tag in tags]
+
+    def within(self, element: Element) -> list[Element]:
+        """Itself, then its descendants."""
+        return self.elements[element.index : element.end]
+
+    def inherited(self, test: Callable[[Element], object]) -> list[bool]:
+        """For each element, whether it or an ancestor passes the test."""
+        flags: list[bool] = []
+        for element in self.elements:
+            flags.append(bool((element.parent and flags[element.parent.index]) or test(element)))
+        return flags
 
 
 def within_limits(html: str) -> str:
@@ -119,14 +136,14 @@ class _Builder:
         element = Element(tag, attributes or {}, parent, len(self._tree.elements), len(self._tree.pieces))
         self._tree.elements.append(element)
         self._open.append(element)
-        self._unseen += tag in _UNSEEN
+        self._unseen += tag in _NO_TEXT
 
     def end(self, _tag: str) -> None:
         if self._open:
             element = self._open[-1]
             self._flush(element.tag)
             element.end, element.end_piece = len(self._tree.elements), len(self._tree.pieces)
-            self._unseen -= element.tag in _UNSEEN
+            self._unseen -= element.tag in _NO_TEXT
             self._open.pop()
 
     def data(self, text: str) -> None:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from warcmill.extract.page.layout import Layout, names_of
+from warcmill.extract.page.layout import Layout
+from warcmill.extract.page.names import kind_of, names_of
 from warcmill.extract.page.repeats import repeated
-from warcmill.extract.page.skeleton import kind_of
 from warcmill.extract.page.tree import Element
 from warcmill.extract.products.shown_price import ShownPrice
 from warcmill.extract.values.prices import find_prices
@@ -57,7 +57,7 @@ def longest_list(layout: Layout, shown: list[ShownPrice]) -> list[Card]:
         priced = [each for each in run if 0 < len({one.price.amount for one in within(each)}) <= _MAX_PRICES]
         if len(priced) <= most or 2 * len(priced) < len(run):
             continue
-        if (visits := visits + sum(element.end - element.index for element in run)) > _MAX_VISITS:
+        if (visits := visits + sum(element.size for element in run)) > _MAX_VISITS:
             break
         found = (_card(layout, element, within(element)) for element in run if not layout.is_hidden(element))
         cards = [card for card in found if card and (card.price or _is_sold_out_peer(card, priced[0]))]

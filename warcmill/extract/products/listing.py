@@ -2,11 +2,13 @@
 
 import re
 
-from warcmill.extract.page.layout import Layout, likeness
+from warcmill.extract.page.layout import Layout
 from warcmill.extract.page.tree import Element
 from warcmill.extract.products.cards import Card, longest_list
+from warcmill.extract.products.shown_availability import availability_in
 from warcmill.extract.products.shown_price import ShownPrice
-from warcmill.extract.values.availability import availability_in
+from warcmill.extract.values.availability import OUT_OF_STOCK
+from warcmill.extract.words import word_likeness
 
 _LEAST_SHARE = 0.3  # of the text from the heading to the end of the list
 _INTRODUCTION = 500  # characters that any list may have before it
@@ -46,14 +48,14 @@ def _share_of_text(layout: Layout, cards: list[Card]) -> float:
 def _are_about_the_heading(layout: Layout, cards: list[Card]) -> bool:
     """They are its sellers or sizes, or stand above it, or are offered in its place."""
     heading, first = layout.heading, cards[0].element
-    if not heading or not layout.name or any(card.element.holds(heading) for card in cards):
+    if not heading or any(card.element.holds(heading) for card in cards):
         return False
     if first.index < heading.index:
         return heading.tag == "h1"
-    if len(layout.name.value.split()) > 2 and likeness(cards[0].name, layout.name.value) > 0.8:
+    if len(layout.heading_text.split()) > 2 and word_likeness(cards[0].name, layout.heading_text) > 0.8:
         return True
     between = layout.tree.elements[heading.end : first.index]
     notices = (availability_in(layout.tree, each) for each in between[:_NEAR] if each.tag in ("p", "strong"))
-    is_sold_out = any(notice and notice.value == "OutOfStock" for notice in notices)
+    is_sold_out = any(notice and notice.value == OUT_OF_STOCK for notice in notices)
     titles = (layout.tree.text(each).lower() for each in between[-_NEAR:] if each.tag in ("h2", "h3", "h4"))
     return is_sold_out or any(map(_SUGGESTS.search, titles))

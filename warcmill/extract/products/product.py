@@ -4,21 +4,18 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from warcmill.extract.markup.things import Found, Item, Thing, first_found, make_item
-from warcmill.extract.page.layout import Layout, likeness
+from warcmill.extract.item import Found, Item, make_item
+from warcmill.extract.markup.things import Thing, first_found
+from warcmill.extract.page.layout import Layout
 from warcmill.extract.products.cards import Card
 from warcmill.extract.products.listing import listed_cards
+from warcmill.extract.products.shown_availability import availability_in, shown_availability
 from warcmill.extract.products.shown_identifiers import shown_identifiers
 from warcmill.extract.products.shown_price import ShownPrice, shown_prices
 from warcmill.extract.products.shown_sku import implied_sku, shown_sku, sku_in
-from warcmill.extract.values.availability import (
-    IN_STOCK,
-    OUT_OF_STOCK,
-    availability_in,
-    shown_availability,
-    stated_availability,
-)
+from warcmill.extract.values.availability import IN_STOCK, OUT_OF_STOCK, read_availability
 from warcmill.extract.values.prices import Price, currency_code, decimal_string, read_price
+from warcmill.extract.words import word_likeness
 
 PRODUCT = re.compile(r"(Individual)?Product(Group|Model)?|SomeProducts|Vehicle|Car", re.IGNORECASE)
 _OFFER = re.compile(r"(Aggregate)?Offer", re.IGNORECASE)
@@ -64,19 +61,18 @@ def products(things: list[Thing], open_graph: Thing, layout: Layout, url: str, *
 
 def _about_the_page(marked: list[Thing], layout: Layout) -> list[Thing]:
     """A page often describes its product several times over. A listing has no product of its own."""
-    heading = layout.name.value if layout.name else ""
 
     def fit(thing: Thing) -> float:
-        name = next(iter(thing.texts("name")), "")
+        name = thing.text("name")
         holds_heading = bool(thing.element and layout.heading and thing.element.holds(layout.heading))
-        return max(likeness(name, heading), likeness(name, layout.title), holds_heading)
+        return max(word_likeness(name, layout.heading_text), word_likeness(name, layout.title), holds_heading)
 
     marked = [
         thing
         for thing in marked
         if thing.role not in _OTHER_PRODUCTS and not (thing.element and layout.is_aside(thing.element))
     ]
-    if len({tuple(thing.texts("name")[:1]) for thing in marked}) <= 1:
+    if len({thing.text("name") for thing in marked}) <= 1:
         return marked[:5]
     fits = {thing: fit(thing) for thing in marked}
     least = max(0.5, max(fits.values()) - 0.02)
@@ -225,6 +221,6 @@ def _sku(sources: list[Thing]) -> Found | None:
 
 def _availability(sources: list[Thing]) -> Found | None:
     """In stock if any of the offers is."""
-    stated = (stated_availability(thing.found("availability", "product availability")) for thing in sources)
-    states = [state for state in stated if state]
+    stated = ((read_availability(thing.text("availability", "product availability")), thing) for thing in sources)
+    states = [Found(state, thing.method) for state, thing in stated if state]
     return min((state for state in states if state.method == states[0].method), default=None)

@@ -2,7 +2,7 @@
 
 import re
 
-from warcmill.extract.markup.things import Found
+from warcmill.extract.item import Found
 from warcmill.extract.page.layout import Layout
 
 _LABELS = {

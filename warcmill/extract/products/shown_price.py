@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from warcmill.extract.page.layout import Layout, names_of
+from warcmill.extract.page.layout import Layout
+from warcmill.extract.page.names import names_of
 from warcmill.extract.page.tree import Element, Tree
 from warcmill.extract.values.prices import Price, find_prices
 
@@ -120,7 +121,7 @@ def _is_former(element: Element) -> bool:
     return any(
         each.tag in ("s", "del", "strike") or "line-through" in each.get("style") or _FORMER_NAME.search(names_of(each))
         for each in element.lineage(3)
-        if each.end - each.index < 6  # A wider element with such a name holds the current price too.
+        if each.size < 6  # A wider element with such a name holds the current price too.
     )
 
 
@@ -129,7 +130,7 @@ def _repeats_former(
 ) -> bool:
     """A screen reader sees no line through a price, so shops say it again in words, beside the new one."""
     box = element.parent
-    if not box or box.end - box.index > _MAX_PRICE_BOX:
+    if not box or box.size > _MAX_PRICE_BOX:
         return False
     is_struck = any(amount == price.amount and box.holds(other) for other, amount in struck.items())
     return is_struck and any(box.holds(other) and each.amount < price.amount for other, _, each in candidates)

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from warcmill.extract.markup.things import Found
-from warcmill.extract.page.layout import Layout, names_of
+from warcmill.extract.item import Found
+from warcmill.extract.page.layout import Layout
+from warcmill.extract.page.names import names_of
 from warcmill.extract.page.tree import Element, Tree
 
 _LABELS = r"""
@@ -54,8 +55,8 @@ def implied_sku(layout: Layout, url: str) -> Found | None:
 
 def sku_in(tree: Tree, card: Element) -> Found | None:
     """Of one entry of a listing."""
-    parts = tree.elements[card.index : card.end]
-    for part in (each for each in parts if each.end - each.index < 4):
+    parts = tree.within(card)
+    for part in (each for each in parts if each.size < 4):
         if labelled := _LABELLED.search(text := tree.text(part)):
             return Found(labelled[1], "text")
         is_code_cell = part.tag == "td" and text.isupper() and "." not in text

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import mean
 
-from warcmill.extract.page import layout
-from warcmill.extract.page.skeleton import kind_of
+from warcmill.extract.page.names import kind_of
+from warcmill.extract.page.names import names_of as names_of_
 from warcmill.extract.page.tree import Element, Tree
 from warcmill.extract.proposal.samples import Sample
 from warcmill.extract.rules import Locator
@@ -47,7 +47,7 @@ def descriptions_of(samples: Sequence[Sample]) -> list[Element]:
     def named(sample: Sample) -> Iterator[Element]:
         for element in sample.tree.elements:
             is_whole = sample.layout.heading and element.holds(sample.layout.heading)
-            if _DESCRIPTION.search(layout.names_of(element)) and sample.data_in(element) > _PHRASE and not is_whole:
+            if _DESCRIPTION.search(names_of_(element)) and sample.data_in(element) > _PHRASE and not is_whole:
                 yield element
 
     found = [max(named(sample), key=sample.data_in, default=None) for sample in samples]

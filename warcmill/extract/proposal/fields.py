@@ -57,7 +57,7 @@ def values_of(field: Field, scopes: Sequence[Scope]) -> list[str | None]:
 def titles_of(samples: Sequence[Sample]) -> Iterator[list[str | None]]:
     """The ways to title the pages that tell them apart, the best first."""
     titles = _without_site([sample.layout.title for sample in samples])
-    headings = [sample.layout.name.value if sample.layout.name else "" for sample in samples]
+    headings = [sample.layout.heading_text for sample in samples]
     # A heading may end in a mark for its anchor, and a title may be padded for search engines.
     agreeing = sum(bool(title) and title in heading for title, heading in zip(titles, headings, strict=True))
     are_headed = all(headings) and 2 * agreeing < len(samples)

@@ -8,7 +8,7 @@ from statistics import mean
 
 from warcmill.errors import UsageError
 from warcmill.extract.automatic import items_of
-from warcmill.extract.page.skeleton import likeness, skeleton_of
+from warcmill.extract.page.skeleton import skeleton_likeness, skeleton_of
 from warcmill.extract.page.tree import Element
 from warcmill.extract.proposal.body import bodies_of, body_locators, descriptions_of
 from warcmill.extract.proposal.fields import field_for_slot, field_for_values, titles_of, values_of
@@ -25,7 +25,7 @@ _MAX_FIELDS = 16
 _MAX_TRIED = 30  # slots
 _BUSY = 8
 _USUAL_NAME = re.compile(r"author|brand|category|date|published|location|locality|address|rating|opening_hours|salary")
-_SIBLING = 0.75  # likeness
+_SIBLING = 0.75  # skeleton_likeness
 _MOSTLY_RECORDS = 0.6  # of a page's data
 _OF_A_PRODUCT = "name", "price", "sku", "availability", "brand", "gtin"
 
@@ -66,14 +66,14 @@ def siblings(page: Source, candidates: Iterable[Source]) -> list[Source]:
         skeleton = skeleton_of(other[1])
         # An About page has all its markup in common with a product's, and much less of it.
         is_as_rich = min(len(own), len(skeleton)) >= _SIBLING * max(len(own), len(skeleton))
-        return other[1] != page[1] and is_as_rich and likeness(own, skeleton) >= _SIBLING
+        return other[1] != page[1] and is_as_rich and skeleton_likeness(own, skeleton) >= _SIBLING
 
     return [page, *islice(filter(is_sibling, candidates), MAX_PAGES - 1)]
 
 
 def _own_product(sample: Sample) -> dict[str, str | None]:
     products = [item for item in items_of(sample.html, sample.url) if item["type"] == "product"]
-    titles = f"{sample.layout.title} {sample.layout.name.value if sample.layout.name else ''}".lower()
+    titles = f"{sample.layout.title} {sample.layout.heading_text}".lower()
     is_own = len(products) == 1 or (products and (products[0]["name"] or "").lower()[:20] in titles)
     return products[0] if is_own else {}
 

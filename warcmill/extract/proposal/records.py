@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import median
 
+from warcmill.extract.page.names import kind_of
 from warcmill.extract.page.repeats import repeated
-from warcmill.extract.page.skeleton import kind_of
 from warcmill.extract.page.tree import Element
 from warcmill.extract.products.cards import LOOSE
 from warcmill.extract.products.listing import listed_cards
@@ -39,9 +39,7 @@ def _promise(sample: Sample, run: Sequence[Element]) -> float:
 
 def _runs(sample: Sample) -> Iterator[list[Element]]:
     for found in repeated(sample.layout):
-        run = [
-            each for each in found if each.end - each.index > 2 and sample.data_in(each) and not _is_head(sample, each)
-        ]
+        run = [each for each in found if each.size > 2 and sample.data_in(each) and not _is_head(sample, each)]
         is_listed = len(run) >= _FEWEST and run[0].tag not in ("p", "pre", "dd", "section")
         if is_listed and share_of(sample, run) >= _LEAST_SHARE and median(map(sample.data_in, run)) <= _LONGEST:
             yield run

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from warcmill.extract.markup.attributes import read_open_graph
-from warcmill.extract.page.layout import Layout, names_of
+from warcmill.extract.page.layout import Layout
+from warcmill.extract.page.names import names_of
 from warcmill.extract.page.tree import Element
 from warcmill.extract.rules.dom import Node
 from warcmill.extract.teaching.spots import Page

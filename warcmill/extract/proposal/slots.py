@@ -5,16 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from warcmill.extract.markup.things import Found
-from warcmill.extract.matching.product_names import plain
-from warcmill.extract.page.skeleton import kind_of
+from warcmill.extract.page.names import kind_of
 from warcmill.extract.page.tree import Element
 from warcmill.extract.proposal.samples import Sample
 from warcmill.extract.teaching.selectors import classes_of
-from warcmill.extract.values.availability import stated_availability
+from warcmill.extract.values.availability import read_availability
 from warcmill.extract.values.dates import read_date
 from warcmill.extract.values.hours import parse_hours
 from warcmill.extract.values.prices import find_prices
+from warcmill.extract.words import folded
 
 _MOSTLY = 0.7
 _MAX_VALUE = 1_500  # characters
@@ -77,7 +76,7 @@ def type_of(slot: Slot) -> str:
         "date": lambda text: len(text) < 40 and read_date(text),
         "price": lambda text: len(text) < 30 and any(price.currency for price in find_prices(text)),
         "number": lambda text: re.fullmatch(r"-?(?:0|[1-9]\d{0,3})(?:[.,]\d{1,3}){0,2}", text),
-        "availability": lambda text: len(text) < 40 and stated_availability(Found(text, "text")),
+        "availability": lambda text: len(text) < 40 and read_availability(text),
         "hours": lambda text: len(text) < 300 and len(parse_hours(text)) > 2,
     }
     return next((kind for kind, test in tests.items() if all(map(test, texts))), "text")
@@ -86,7 +85,7 @@ def type_of(slot: Slot) -> str:
 def name_of(slot: Slot, kind: str) -> str:
     """By its label, its column, its class or its type. Empty if none of them says anything."""
     sample, element = slot.fillings[0].scope.sample, slot.fillings[0].element
-    if words := re.findall(r"[^\W\d_]+", plain(slot.label or _column_heading(sample, element))):
+    if words := re.findall(r"[^\W\d_]+", folded(slot.label or _column_heading(sample, element))):
         return "_".join(words[:4])
     if kind in ("price", "availability", "hours"):
         return "opening_hours" if kind == "hours" else kind
@@ -98,7 +97,7 @@ def name_of(slot: Slot, kind: str) -> str:
             telling = [word for word in words if not _SAYS_NOTHING.fullmatch(word)]
             if telling and holder is not slot.fillings[0].scope.element:
                 return "_".join(telling[-2:])
-        if holder.parent and holder.parent.end - holder.parent.index > element.end - element.index + 1:
+        if holder.parent and holder.parent.size > element.size + 1:
             break
     return kind if kind == "date" else ""
 
@@ -132,10 +131,12 @@ def _holds_a_value(sample: Sample, element: Element) -> bool:
     has_text = any(text and text.strip(" \t\r\n\xa0|·,-–—") for text in (node.text, *(child.tail for child in node)))
     is_line = "\n" not in sample.tree.lines(element).strip() or all(child.tag == "br" for child in node)
     # In <p>By <a class="author">…</a></p>, the part with a name is the value.
-    is_frame = any(child.get("class") or child.tag == "time" for child in node) and len((node.text or "").strip()) < 16
-    is_frame &= element.end - element.index <= _MAX_PARTS and not _INLINE_LABEL.match(sample.tree.text(element))
-    is_frame &= all(len((child.tail or "").strip()) < 16 for child in node)
-    return is_line and has_text and not is_frame
+    is_wrapper = (
+        any(child.get("class") or child.tag == "time" for child in node) and len((node.text or "").strip()) < 16
+    )
+    is_wrapper &= element.size <= _MAX_PARTS and not _INLINE_LABEL.match(sample.tree.text(element))
+    is_wrapper &= all(len((child.tail or "").strip()) < 16 for child in node)
+    return is_line and has_text and not is_wrapper
 
 
 def _is_label(scope: Scope, element: Element, text: str) -> bool:

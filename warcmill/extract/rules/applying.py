@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-from warcmill.extract.markup.things import Found, Item, make_item
+from warcmill.extract.item import Found, Item, make_item
 from warcmill.extract.rules.dom import Dom, Node
 from warcmill.extract.rules.field_types import Raw, price_in, read
 from warcmill.extract.rules.locators import Locator
@@ -15,11 +15,6 @@ from warcmill.extract.rules.model import Field, Rule
 METHOD = "rule"
 MAX_RECORDS = 2_000
 _MAX_SECONDS = 5  # of CPU, for one listing
-_FIELDS_OF_TYPE = {
-    "product": ("name", "price", "currency", "sku", "availability", "brand", "gtin", "mpn"),
-    "article": ("headline", "author", "published", "modified", "publisher", "description"),
-    "business": ("name", "telephone", "address", "opening_hours"),
-}
 
 
 class Applied(NamedTuple):
@@ -81,8 +76,7 @@ def _item(rule: Rule, dom: Dom, record: Node) -> Item | None:
     possible = sum(field.locators[0].kind != "url" for field in rule.fields)
     if not found or signs < min(rule.min_fields, possible):
         return None
-    values: dict[str, Found | None] = dict.fromkeys(_FIELDS_OF_TYPE.get(rule.type, ()))
-    values |= dict.fromkeys(field.name for field in rule.fields)
+    values: dict[str, Found | None] = dict.fromkeys(field.name for field in rule.fields)
     values |= {name: Found(hit.value, METHOD) for name, hit in found.items()}
     if "price" in found and "currency" not in found and (currency := _currency(rule, dom, record, found["price"])):
         values["currency"] = Found(currency, METHOD)

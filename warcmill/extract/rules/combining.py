@@ -1,6 +1,6 @@
 """Rules' items beside those that need no set-up."""
 
-from warcmill.extract.markup.things import Item
+from warcmill.extract.item import Item
 
 
 def combined(ruled: list[Item], general: list[Item]) -> list[Item]:

@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from warcmill.extract.markup.things import Found
-from warcmill.extract.values.availability import stated_availability
+from warcmill.extract.values.availability import read_availability
 from warcmill.extract.values.dates import read_date
 from warcmill.extract.values.hours import parse_hours
-from warcmill.extract.values.prices import Price, decimal_string, find_prices, read_price
+from warcmill.extract.values.prices import Price, decimal_string, find_prices, first_price, read_price
 from warcmill.urls import resolve
 
-_MAX_NUMERIC_TEXT = 300
+_MAX_SHORT_TEXT = 300
 _TYPE_OF_NAME = {
     "price": "price|cost",
     "availability": "availability",
@@ -27,11 +26,11 @@ class Raw(NamedTuple):
     is_markup: bool = False  # written for machines, so that 1.299 is less than two
 
 
-def read(kind: str, raw: Raw, base: str) -> Any:
+def read(field_type: str, raw: Raw, base: str) -> Any:
     """None if the text holds no value of that type. `base` is the URL that links are relative to."""
     if not (text := raw.text.strip()):
         return None
-    return resolve(text, base) if kind == "url" else _READERS[kind](raw._replace(text=text))
+    return resolve(text, base) if field_type == "url" else _READERS[field_type](raw._replace(text=text))
 
 
 def type_for(name: str) -> str:
@@ -44,8 +43,7 @@ def price_in(raw: Raw) -> Price | None:
     if raw.is_markup:
         price = read_price(raw.text.strip())
         return price if price and price.amount else None  # Markup must state a price, so it says 0 for none.
-    prices = find_prices(raw.text[:_MAX_NUMERIC_TEXT])
-    return next((price for price in prices if price.currency), prices[0] if prices else None)
+    return first_price(raw.text[:_MAX_SHORT_TEXT])
 
 
 def _price(raw: Raw) -> str | None:
@@ -54,17 +52,12 @@ def _price(raw: Raw) -> str | None:
 
 
 def _number(raw: Raw) -> str | None:
-    text = raw.text[:_MAX_NUMERIC_TEXT]
+    text = raw.text[:_MAX_SHORT_TEXT]
     if not (numbers := find_prices(text)):
         return None
     is_negative = re.search(r"(?<![\w-])[-−]$", text[: numbers[0].start])
     plain = read_price(text.lstrip("-")) if raw.is_markup and re.fullmatch(r"-?[\d.]+", text) else None
     return f"{'-' if is_negative else ''}{(plain or numbers[0]).amount:f}"
-
-
-def _availability(raw: Raw) -> str | None:
-    found = stated_availability(Found(raw.text[:_MAX_NUMERIC_TEXT], "rule"))
-    return found.value if found else None
 
 
 _READERS: dict[str, Callable[[Raw], Any]] = {
@@ -74,7 +67,7 @@ _READERS: dict[str, Callable[[Raw], Any]] = {
     "date": lambda raw: read_date(raw.text),
     "date-dmy": lambda raw: read_date(raw.text, day_first=True),
     "date-mdy": lambda raw: read_date(raw.text, day_first=False),
-    "availability": _availability,
+    "availability": lambda raw: read_availability(raw.text[:_MAX_SHORT_TEXT]),
     "hours": lambda raw: parse_hours(raw.text) or None,
 }
 TYPES = (*_READERS, "url")

@@ -120,7 +120,7 @@ def _in_json_ld(page: Page, wanted: Wanted) -> Iterator[Spot]:
                 elif (cut := _cut(Raw(value, is_markup=True), wanted)) is not None:
                     yield Spot(None, Locator("json_ld", ".".join((*path, name)), None, cut or None), 0 if cut else 5)
 
-    for thing in [each for each in page.dom.json_ld if each.types and each.role in ("", "mainentity")][:20]:
+    for thing in [each for each in page.dom.json_ld if each.types and each.is_main][:20]:
         yield from walk(thing, (thing.types[0],))
 
 

@@ -1,9 +1,10 @@
 """Dates as pages write them, in the languages whose day names the opening hours know."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import date
+
+from warcmill.extract.words import without_accents
 
 _MONTH_NAMES = """
     january januar janner janvier enero gennaio janeiro januari
@@ -42,7 +43,7 @@ _FORMS = [
 
 def read_date(text: str, day_first: bool | None = None) -> str | None:
     """The first date, in ISO form. 01/02/2027 stays as it is written unless `day_first` says what it means."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:500].lower()))
+    plain = without_accents(text[:500].lower())
     for found in sorted(filter(None, (form.search(plain) for form in _FORMS)), key=lambda each: each.start()):
         parts = found.groupdict()
         day, month = int(parts["day"]), _MONTHS[parts["name"]] if "name" in parts else int(parts["month"])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from warcmill.extract.values.hours_words import WEEK, Clock, Kind, Token, tokens
 
 DAY_NAMES = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
-MAX_TEXT = 2_000
+_MAX_TEXT = 2_000
 
 _NOON, _DAY = 12 * 60, 24 * 60
 _BREAKS = {Kind.COMMA: 1, Kind.STOP: 2}
@@ -25,10 +25,10 @@ class _Phrase:
 
 def parse_hours(text: str) -> Hours:
     """A closed day has an empty list, and a day of which nothing is said is left out."""
-    phrases = list(_phrases(tokens(text[:MAX_TEXT])))
+    phrases = list(_phrases(tokens(text[:_MAX_TEXT])))
     week: dict[int, list[Span]] = {}
     closed: set[int] = set()
-    for days, spans in _rules(phrases):
+    for days, spans in _statements(phrases):
         if not spans:
             closed |= days
         for day in days:
@@ -95,7 +95,7 @@ def _span(opens: Clock, closes: Clock, earliest: int) -> Span:
     return start, end
 
 
-def _rules(phrases: list[_Phrase]) -> Iterator[tuple[frozenset[int], list[Span]]]:
+def _statements(phrases: list[_Phrase]) -> Iterator[tuple[frozenset[int], list[Span]]]:
     """Hours belong to the days before them, or failing that to the days after them, or else to every day."""
     waiting: frozenset[int] = frozenset()
     position = 0
@@ -108,7 +108,7 @@ def _rules(phrases: list[_Phrase]) -> Iterator[tuple[frozenset[int], list[Span]]
         following = _days_that_follow(phrases[position:])
         if phrase.kind is Kind.EXCEPT:
             if not waiting and _has_hours_next(phrases[position + len(following) :]):
-                continue  # "except Sunday 10-2" is a rule like any other.
+                continue  # "except Sunday 10-2" is a statement like any other.
         elif waiting and not _points_forward(phrase, following):
             yield waiting, phrase.spans
             waiting = frozenset()

@@ -1,10 +1,11 @@
 """Opening hours in free text, cut into days, times and the words between them."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
+
+from warcmill.extract.words import without_accents
 
 WEEK = frozenset(range(7))
 
@@ -97,8 +98,8 @@ def tokens(text: str) -> list[Token]:
 
 
 def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFKD", text.casefold())
-    text = re.sub("[\u0300-\u036f]|-feira", "", re.sub("[‐-―−]", "-", text)).replace("’", "'")
+    text = without_accents(text.casefold())
+    text = re.sub("[‐-―−]", "-", text).replace("-feira", "").replace("’", "'")
     text = re.sub(r"[^\S\n]+", " ", text)
     return _AFTERNOON.sub("pm", _MORNING.sub("am", text))
 

@@ -126,9 +126,12 @@ def _leads_an_amount(text: str, sign: re.Match[str]) -> bool:
 
 def read_price(text: str) -> Price | None:
     """A value from markup, where a lone point is a decimal point: 1.299 is less than two."""
-    if _PLAIN.fullmatch(text):
-        return Price(Decimal(text), None)
-    prices = find_prices(text[:60])
+    return Price(Decimal(text), None) if _PLAIN.fullmatch(text) else first_price(text[:60])
+
+
+def first_price(text: str) -> Price | None:
+    """The first number that has a currency, or else the first number."""
+    prices = find_prices(text)
     return next((price for price in prices if price.currency), prices[0] if prices else None)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from warcmill.extract.page.skeleton import is_redesign, likeness
+from warcmill.extract.page.skeleton import is_redesign, skeleton_likeness
 from warcmill.items.changes.findings import Caveat
 from warcmill.items.changes.history import History, Pair
 from warcmill.items.changes.unpriced import has_sold_out
@@ -101,7 +101,7 @@ def _by_template(pairs: list[Pair]) -> Iterator[list[Pair]]:
     for pair in pairs:
         assert pair.old
         kind, skeleton = next(((item.type, item.role) for item in pair.old.items), None), pair.old.skeleton
-        alike = (own for k, s, own in templates if k == kind and likeness(s, skeleton) >= _SAME_TEMPLATE)
+        alike = (own for k, s, own in templates if k == kind and skeleton_likeness(s, skeleton) >= _SAME_TEMPLATE)
         if own := next(alike, None) or (templates[-1][2] if len(templates) == _MOST_TEMPLATES else None):
             own.append(pair)
         else:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from warcmill.extract.page.layout import likeness
+from warcmill.extract.words import word_likeness
 from warcmill.items.changes.fields import comparable, differences
 from warcmill.items.changes.findings import Change, Kind
 from warcmill.items.changes.history import Pair
@@ -174,7 +174,7 @@ def _has_like_name(one: Shown, other: Shown) -> bool:
         return False
     first, second = one.marks.get("name", ""), other.marks.get("name", "")
     leads_elsewhere = "page" in one.marks and "page" in other.marks and one.marks["page"] != other.marks["page"]
-    is_like = f"{first} " in f"{second} " or f"{second} " in f"{first} " or likeness(first, second) >= _LIKE_NAMES
+    is_like = f"{first} " in f"{second} " or f"{second} " in f"{first} " or word_likeness(first, second) >= _LIKE_NAMES
     return first == second or (is_like and one.role != other.role and not leads_elsewhere)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from warcmill.extract.business import is_about_hours
+from warcmill.extract.values.hours_lines import is_about_hours
 from warcmill.items.changes.fields import comparable
 from warcmill.items.changes.findings import Change
 from warcmill.items.changes.history import Pair

@@ -6,7 +6,7 @@ The crawl's fingerprint knows the first two. It may overlook a word, at the cost
 import re
 
 from warcmill.dedup.fingerprint import content_fingerprint
-from warcmill.extract.business import has_time_range
+from warcmill.extract.values.hours_lines import has_time_range
 
 TICKING = content_fingerprint("\n")
 

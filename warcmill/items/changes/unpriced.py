@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from warcmill.extract.values.availability import OUT_OF_STOCK, state_in
+from warcmill.extract.values.availability import OUT_OF_STOCK, read_notice
 from warcmill.items.changes.history import Pair
 from warcmill.items.identity import Shown
 from warcmill.items.page import Page
@@ -21,7 +21,7 @@ def unpriced(item: Shown, page: Page | None) -> Shown | None:
         return None
     texts = [line.text for line in lines]
     near = texts[texts.index(item.name) + 1 :][:_NEAR]
-    state = next(filter(None, (state_in(text.lower()) for text in near)), None)
+    state = next(filter(None, (read_notice(text) for text in near)), None)
     if not state and any(split_prices(text)[1] for text in near):
         return None
     methods = {field: method for field, method in item.methods.items() if state or field != "availability"}
