@@ -80,12 +80,12 @@ def by_warcmill(lesson: Lesson) -> Answers:
 def with_gaps_filled(lesson: Lesson, answers: Answers) -> Answers:
     """As `extract` and `inspect` give it: what the rule does not find comes from the extraction with no set-up."""
     pairs = zip(lesson.others, answers, strict=True)
-    items = (combined([answer] if answer else [], _general_products(*page[:2])) for page, answer in pairs)
+    items = (combined([answer] if answer else [], _automatic_products(*page[:2])) for page, answer in pairs)
     return [next(iter(own), {}) for own in items]
 
 
 @cache
-def _general_products(url: str, html: str) -> list[dict[str, Any]]:
+def _automatic_products(url: str, html: str) -> list[dict[str, Any]]:
     return [item for item in items_of(html, url) if item["type"] == "product"]
 
 

@@ -8,7 +8,7 @@ from warcmill.errors import UsageError
 from warcmill.extract.rules import apply_rules, parse_rules, write_rules
 from warcmill.extract.teaching import Example, Value, learn, misread
 from warcmill.extract.teaching.following import with_links, without_links
-from warcmill.extract.teaching.rule_urls import pattern_for
+from warcmill.extract.teaching.rule_urls import patterns_for
 from warcmill.urls import UrlRules
 
 URL = "https://shop.example/product/one"
@@ -187,7 +187,7 @@ def test_odd_markup_gives_a_rule_or_a_refusal():
     ],
 )
 def test_the_url_pattern(urls, pattern):
-    assert pattern_for(f"https://www.a.test{url}" for url in urls) == (f"a.test{pattern}",)
+    assert patterns_for(f"https://www.a.test{url}" for url in urls) == (f"a.test{pattern}",)
 
 
 def test_taught_links_add_up_and_leave_other_hosts_alone():

@@ -12,8 +12,9 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.extract.proposal import propose, siblings
 from warcmill.extract.rules import Rule, url_patterns, with_rule
+from warcmill.extract.rules.naming import free_rule_name
 from warcmill.extract.teaching import Value
-from warcmill.extract.teaching.learning import MAX_EXAMPLES, free_name
+from warcmill.extract.teaching.learning import MAX_EXAMPLES
 from warcmill.fetch.single_page import SinglePage, fetch_pages, html_of, load_page
 from warcmill.reports.lessons import ArchivedPages, Html
 from warcmill.storage import open_store
@@ -77,7 +78,7 @@ def proposed(pages: list[Html], archive: ArchivedPages | None, known: list[Rule]
     if not (rules := [rule for rule in propose(alike) if listing in (None, bool(rule.each))]):
         raise UsageError('No such fields were found. Name some, as in name="Blue kettle".')
     same = {(rule.urls, rule.fields, rule.each): rule for rule in known}
-    renamed = (replace(rule, name=free_name(rule.name, known)) for rule in rules)
+    renamed = (replace(rule, name=free_rule_name(rule.name, known)) for rule in rules)
     return [same.get((rule.urls, rule.fields, rule.each), rule) for rule in renamed]
 
 

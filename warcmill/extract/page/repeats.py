@@ -1,4 +1,7 @@
-"""The parts of a page that a template has stamped out several times."""
+"""The parts of a page that a template has stamped out several times.
+
+These are only candidates. products.cards chooses among them by prices, and proposal.records by varying text.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Repeated parts of a page that each hold a name and a price."""
+"""Cards: the records of a listing that each hold a name and a price."""
 
 import re
 from bisect import bisect_left

@@ -1,4 +1,4 @@
-"""Rules from pages of one template, with no labels: what the pages share is the template, and the rest is data."""
+"""Extraction rules from pages alone: what the pages share is their template, and the rest is data."""
 
 from warcmill.extract.proposal.proposing import propose, siblings
 

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import mean
 
-from warcmill.extract.page.names import kind_of
-from warcmill.extract.page.names import names_of as names_of_
+from warcmill.extract.page.names import kind_of, names_of
 from warcmill.extract.page.tree import Element, Tree
 from warcmill.extract.proposal.samples import Sample
 from warcmill.extract.rules import Locator
 from warcmill.extract.rules.dom import Node
-from warcmill.extract.teaching.selectors import names_of
+from warcmill.extract.teaching.selectors import own_selectors
 
 _MOST_DATA = 0.8
 _PROSE = 200  # characters on a page
@@ -47,7 +46,7 @@ def descriptions_of(samples: Sequence[Sample]) -> list[Element]:
     def named(sample: Sample) -> Iterator[Element]:
         for element in sample.tree.elements:
             is_whole = sample.layout.heading and element.holds(sample.layout.heading)
-            if _DESCRIPTION.search(names_of_(element)) and sample.data_in(element) > _PHRASE and not is_whole:
+            if _DESCRIPTION.search(names_of(element)) and sample.data_in(element) > _PHRASE and not is_whole:
                 yield element
 
     found = [max(named(sample), key=sample.data_in, default=None) for sample in samples]
@@ -97,7 +96,9 @@ def _children(tree: Tree, parent: Element) -> Iterator[Element]:
 
 def _paths(node: Node) -> Iterator[str]:
     def names(element: Node | None) -> list[str]:
-        return [] if element is None else ["body"] if element.tag == "body" else [n for n, _ in names_of(element)[:2]]
+        return (
+            [] if element is None else ["body"] if element.tag == "body" else [n for n, _ in own_selectors(element)[:2]]
+        )
 
     tag, steps = node.tag, list[str]()
     yield from (f"{name} + {tag}" for name in names(node.getprevious())[:1])

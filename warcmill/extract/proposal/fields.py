@@ -20,10 +20,10 @@ _KEPT = 3
 _SEPARATOR = r"\s[-–—|·:»]+\s|:\s"
 
 
-def field_for_slot(name: str, kind: str, slot: Slot, peers: Sequence[Node] = ()) -> Field | None:
+def field_for_slot(name: str, field_type: str, slot: Slot, peers: Sequence[Node] = ()) -> Field | None:
     def case(filling: Filling) -> Case:
         sample = filling.scope.sample
-        wanted = Wanted(Value(name, filling.text, kind), sample.page.dom.base)
+        wanted = Wanted(Value(name, filling.text, field_type), sample.page.dom.base)
         cut = rf"{re.escape(filling.prefix)}\s*[:：]\s*([^|]+)".replace("\\ ", " ") if filling.prefix else None
         spot = Spot(sample.node(filling.element), Locator("css", "", None, cut), 0)
         return Case(sample.page, _node(filling.scope), wanted, [spot], peers)

@@ -3,22 +3,22 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 from statistics import mean
 
 from warcmill.errors import UsageError
-from warcmill.extract.automatic import items_of
+from warcmill.extract.automatic import items_in
 from warcmill.extract.page.skeleton import skeleton_likeness, skeleton_of
 from warcmill.extract.page.tree import Element
 from warcmill.extract.proposal.body import bodies_of, body_locators, descriptions_of
 from warcmill.extract.proposal.fields import field_for_slot, field_for_values, titles_of, values_of
-from warcmill.extract.proposal.records import MAX_RECORDS, records_in, share_of
+from warcmill.extract.proposal.records import MAX_LEARNT, records_in, share_of
 from warcmill.extract.proposal.samples import Sample, samples_of
 from warcmill.extract.proposal.slots import Scope, Slot, name_of, slots_of, type_of
 from warcmill.extract.rules import Field, Locator, Rule, url_patterns
-from warcmill.extract.rules.reading import fault_in_name, item_type_for
+from warcmill.extract.rules.naming import fault_in_name, free_field_name, item_type_for
 from warcmill.extract.teaching.records import Record, each_for
-from warcmill.extract.teaching.rule_urls import pattern_for
+from warcmill.extract.teaching.rule_urls import patterns_for
 
 MAX_PAGES = 8
 _MAX_FIELDS = 16
@@ -72,7 +72,7 @@ def siblings(page: Source, candidates: Iterable[Source]) -> list[Source]:
 
 
 def _own_product(sample: Sample) -> dict[str, str | None]:
-    products = [item for item in items_of(sample.html, sample.url) if item["type"] == "product"]
+    products = [item for item in items_in(sample.tree, sample.url) if item["type"] == "product"]
     titles = f"{sample.layout.title} {sample.layout.heading_text}".lower()
     is_own = len(products) == 1 or (products and (products[0]["name"] or "").lower()[:20] in titles)
     return products[0] if is_own else {}
@@ -122,7 +122,7 @@ def _is_long(slot: Slot) -> bool:
 
 
 def _listing_rule(runs: Sequence[tuple[Sample, list[Element]]]) -> Rule | None:
-    scopes = [Scope(sample, each) for sample, run in runs for each in run[:MAX_RECORDS]]
+    scopes = [Scope(sample, each) for sample, run in runs for each in run[:MAX_LEARNT]]
     records = [Record(sample.page, sample.node(run[0]), list(map(sample.node, run))) for sample, run in runs]
     fields = _with_slots([], slots_of(scopes, are_records=True), scopes, records[0])
     link = Field("url", "url", (Locator("css", "a[href]"),))
@@ -139,13 +139,13 @@ def _with_slots(
     """A slot that repeats an earlier field is left out."""
     columns = [values_of(field, scopes) for field in fields]
     for slot in slots[:_MAX_TRIED]:
-        kind, taken = type_of(slot), {field.name for field in fields}
-        name = name_of(slot, kind) or ("description" if _is_long(slot) else kind)
+        field_type, taken = type_of(slot), {field.name for field in fields}
+        name = name_of(slot, field_type) or ("description" if _is_long(slot) else field_type)
         if len(fields) >= _MAX_FIELDS or (name in taken and name != "text" and not record):
             continue
         name = f"item_{name}"[:60] if fault_in_name(name) else name
-        name = next(free for number in count(1) if (free := name if number == 1 else f"{name}_{number}") not in taken)
-        if field := field_for_slot(name, kind, slot, record.peers if record else ()):
+        name = free_field_name(name, taken)
+        if field := field_for_slot(name, field_type, slot, record.peers if record else ()):
             column = values_of(field, scopes)
             if len(set(column) - {None}) > 1 and not any(_says_again(column, each, slot) for each in columns):
                 fields, columns = [*fields, field], [*columns, column]
@@ -159,10 +159,12 @@ def _says_again(column: Sequence[str | None], earlier: Sequence[str | None], slo
 
 
 def _rule(samples: Sequence[Sample], fields: Sequence[Field], each: tuple[Locator, ...] = ()) -> Rule:
-    kind = item_type_for([field.name for field in fields])
-    if kind != "record" and all(field.name != "name" for field in fields):
+    item_type = item_type_for([field.name for field in fields])
+    if item_type != "record" and all(field.name != "name" for field in fields):
         first = next((field for field in fields if field.name in ("title", "text")), None)
         fields = [replace(field, name="name") if field is first else field for field in fields]
-    name = f"{url_patterns.split(samples[0].url)[0] or 'pages'}-{'listing' if each else kind}"
+    name = f"{url_patterns.split(samples[0].url).host or 'pages'}-{'listing' if each else item_type}"
     # Any page has a title, so it takes a second field to show that the template is this one.
-    return Rule(name, pattern_for(sample.url for sample in samples), kind, tuple(fields), each, min(2, len(fields)))
+    return Rule(
+        name, patterns_for(sample.url for sample in samples), item_type, tuple(fields), each, min(2, len(fields))
+    )

@@ -1,4 +1,4 @@
-"""The records that pages list, and their fields."""
+"""A listing's records, where no value has been given and they need not have prices."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from warcmill.extract.products.shown_price import shown_prices
 from warcmill.extract.proposal.samples import Sample
 from warcmill.extract.proposal.slots import Scope, slots_of
 
-MAX_RECORDS = 40  # of a page, to learn from
+MAX_LEARNT = 40  # records of a page
 _FEWEST = 3
 _MAX_TRIED = 8
 _LEAST_SHARE = 0.25  # of the page's data
@@ -50,4 +50,4 @@ def _is_head(sample: Sample, row: Element) -> bool:
 
 
 def _is_regular(sample: Sample, run: Sequence[Element]) -> bool:
-    return len(slots_of([Scope(sample, each) for each in run[:MAX_RECORDS]], are_records=True)) >= 2
+    return len(slots_of([Scope(sample, each) for each in run[:MAX_LEARNT]], are_records=True)) >= 2

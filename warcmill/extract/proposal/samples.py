@@ -5,12 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 
-from warcmill.extract.markup.attributes import read_open_graph
-from warcmill.extract.page.layout import Layout
 from warcmill.extract.page.names import names_of
 from warcmill.extract.page.tree import Element
-from warcmill.extract.rules.dom import Node
-from warcmill.extract.teaching.spots import Page
+from warcmill.extract.teaching.example_page import ExamplePage
 
 _NAVIGATION = re.compile(r"(?<![a-z])(?:nav|pag(?:er|inat|ing)|prev(?:ious)?\b|next\b)|nav(?![a-z])|sidebar")
 _LINK_WEIGHT = 0.3  # A link's text mostly describes another page.
@@ -18,10 +15,9 @@ _LINK_WEIGHT = 0.3  # A link's text mostly describes another page.
 
 class Sample:
     def __init__(self, url: str, html: str) -> None:
-        self.url, self.html = url, html
-        self.page = Page(html, url)
-        self.tree = self.page.dom.flat
-        self.layout = Layout(self.tree, read_open_graph(self.tree))
+        self.url = url
+        self.page = ExamplePage(html, url)
+        self.tree, self.layout, self.node = self.page.dom.flat, self.page.layout, self.page.node
         self._is_furniture = self.layout.inherited(_is_navigation)
         self._data: list[float] = []
 
@@ -32,10 +28,6 @@ class Sample:
     def data_in(self, element: Element) -> float:
         """In characters."""
         return self._data[element.end_piece] - self._data[element.first_piece]
-
-    def node(self, element: Element) -> Node:
-        """The same element in the tree that rules search. One parser builds both."""
-        return self.page.elements[min(element.index, len(self.page.elements) - 1)]
 
     def weigh(self, template: set[str]) -> None:
         weights = [0.0 if piece.strip() in template else float(len(piece.strip())) for piece in self.tree.pieces]

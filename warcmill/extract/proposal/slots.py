@@ -79,16 +79,16 @@ def type_of(slot: Slot) -> str:
         "availability": lambda text: len(text) < 40 and read_availability(text),
         "hours": lambda text: len(text) < 300 and len(parse_hours(text)) > 2,
     }
-    return next((kind for kind, test in tests.items() if all(map(test, texts))), "text")
+    return next((field_type for field_type, test in tests.items() if all(map(test, texts))), "text")
 
 
-def name_of(slot: Slot, kind: str) -> str:
+def name_of(slot: Slot, field_type: str) -> str:
     """By its label, its column, its class or its type. Empty if none of them says anything."""
     sample, element = slot.fillings[0].scope.sample, slot.fillings[0].element
     if words := re.findall(r"[^\W\d_]+", folded(slot.label or _column_heading(sample, element))):
         return "_".join(words[:4])
-    if kind in ("price", "availability", "hours"):
-        return "opening_hours" if kind == "hours" else kind
+    if field_type in ("price", "availability", "hours"):
+        return "opening_hours" if field_type == "hours" else field_type
     if re.fullmatch(r"h\d", element.tag):
         return "title"
     for holder in element.lineage(2):
@@ -99,7 +99,7 @@ def name_of(slot: Slot, kind: str) -> str:
                 return "_".join(telling[-2:])
         if holder.parent and holder.parent.size > element.size + 1:
             break
-    return kind if kind == "date" else ""
+    return field_type if field_type == "date" else ""
 
 
 def _fillings(scope: Scope) -> Iterator[tuple[str, Filling]]:

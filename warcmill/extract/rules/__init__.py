@@ -1,4 +1,4 @@
-"""Rules that say where a site's pages hold their data. docs/teach.md describes the file."""
+"""Extraction rules, which say where a site's pages hold their data. docs/teach.md describes the file."""
 
 from warcmill.extract.rules.applying import Applied, apply_rules
 from warcmill.extract.rules.combining import combined

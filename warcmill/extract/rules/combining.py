@@ -1,21 +1,21 @@
-"""Rules' items beside those that need no set-up."""
+"""The items of extraction rules beside the automatic ones."""
 
 from warcmill.extract.item import Item
 
 
-def combined(ruled: list[Item], general: list[Item]) -> list[Item]:
-    """Rules' items replace the general ones of their type. A page's only one keeps what its rule left out."""
+def combined(ruled: list[Item], automatic: list[Item]) -> list[Item]:
+    """Those of rules replace the automatic ones of their type. A page's only one keeps what its rule left out."""
     items = []
-    for kind in dict.fromkeys(item["type"] for item in ruled):
-        own = [item for item in ruled if item["type"] == kind]
-        first = next((item for item in general if item["type"] == kind), None)
+    for item_type in dict.fromkeys(item["type"] for item in ruled):
+        own = [item for item in ruled if item["type"] == item_type]
+        first = next((item for item in automatic if item["type"] == item_type), None)
         if first and len(own) == 1 and _agree(own[0], first, "name", "price") is not False:
             own = [_filled(own[0], first)]
         elif first and len(own) > 1 and all(_agree(item, first, "name", "price") is False for item in own):
             own = [first, *own]  # A listing's rule has met a product's page, and read its "You may also like".
         items += own
-    kinds = {item["type"] for item in ruled}
-    return items + [item for item in general if item["type"] not in kinds]
+    types = {item["type"] for item in ruled}
+    return items + [item for item in automatic if item["type"] not in types]
 
 
 def _agree(one: Item, other: Item, *names: str) -> bool | None:

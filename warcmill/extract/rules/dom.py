@@ -1,10 +1,11 @@
-"""A page as a tree that XPath can search, and the text of its elements."""
+"""A page as a tree that XPath can search, and the text of its elements.
 
-import re
+Extraction rules need this one for their locators. Automatic items use page.tree, whose every question is bounded.
+"""
+
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from lxml import etree
@@ -18,12 +19,7 @@ MAX_TEXT = 200_000  # of one value
 
 Node = Any  # an lxml element
 
-UNSEEN = frozenset({"script", "style", "template", "svg"})
-_STRUCK = re.compile(r"strike|line-through|crossed|(?:old|was)[_-]?price|price[_-]{0,2}(?:old|was)", re.IGNORECASE)
 _MAX_CHILDREN = 10_000  # of one element, since :nth-child() takes quadratic time over them
-_MAX_PRICE_PIECES = 60
-_CENTS = re.compile(r"\s*[.,]?\d\d\s*\D{0,4}")
-_WHOLE = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[.,]\d{3})+|\d+)([.,]?)\s*$")
 
 
 class Dom:
@@ -56,43 +52,14 @@ def text_of(element: Node, most: int = MAX_TEXT) -> str:
     if element.tag == "script":
         return element.text or ""
     pieces = []
-    for piece in _pieces(element, lambda each: each.tag in UNSEEN):
+    for piece in pieces_of(element, lambda each: each.tag in tree.UNSEEN):
         pieces.append(piece)
         if (most := most - len(piece.strip())) < 0:
             break
     return "\n".join(filter(None, (" ".join(line.split()) for line in "".join(pieces).split("\n"))))[:MAX_TEXT]
 
 
-def price_text_of(element: Node) -> str:
-    """Without what is struck out within it, and with the point that 19<sup>99</sup> leaves out."""
-    inner = islice(element.iterdescendants(), _MAX_PRICE_PIECES)
-    struck = [former for each in inner if _strikes(each) and re.search(r"\d", former := text_of(each, 40))]
-
-    def is_former(each: Node) -> bool:
-        """A screen reader is told the struck price again, after a label."""
-        words = " ".join((each.text or "")[:200].split())
-        return _strikes(each) or any(f" {former}" in words for former in struck)
-
-    text = ""
-    for piece in islice(_pieces(element, lambda each: each.tag in UNSEEN or is_former(each)), _MAX_PRICE_PIECES):
-        whole = _CENTS.fullmatch(piece) and _WHOLE.search(text[-40:])
-        if whole and "%" not in piece:
-            text, piece = text.rstrip(), piece.lstrip()
-            text += "" if whole[1] or piece[0] in ".," else "."
-        text += piece[:500]
-    return " ".join(text.split())
-
-
-def is_struck(element: Node) -> bool:
-    return _strikes(element) or any(map(_strikes, islice(element.iterancestors(), 2)))
-
-
-def _strikes(element: Node) -> bool:
-    looks = f"{element.get('class', '')[:200]} {element.get('style', '')[:200]}"
-    return element.tag in ("del", "s", "strike") or bool(_STRUCK.search(looks))
-
-
-def _pieces(top: Node, is_skipped: Callable[[Node], bool]) -> Iterator[str]:
+def pieces_of(top: Node, is_skipped: Callable[[Node], bool]) -> Iterator[str]:
     walk = etree.iterwalk(top, events=("start", "end"))
     for event, element in walk:
         if element.tag not in tree.INLINE:

@@ -11,14 +11,6 @@ from warcmill.extract.values.prices import Price, decimal_string, find_prices, f
 from warcmill.urls import resolve
 
 _MAX_SHORT_TEXT = 300
-_TYPE_OF_NAME = {
-    "price": "price|cost",
-    "availability": "availability",
-    "hours": "hours",
-    "url": "url|link|href|image|photo",
-    "date": "date|published|modified|updated",
-    "number": "rating|count|quantity",
-}
 
 
 class Raw(NamedTuple):
@@ -31,12 +23,6 @@ def read(field_type: str, raw: Raw, base: str) -> Any:
     if not (text := raw.text.strip()):
         return None
     return resolve(text, base) if field_type == "url" else _READERS[field_type](raw._replace(text=text))
-
-
-def type_for(name: str) -> str:
-    """Of a field that states none, by the last word of its name."""
-    word = re.split("[_-]", name.lower())[-1]
-    return next((kind for kind, words in _TYPE_OF_NAME.items() if re.fullmatch(words, word)), "text")
 
 
 def price_in(raw: Raw) -> Price | None:

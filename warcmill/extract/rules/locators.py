@@ -13,8 +13,9 @@ from lxml import etree
 
 from warcmill.extract.markup.things import Thing
 from warcmill.extract.rules.css import to_xpath
-from warcmill.extract.rules.dom import MAX_TEXT, Dom, Node, is_struck, price_text_of, text_of
+from warcmill.extract.rules.dom import MAX_TEXT, Dom, Node, text_of
 from warcmill.extract.rules.field_types import Raw
+from warcmill.extract.rules.price_text import is_struck, price_text_of
 
 Kind = Literal["css", "xpath", "json_ld", "url"]
 KINDS: tuple[Kind, ...] = "css", "xpath", "json_ld", "url"

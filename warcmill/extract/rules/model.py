@@ -1,4 +1,4 @@
-"""What a rule is."""
+"""What an extraction rule is."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""A rules file, checked. Every message names the file, the rule and the mend."""
+"""A file of extraction rules, checked. Every message names the file, the rule and the mend."""
 
 import difflib
 import re
@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 
 from warcmill.errors import UsageError
 from warcmill.extract.rules import url_patterns
-from warcmill.extract.rules.field_types import TYPES, type_for
+from warcmill.extract.rules.field_types import TYPES
 from warcmill.extract.rules.locators import KINDS, Locator
 from warcmill.extract.rules.model import Field, Rule
+from warcmill.extract.rules.naming import fault_in_name, field_type_for, item_type_for
 
 MAX_FIELDS = 100
 MAX_LOCATORS = 50
@@ -19,7 +20,6 @@ MAX_LOCATORS = 50
 _RULE_KEYS = "name", "url", "type", "each", "min_fields", "fields"
 _LOCATOR_KEYS = *KINDS, "attribute", "regex"
 _OTHER_WORDS = {"attr": "attribute", "selector": "css", "re": "regex", "pattern": "url", "match": "url"}
-_NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 
 
 def parse_rules(text: str, source: str) -> list[Rule]:
@@ -40,12 +40,6 @@ def parse_rules(text: str, source: str) -> list[Rule]:
         if rules.setdefault(rule.name, rule) is not rule:
             _refuse(source, f"two rules are named {rule.name}. Rename one")
     return list(rules.values())
-
-
-def fault_in_name(name: str) -> str | None:
-    if name in ("type", "methods", "kind"):
-        return f"no field can be called {name}, which items use themselves. Call it item_{name}, for instance"
-    return None if _NAME.fullmatch(name) else f"{name[:80]!r} cannot name a field. Use letters, digits and _"
 
 
 def _rule(table: Any, source: str, number: int) -> Rule:
@@ -73,26 +67,20 @@ def _rule(table: Any, source: str, number: int) -> Rule:
     return Rule(name, urls, _text(table.get("type", item_type_for(given)), where, "type"), fields, each, least)
 
 
-def item_type_for(names: Collection[str]) -> str:
-    """Of a rule that states none."""
-    signs = {"product": ("price", "sku"), "business": ("opening_hours",), "article": ("headline",)}
-    return next((kind for kind, fields in signs.items() if any(name in names for name in fields)), "record")
-
-
 def _field(name: str, value: Any, rule: str) -> Field:
     if fault := fault_in_name(name):
         _refuse(rule, fault)
-    where, kind = f"{rule}, field {name}", type_for(name)
+    where, field_type = f"{rule}, field {name}", field_type_for(name)
     if isinstance(value, dict):
         _check_keys(value, (*_LOCATOR_KEYS, "type", "find"), where)
         value = dict(value)
-        kind = _text(value.pop("type", kind), where, "type").lower()
+        field_type = _text(value.pop("type", field_type), where, "type").lower()
         if "find" in value and len(value) > 1:
             _refuse(where, f"{min(value.keys() - {'find'})} stands beside find. Move it into one of find's locators")
         value = value.get("find", value)
-    if kind not in TYPES:
-        _refuse(where, f"there is no type {kind!r}. Use one of {', '.join(TYPES)}")
-    return Field(name, kind, _locators(value, where))
+    if field_type not in TYPES:
+        _refuse(where, f"there is no type {field_type!r}. Use one of {', '.join(TYPES)}")
+    return Field(name, field_type, _locators(value, where))
 
 
 def _locators(value: Any, where: str) -> tuple[Locator, ...]:

@@ -1,9 +1,13 @@
-"""URL patterns such as shop.example/product/*, in which only * is special."""
+"""URL patterns such as shop.example/product/*, in which only * is special.
+
+They say which pages an extraction rule is for. What a crawl fetches is for urls.patterns, with regular expressions.
+"""
 
 import fnmatch
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from warcmill.urls import parse_host
@@ -11,6 +15,16 @@ from warcmill.urls import parse_host
 _PARTS = re.compile(r"(?:[a-z*]+://)?(?:www\.)?([^/?#]*?)(?::(\d+))?([/?][^#]*)?(?:#.*)?", re.IGNORECASE | re.DOTALL)
 
 _Test = Callable[[str], object]
+
+
+class Parts(NamedTuple):
+    host: str
+    port: str
+    target: str  # the path with the query
+
+    @property
+    def site(self) -> str:
+        return f"{self.host}:{self.port}" if self.port else self.host
 
 
 def fits(pattern: str, url: str) -> bool:
@@ -31,11 +45,11 @@ def fault_in(pattern: str) -> str | None:
     return None
 
 
-def split(text: str) -> tuple[str, str, str]:
-    """The host, the port, and the path with the query."""
+def split(text: str) -> Parts:
+    """A pattern or a URL."""
     parts = _PARTS.fullmatch(text.strip())
     assert parts
-    return parts[1].lower(), parts[2] or "", unquote(parts[3] or "")
+    return Parts(parts[1].lower(), parts[2] or "", unquote(parts[3] or ""))
 
 
 @lru_cache(maxsize=1)  # Every rule asks about the same URL.

@@ -1,4 +1,8 @@
-"""Pages and the values that a person wants from them in, a rule out."""
+"""Pages and the values that a person wants from them in, an extraction rule out.
+
+`spots` finds where a page holds each value, `selectors` and `cuts` offer ways to get it from there, and `choosing`
+keeps the locators that are likeliest to work on other pages.
+"""
 
 from warcmill.extract.teaching.learning import Example, learn, misread
 from warcmill.extract.teaching.wanted import Value

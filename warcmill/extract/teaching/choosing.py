@@ -7,12 +7,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from warcmill.extract.rules.applying import hits
-from warcmill.extract.rules.dom import Node, price_text_of
+from warcmill.extract.rules.dom import Node
 from warcmill.extract.rules.locators import Locator
 from warcmill.extract.rules.model import Field
+from warcmill.extract.rules.price_text import price_text_of
 from warcmill.extract.teaching.cuts import by_label_alone
+from warcmill.extract.teaching.example_page import ExamplePage
 from warcmill.extract.teaching.selectors import selectors_of
-from warcmill.extract.teaching.spots import Page, Spot
+from warcmill.extract.teaching.spots import Spot
 from warcmill.extract.teaching.wanted import NUMERIC, Wanted
 
 _KEPT = 5
@@ -34,7 +36,7 @@ _OTHER_PRICE = re.compile(r"(?:old|was|rrp|regular|list|original|normal|strike|m
 class Case(NamedTuple):
     """One value of one example."""
 
-    page: Page
+    page: ExamplePage
     scope: Node
     wanted: Wanted
     spots: list[Spot]

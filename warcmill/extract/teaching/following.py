@@ -1,4 +1,7 @@
-"""From a few links that are to be followed to one pattern of rules.exclude, which keeps out their host's others."""
+"""From a few links that are to be followed to one pattern of rules.exclude, which keeps out their host's others.
+
+That is a URL rule, not an extraction rule. A pattern that is too wide costs fetches, so it is tighter than rule_urls'.
+"""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 from typing import NamedTuple
 
 from warcmill.errors import UsageError
 from warcmill.extract.rules import url_patterns
 from warcmill.extract.rules.applying import items_by, located_items
 from warcmill.extract.rules.dom import Dom, Node
-from warcmill.extract.rules.field_types import type_for
 from warcmill.extract.rules.locators import Locator, raw_of
 from warcmill.extract.rules.model import Field, Rule
-from warcmill.extract.rules.reading import MAX_FIELDS, MAX_LOCATORS, item_type_for
+from warcmill.extract.rules.naming import field_type_for, free_rule_name, item_type_for
+from warcmill.extract.rules.reading import MAX_FIELDS, MAX_LOCATORS
 from warcmill.extract.teaching.choosing import Case, locators_for
+from warcmill.extract.teaching.example_page import ExamplePage
 from warcmill.extract.teaching.records import Record, each_for, record_of
-from warcmill.extract.teaching.rule_urls import pattern_for
-from warcmill.extract.teaching.spots import Page, Spot, spots_of
+from warcmill.extract.teaching.rule_urls import patterns_for
+from warcmill.extract.teaching.spots import Spot, spots_of
 from warcmill.extract.teaching.wanted import Value, Wanted
 
 MAX_EXAMPLES = 20
@@ -73,8 +73,8 @@ def _rule(groups: list[list[Case]], records: list[Record], known: Sequence[Rule]
     urls = [group[0].page.dom.url for group in groups]
     if before:
         return _added_to(before, rule, urls, records)
-    name = free_name(f"{url_patterns.split(urls[0])[0]}-{'listing' if records else rule.type}", known)
-    return replace(rule, name=name, urls=pattern_for(urls), min_fields=_min_fields(rule, records))
+    name = free_rule_name(f"{url_patterns.split(urls[0]).host}-{'listing' if records else rule.type}", known)
+    return replace(rule, name=name, urls=patterns_for(urls), min_fields=_min_fields(rule, records))
 
 
 def _lists_others(rule: Rule, record: Record) -> bool:
@@ -86,7 +86,7 @@ def _lists_others(rule: Rule, record: Record) -> bool:
 
 def _groups(example: Example, types: dict[str, str]) -> list[list[Case]]:
     """The values of each record."""
-    page, seen = Page(example.html, example.url), Counter[str]()
+    page, seen = ExamplePage(example.html, example.url), Counter[str]()
     groups: dict[int, list[Case]] = {}
     for value in example.values:
         seen[value.field] += 1
@@ -98,7 +98,7 @@ def _groups(example: Example, types: dict[str, str]) -> list[list[Case]]:
     return list(groups.values())
 
 
-def _case(page: Page, value: Value) -> Case:
+def _case(page: ExamplePage, value: Value) -> Case:
     if not value.text and (element := page.element(value.element)) is not None:
         return _case_of_element(page, value, element)
     wanted = Wanted(value, page.dom.base)
@@ -106,18 +106,24 @@ def _case(page: Page, value: Value) -> Case:
         return Case(page, page.dom.root, wanted, spots_of(page, wanted))
     except UsageError as missing:
         # 2027-02-01 tells in which order the page means 01/02/2027, and a field called link may hold plain words.
-        for kind in {"date": ("date-dmy", "date-mdy"), "url": () if value.type else ("text",)}.get(wanted.type, ()):
+        for field_type in {"date": ("date-dmy", "date-mdy"), "url": () if value.type else ("text",)}.get(
+            wanted.type, ()
+        ):
             try:
-                return _case(page, value._replace(type=kind))
+                return _case(page, value._replace(type=field_type))
             except UsageError:
                 continue
         raise missing from None
 
 
-def _case_of_element(page: Page, value: Value, element: Node) -> Case:
-    kind = value.type or ("url" if element.tag == "img" else type_for(value.field))
-    link = next(element.iterancestors("a"), element) if kind == "url" and element.tag not in ("a", "img") else element
-    if not (text := raw_of(link, None, kind).text):
+def _case_of_element(page: ExamplePage, value: Value, element: Node) -> Case:
+    field_type = value.type or ("url" if element.tag == "img" else field_type_for(value.field))
+    link = (
+        next(element.iterancestors("a"), element)
+        if field_type == "url" and element.tag not in ("a", "img")
+        else element
+    )
+    if not (text := raw_of(link, None, field_type).text):
         raise UsageError(f"What was chosen for {value.field} holds no text. Choose another part of the page.")
     if len(text) <= _MAX_SOUGHT:
         return _case(page, value._replace(text=text, type="url" if element.tag == "img" else value.type))
@@ -176,12 +182,12 @@ def _min_fields(rule: Rule, records: list[Record]) -> int:
 
 def _known_rule(known: Sequence[Rule], cases: list[Case], *, is_listing: bool) -> Rule | None:
     url, names = cases[0].page.dom.url, {case.wanted.field for case in cases}
-    kind, site = item_type_for(names), url_patterns.split(url)[:2]
+    item_type, site = item_type_for(names), url_patterns.split(url).site
 
     def is_for_these(rule: Rule) -> bool:
         if rule.fits(url):
-            return kind == rule.type or "record" in (kind, rule.type)
-        is_of_site = any(url_patterns.split(pattern)[:2] == site for pattern in rule.urls)
+            return item_type == rule.type or "record" in (item_type, rule.type)
+        is_of_site = any(url_patterns.split(pattern).site == site for pattern in rule.urls)
         return is_of_site and names <= {field.name for field in rule.fields}
 
     alike = [rule for rule in known if bool(rule.each) == is_listing and is_for_these(rule)]
@@ -189,15 +195,10 @@ def _known_rule(known: Sequence[Rule], cases: list[Case], *, is_listing: bool) -
 
 
 def _added_to(before: Rule, rule: Rule, urls: list[str], records: list[Record]) -> Rule:
-    patterns = before.urls + pattern_for(url for url in urls if not before.fits(url))
+    patterns = before.urls + patterns_for(url for url in urls if not before.fits(url))
     merged = replace(
         before, urls=patterns, fields=rule.fields, type=rule.type if before.type == "record" else before.type
     )
     if all(any(one.element in own.iter() for own, _ in located_items(merged, one.page.dom)) for one in records):
         return merged
     return replace(merged, each=tuple(dict.fromkeys(before.each + rule.each)))
-
-
-def free_name(name: str, known: Sequence[Rule]) -> str:
-    taken = {each.name for each in known}
-    return next(free for number in count(1) if (free := name if number == 1 else f"{name}-{number}") not in taken)

@@ -1,4 +1,7 @@
-"""A listing's records, from the values of one or two of them."""
+"""A listing's records, from the values of one or two of them.
+
+It works outwards from the example and not from page.repeats, since a person may want a list that looks like a menu.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,8 +11,9 @@ from typing import NamedTuple
 from warcmill.extract.rules.applying import MAX_RECORDS, records_of
 from warcmill.extract.rules.dom import Node, text_of
 from warcmill.extract.rules.locators import Locator, part_of
-from warcmill.extract.teaching.selectors import classes_of, names_of, path_to, selectors_of
-from warcmill.extract.teaching.spots import Page, Spot
+from warcmill.extract.teaching.example_page import ExamplePage
+from warcmill.extract.teaching.selectors import classes_of, own_selectors, path_to, selectors_of
+from warcmill.extract.teaching.spots import Spot
 
 _ALIKE = 0.5
 _MUCH_ALIKE = 0.7
@@ -18,12 +22,12 @@ _KEPT = 2
 
 
 class Record(NamedTuple):
-    page: Page
+    page: ExamplePage
     element: Node
     peers: list[Node]  # itself too
 
 
-def record_of(page: Page, fields: Sequence[list[Spot]], *, is_certain: bool) -> Record | None:
+def record_of(page: ExamplePage, fields: Sequence[list[Spot]], *, is_certain: bool) -> Record | None:
     """The repeated element that holds a spot of every field. Unless `is_certain`, the page may be about one thing."""
     places = [[spot.element for spot in spots if spot.element is not None] for spots in fields]
     if not all(places) or (not is_certain and any(_names_the_page(page, one) for spots in fields for one in spots)):
@@ -64,20 +68,20 @@ def _containers(record: Record, data: frozenset[str]) -> Iterator[tuple[Locator,
     path = path_to(record.element, record.page.dom.root)
     tags = [each.tag if each.tag.replace("-", "").isalnum() else "*" for each in path]
     yield Locator("css", " > ".join(tags)), -2
-    own = [(name, min(score, 2)) for name, score in names_of(record.element, data) if "#" not in name]
+    own = [(name, min(score, 2)) for name, score in own_selectors(record.element, data) if "#" not in name]
     yield from ((Locator("css", name), score + 0.2 if score > 1 else score - 1) for name, score in own)
     for depth in range(len(path) - 2, max(len(path) - 6, -1), -1):
-        for name, score in names_of(path[depth], data)[:2] or [(tags[depth], -2)]:
+        for name, score in own_selectors(path[depth], data)[:2] or [(tags[depth], -2)]:
             for last, bonus in [(tags[-1], 0), *own[:1]]:
                 steps = " > ".join([name, *tags[depth + 1 : -1], last])
                 yield Locator("css", steps), min(score, 2) / 2 + bonus / 2 - 0.2 * (len(path) - depth)
 
 
-def _repeated(page: Page, lineage: list[Node]) -> Record | None:
+def _repeated(page: ExamplePage, lineage: list[Node]) -> Record | None:
     """The first that has peers, widened as far as it stays one record, so that it holds fields not yet taught."""
     record = None
     for element in lineage:
-        if element.getparent() is None or (page.heading is not None and page.heading in element.iter("h1")):
+        if element.getparent() is None or (page.only_h1 is not None and page.only_h1 in element.iter("h1")):
             break
         if record:
             parents = list(dict.fromkeys(peer.getparent() for peer in record.peers))
@@ -89,7 +93,7 @@ def _repeated(page: Page, lineage: list[Node]) -> Record | None:
     return record
 
 
-def _peers(page: Page, element: Node) -> list[Node]:
+def _peers(page: ExamplePage, element: Node) -> list[Node]:
     """Cousins count as well as siblings, since a grid has rows."""
     level = [page.dom.root]
     for step in path_to(element, page.dom.root):
@@ -107,10 +111,10 @@ def _shape(element: Node) -> set[str]:
     return {f"{each.tag}.{name}" for each in parts for name in classes_of(each)[:2] or [""]}
 
 
-def _names_the_page(page: Page, spot: Spot) -> bool:
+def _names_the_page(page: ExamplePage, spot: Spot) -> bool:
     """It is the page's heading, a code in its URL, or of the one thing that its markup is about."""
     if spot.element is not None:
-        return spot.element is page.heading and not spot.locator.regex and not spot.is_loose
+        return spot.element is page.only_h1 and not spot.locator.regex and not spot.is_loose
     if spot.locator.kind == "json_ld":
         kind, *names = spot.locator.path.split(".")
         is_alone = sum(kind in thing.types for thing in page.dom.json_ld) == 1

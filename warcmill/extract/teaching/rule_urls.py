@@ -1,4 +1,4 @@
-"""From a few URLs to a pattern for their like."""
+"""From the URLs of a few examples to the patterns that say which pages their rule is for."""
 
 import re
 from collections.abc import Iterable
@@ -16,11 +16,11 @@ ROUTE = re.compile(
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|cfm|do)$")
 
 
-def pattern_for(urls: Iterable[str]) -> tuple[str, ...]:
-    """A pattern for each host. It errs on the wide side, since a page without the fields gives no item."""
+def patterns_for(urls: Iterable[str]) -> tuple[str, ...]:
+    """One for each site. It errs on the wide side, since a page without the fields gives no item."""
     targets: dict[str, list[str]] = {}
-    for host, port, target in map(split, urls):
-        targets.setdefault(f"{host}:{port}" if port else host, []).append(target or "/")
+    for parts in map(split, urls):
+        targets.setdefault(parts.site, []).append(parts.target or "/")
     return tuple(site + _common(own) for site, own in targets.items())
 
 

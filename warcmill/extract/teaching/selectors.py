@@ -39,7 +39,7 @@ def selectors_of(element: Node, scope: Node, data: frozenset[str]) -> Iterator[S
     if element is scope and scope.getparent() is not None:
         yield Selector("xpath", ".", 1, "own")
         return
-    own, tag = names_of(element, data), _tag(element)
+    own, tag = own_selectors(element, data), tag_of(element)
     yield from (Selector("css", name, score, "own") for name, score in own)
     yield Selector("css", tag, 1.2 if re.fullmatch(r"h\d|time", tag) else -0.5, "tag")
     # A template often has a family of them: price_normal, price_deal.
@@ -48,7 +48,7 @@ def selectors_of(element: Node, scope: Node, data: frozenset[str]) -> Iterator[S
     ancestors = takewhile(lambda each: each is not scope, element.iterancestors())
     inner = next((name for name, _ in own if "#" not in name), tag)
     for steps, ancestor in enumerate(islice(ancestors, _MAX_ANCESTORS)):
-        for name, score in names_of(ancestor, data)[:2] if ancestor.tag != "body" else ():
+        for name, score in own_selectors(ancestor, data)[:2] if ancestor.tag != "body" else ():
             score = min(score, 2) / 2 + (inner != tag) * 0.6 - 0.1 * steps
             yield Selector("css", f"{name} {inner}", score, "within")
             if not steps:
@@ -57,9 +57,9 @@ def selectors_of(element: Node, scope: Node, data: frozenset[str]) -> Iterator[S
     yield _by_position(element, scope, data)
 
 
-def names_of(element: Node, data: frozenset[str] = frozenset()) -> list[tuple[str, float]]:
+def own_selectors(element: Node, data: frozenset[str] = frozenset()) -> list[tuple[str, float]]:
     """CSS selectors from its own attributes, the best first."""
-    tag, names = _tag(element), []
+    tag, names = tag_of(element), []
     for name, value in element.items():
         is_plain = re.fullmatch(r"[\w :./#-]{1,60}", value) and _IDENTIFIER.fullmatch(name)
         if is_plain and _NAMING_ATTRIBUTES.fullmatch(name) and _is_stable(value, data):
@@ -97,14 +97,14 @@ def _labelled(element: Node, scope: Node, data: frozenset[str]) -> Iterator[Sele
     for holder in path_to(element, scope)[:-4:-1]:
         opening = " ".join((holder.text or "").split()).partition(":")
         if opening[1] and _LABEL.fullmatch(opening[0]) and f"{opening[0]}:" in holder.text:
-            path = f'{start}{_tag(holder)}[starts-with(normalize-space(), "{opening[0]}:")]{below}'
+            path = f'{start}{tag_of(holder)}[starts-with(normalize-space(), "{opening[0]}:")]{below}'
             yield Selector("xpath", path, 2.2, "label")
         if (label := holder.getprevious()) is not None and len(label) < 3 and label.tag not in ("h1", "script", "a"):
             text = label.xpath("normalize-space()")
             if _LABEL.fullmatch(text) and text.lower() not in data:
                 is_sure = text.rstrip().endswith((":", "：")) or label.tag in ("th", "dt", "label")
                 if is_sure or label.tag == "td" or re.search("label|key", label.get("class", "")):
-                    path = f'{start}{_tag(label)}[normalize-space()="{text}"]/following-sibling::{_tag(holder)}[1]'
+                    path = f'{start}{tag_of(label)}[normalize-space()="{text}"]/following-sibling::{tag_of(holder)}[1]'
                     yield Selector("xpath", path + below, 2.6 if is_sure else 1.5, "label")
         below = f"/{_step(holder)}{below}"
 
@@ -116,18 +116,18 @@ def _by_position(element: Node, scope: Node, data: frozenset[str]) -> Selector:
         return Selector("xpath", "/".join([".", *map(_step, path)]), -1, "position")
     steps: list[str] = []
     for each in reversed(path):
-        if steps and (names := names_of(each, data)) and len(Locator("css", names[0][0]).matches(scope)) == 1:
+        if steps and (names := own_selectors(each, data)) and len(Locator("css", names[0][0]).matches(scope)) == 1:
             return Selector("css", " > ".join([names[0][0], *steps]), -1, "position")
         steps.insert(0, re.sub(r"\[(\d+)\]", r":nth-of-type(\1)", _step(each)))
     return Selector("css", " > ".join(steps) or "html", -2, "position")
 
 
 def _step(element: Node) -> str:
-    tag = _tag(element)
+    tag = tag_of(element)
     kind = () if tag == "*" else (tag,)
     before = sum(1 for _ in element.itersiblings(*kind, preceding=True))
     return f"{tag}[{before + 1}]" if before or next(element.itersiblings(*kind), None) is not None else tag
 
 
-def _tag(element: Node) -> str:
+def tag_of(element: Node) -> str:
     return element.tag if _IDENTIFIER.fullmatch(element.tag) else "*"

@@ -3,19 +3,17 @@
 import difflib
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from warcmill.errors import UsageError
-from warcmill.extract.markup.attributes import read_open_graph
 from warcmill.extract.markup.things import Thing
-from warcmill.extract.page.layout import Layout
-from warcmill.extract.rules.dom import UNSEEN, Dom, Node, is_struck, text_of
+from warcmill.extract.rules.dom import Node, text_of
 from warcmill.extract.rules.field_types import Raw
 from warcmill.extract.rules.locators import Locator, part_of, raw_of
 from warcmill.extract.teaching.cuts import cuts
+from warcmill.extract.teaching.example_page import ExamplePage
 from warcmill.extract.teaching.wanted import NUMERIC, Wanted
 
 _MAX_SPOTS = 300
@@ -32,42 +30,7 @@ class Spot(NamedTuple):
     is_loose: bool = False  # The value is only some of what the locator gives.
 
 
-class Page:
-    """An example page, with what is known of each element."""
-
-    def __init__(self, html: str, url: str) -> None:
-        self.dom = Dom(html, url)
-        self.elements: list[Node] = list(self.dom.root.iter())
-        self.numbers = {element: number for number, element in enumerate(self.elements)}
-        self._layout = Layout(self.dom.flat, read_open_graph(self.dom.flat))
-        headings = self.dom.root.findall(".//h1")
-        self.heading: Node | None = headings[0] if len(headings) == 1 else None
-
-    @cached_property
-    def shown(self) -> list[tuple[Node, int, int]]:
-        """Each element that shows text, with the number of elements and of characters in it."""
-        sizes = dict.fromkeys(self.elements, (1, 0))
-        for element in reversed(self.elements):
-            count, length = sizes[element]
-            length = 0 if element.tag in UNSEEN else length + len((element.text or "").strip())
-            sizes[element] = count, length
-            if (parent := element.getparent()) is not None:
-                sizes[parent] = sizes[parent][0] + count, sizes[parent][1] + length + len((element.tail or "").strip())
-        return [(element, count, length) for element, (count, length) in sizes.items() if length]
-
-    def element(self, number: int | None) -> Node | None:
-        return self.elements[number] if number is not None and 0 <= number < len(self.elements) else None
-
-    def prominence(self, element: Node, *, as_text: bool) -> float:
-        flat = self.dom.flat.elements
-        twin = flat[min(self.numbers[element], len(flat) - 1)]
-        if element.tag in ("meta", "script", "link", "title", "html", "body"):
-            return 0
-        unseen = as_text * (2 * self._layout.is_hidden(twin) + is_struck(element))
-        return 2 * as_text - unseen - 3 * self._layout.is_aside(twin) - min(2, self._layout.distance(twin) / 150)
-
-
-def spots_of(page: Page, wanted: Wanted) -> list[Spot]:
+def spots_of(page: ExamplePage, wanted: Wanted) -> list[Spot]:
     """The likeliest first. It is an error if there is none."""
     sources = _in_text(page, wanted), _in_attributes(page, wanted), _in_json_ld(page, wanted), _in_code(page, wanted)
     spots = [spot for source in sources for spot in islice(source, _MAX_SPOTS)]
@@ -79,7 +42,7 @@ def spots_of(page: Page, wanted: Wanted) -> list[Spot]:
     return sorted(spots, key=lambda spot: -spot.score)
 
 
-def _in_text(page: Page, wanted: Wanted) -> Iterator[Spot]:
+def _in_text(page: ExamplePage, wanted: Wanted) -> Iterator[Spot]:
     longest = _MAX_NUMERIC_TEXT if wanted.type in (*NUMERIC, "availability") else _MAX_SMALL_TEXT
     whole = 1_000 if wanted.type == "hours" else len(wanted.text) + 50
     for element, count, length in page.shown if wanted.type != "url" else ():
@@ -99,7 +62,7 @@ def _holds_itself(element: Node, wanted: Wanted) -> bool:
     return any(text and next(wanted.spans_in(Raw(text)), None) for text in (element.text, *(e.tail for e in element)))
 
 
-def _in_attributes(page: Page, wanted: Wanted) -> Iterator[Spot]:
+def _in_attributes(page: ExamplePage, wanted: Wanted) -> Iterator[Spot]:
     for element in page.elements:
         for name, text in element.items():
             if name in _NO_DATA or not text or (name == "class" and wanted.type != "availability"):
@@ -111,7 +74,7 @@ def _in_attributes(page: Page, wanted: Wanted) -> Iterator[Spot]:
                 yield Spot(element, Locator("css", "", name, cut or None), score)
 
 
-def _in_json_ld(page: Page, wanted: Wanted) -> Iterator[Spot]:
+def _in_json_ld(page: ExamplePage, wanted: Wanted) -> Iterator[Spot]:
     def walk(thing: Thing, path: tuple[str, ...]) -> Iterator[Spot]:
         for name, values in thing.properties.items():
             for value in values[:5] if "." not in name else ():
@@ -124,7 +87,7 @@ def _in_json_ld(page: Page, wanted: Wanted) -> Iterator[Spot]:
         yield from walk(thing, (thing.types[0],))
 
 
-def _in_code(page: Page, wanted: Wanted) -> Iterator[Spot]:
+def _in_code(page: ExamplePage, wanted: Wanted) -> Iterator[Spot]:
     if wanted.type == "text" and (cut := _cut(Raw(unquote(page.dom.url), is_markup=True), wanted)):
         yield Spot(None, Locator("url", cut), 3)
     for script in page.dom.root.iter("script"):
@@ -148,7 +111,7 @@ def _cuts(raw: Raw, wanted: Wanted) -> Iterator[str]:
                 break
 
 
-def _nearest(page: Page, wanted: Wanted) -> str:
+def _nearest(page: ExamplePage, wanted: Wanted) -> str:
     texts = [text_of(element) for element, count, length in page.shown if count <= 4 and length <= 300]
     if wanted.type == "url":
         texts = page.dom.root.xpath("//a/@href | //img/@src")

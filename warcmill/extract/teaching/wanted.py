@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from warcmill.errors import UsageError
-from warcmill.extract.rules.field_types import TYPES, Raw, read, type_for
-from warcmill.extract.rules.reading import fault_in_name
+from warcmill.extract.rules.field_types import TYPES, Raw, read
+from warcmill.extract.rules.naming import fault_in_name, field_type_for
 from warcmill.extract.values.prices import find_prices
 
 MAX_VALUE = 5_000
@@ -38,7 +38,7 @@ class Wanted:
             raise UsageError(f"{self.field}: there is no type {value.type[:40]!r}. Use one of {', '.join(TYPES)}.")
         if not 0 < len(self.text) <= MAX_VALUE:
             raise UsageError(f"Give {self.field} a value as the page shows it, of at most {MAX_VALUE:,} characters.")
-        self.type = value.type or type_for(value.field)
+        self.type = value.type or field_type_for(value.field)
         self._readings = self._read_as(self.type)
         if not self._readings and not value.type:  # availability="Ships in a week"
             self.type, self._readings = "text", [self.text]
@@ -72,9 +72,9 @@ class Wanted:
         else:
             yield from ((each.start, each.end) for each in find_prices(raw.text) if self.is_given_by(each.amount))
 
-    def _read_as(self, kind: str) -> list[Any]:
+    def _read_as(self, field_type: str) -> list[Any]:
         """A person who types 1.299 may mean either of two numbers. The page decides."""
-        if kind == "url" and " " in self.text:
+        if field_type == "url" and " " in self.text:
             return []
-        readings = (read(kind, Raw(self.text, is_markup), self._base) for is_markup in (False, True))
+        readings = (read(field_type, Raw(self.text, is_markup), self._base) for is_markup in (False, True))
         return [reading for reading in readings if reading is not None]
