@@ -17,10 +17,10 @@ from benchmarks.report import Row, add_common_options, publish
 from warcmill.config import sources
 from warcmill.config.settings import DAY, Settings
 from warcmill.crawldb.buckets import Bucket
+from warcmill.crawldb.candidates import Candidates
 from warcmill.crawldb.merges import apply_to_urls
 from warcmill.crawldb.parquet import conform, with_plain_times, write_table
 from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, OUTCOMES, PAGES, SIGHTINGS, URLS, TableSpec
-from warcmill.crawldb.selection import Selection
 from warcmill.crawldb.sightings import with_host_columns
 from warcmill.fetch.host import Host
 from warcmill.records import Exchange, Failure
@@ -140,13 +140,13 @@ def crawl_daily(predict: bool, hosts: int, days: int, seed: int, folder: Path) -
     rows = {name: host.row(START) for name, host in states.items()}
     counts: Counter[str] = Counter()
     longest, back = 0.0, set()
-    selection = Selection(store, settings, 0, {}, frozenset(), [])
+    candidates = Candidates(store, settings, 0, {}, frozenset(), [])
     for now in range(START, START + days * DAY, DAY):
         tables = {
             "hosts": as_buckets(store, HOSTS, pa.Table.from_pylist(list(rows.values()), HOSTS.schema)),
             "verdicts": [],
         }
-        due, _ = replace(selection, now=now * 1000, tables=tables).due_urls(as_buckets(store, URLS, urls))
+        due, _ = replace(candidates, now=now * 1000, tables=tables).due_urls(as_buckets(store, URLS, urls))
         assert due
         listed = defaultdict(list)
         for position in due.sort_by([("claim", "descending"), ("place", "ascending")])["position"][

@@ -1,6 +1,6 @@
 import gzip
 
-from warcmill.archive import SUBSETS, file_key, file_name, path_listings
+from warcmill.archive import SUBSETS, file_key, file_name, paths_files
 from warcmill.archive.layout import split_key
 
 
@@ -11,7 +11,7 @@ def test_names():
     assert [split_key(file_key("c", "1.0", subset, name)) for subset in SUBSETS] == [(s, name) for s in SUBSETS]
 
 
-def test_listings_are_sorted_and_hold_only_the_collections_files():
+def test_files_are_sorted_and_hold_only_the_collections_files():
     keys = [
         file_key("c", "2.0", "warc", "B"),
         file_key("c", "1.0", "warc", "A"),
@@ -20,9 +20,9 @@ def test_listings_are_sorted_and_hold_only_the_collections_files():
         file_key("c", "4.0", "warc", "D") + ".tmp",
         "crawl-data/c/warc.paths.gz",
     ]
-    listings = path_listings("c", keys)
-    assert listings == path_listings("c", reversed(keys))
-    assert {key: gzip.decompress(data).decode().splitlines() for key, data in listings.items()} == {
+    files = paths_files("c", keys)
+    assert files == paths_files("c", reversed(keys))
+    assert {key: gzip.decompress(data).decode().splitlines() for key, data in files.items()} == {
         "crawl-data/c/segment.paths.gz": ["crawl-data/c/segments/1.0/", "crawl-data/c/segments/2.0/"],
         "crawl-data/c/warc.paths.gz": [keys[1], keys[0]],
         "crawl-data/c/non200responses.paths.gz": [keys[2]],

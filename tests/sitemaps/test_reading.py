@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warcmill.sitemaps import Entry, looks_like_listing, read_listing
-from warcmill.sitemaps.listing import MAX_BYTES, MAX_ENTRIES, MAX_URL_LENGTH
+from warcmill.sitemaps import Entry, looks_like_sitemap, read_sitemap
+from warcmill.sitemaps.sitemap import MAX_BYTES, MAX_ENTRIES, MAX_URL_LENGTH
 
 SITE = "http://a.test"
 NOW = datetime(2024, 6, 1, tzinfo=UTC).timestamp()
@@ -14,7 +14,7 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=2
 
 
 def read(body):
-    return read_listing(body.encode() if isinstance(body, str) else body, f"{SITE}/maps/s.xml", NOW)
+    return read_sitemap(body.encode() if isinstance(body, str) else body, f"{SITE}/maps/s.xml", NOW)
 
 
 def paths(body):
@@ -94,7 +94,7 @@ def test_every_form_lists_the_same_two_pages(name):
     body = (FORMS | FEEDS)[name]
     assert paths(body) == ["/1", "/2"]
     assert (read(body).kind, read(body).cut) == ("feed" if name in FEEDS else "sitemap", False)
-    assert looks_like_listing("text/html", body.encode() if isinstance(body, str) else body)
+    assert looks_like_sitemap("text/html", body.encode() if isinstance(body, str) else body)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_every_form_lists_the_same_two_pages(name):
     ],
     ids=range(13),
 )
-def test_other_files_are_no_listings(body):
+def test_other_files_are_no_sitemaps(body):
     assert read(body) is None
 
 
@@ -144,7 +144,7 @@ def test_a_bad_location_costs_only_itself(written):
     assert paths(urlset(f"<loc>{written}</loc>", "<loc>/2</loc>")) == ["/2"]
 
 
-def test_an_index_lists_listings():
+def test_an_index_lists_sitemaps():
     index = "<sitemapindex><sitemap><loc>/a.xml</loc></sitemap><sitemap>/b.xml</sitemap></sitemapindex>"
     assert read(index).entries == [Entry(f"{SITE}/a.xml", True), Entry(f"{SITE}/b.xml", True)]
 
@@ -202,21 +202,21 @@ def test_a_cut_file_keeps_its_whole_locations_and_no_others():
 
 def test_cut_gzip_keeps_its_whole_lines():
     urls = [f"{SITE}/{number}/end" for number in range(3000)]
-    listing = read(gzip.compress("\n".join(urls).encode())[:3000])
-    assert listing.cut and len(listing.entries) > 500
-    assert [entry.url for entry in listing.entries] == urls[: len(listing.entries)]
+    sitemap = read(gzip.compress("\n".join(urls).encode())[:3000])
+    assert sitemap.cut and len(sitemap.entries) > 500
+    assert [entry.url for entry in sitemap.entries] == urls[: len(sitemap.entries)]
 
 
 @pytest.mark.parametrize("extra", [0, 1])
 def test_the_limit_on_entries(extra):
-    listing = read("\n".join(f"{SITE}/{number}" for number in range(MAX_ENTRIES + extra)))
-    assert (len(listing.entries), listing.cut) == (MAX_ENTRIES, bool(extra))
+    sitemap = read("\n".join(f"{SITE}/{number}" for number in range(MAX_ENTRIES + extra)))
+    assert (len(sitemap.entries), sitemap.cut) == (MAX_ENTRIES, bool(extra))
 
 
 def test_the_limit_on_inflated_bytes():
     first, _, last = TWO.encode().partition(b"</url>")
-    listing = read(gzip.compress(first) + gzip.compress(b" " * (MAX_BYTES // 50)) * 900 + gzip.compress(last))
-    assert (len(listing.entries), listing.cut) == (1, True)
+    sitemap = read(gzip.compress(first) + gzip.compress(b" " * (MAX_BYTES // 50)) * 900 + gzip.compress(last))
+    assert (len(sitemap.entries), sitemap.cut) == (1, True)
 
 
 def test_the_limit_on_a_url():
@@ -231,16 +231,16 @@ PIECES += " <lastmod> <priority> <title> <image> 2024-06-01T23 1e999 </urlset> <
 @seeded
 @given(st.sampled_from(["<urlset>", "<rss>", f"{SITE}/\n"]), st.lists(st.sampled_from([*PIECES.split(" "), " "])))
 def test_any_jumble_gives_sound_entries(start, pieces):
-    listing = read(start + "".join(pieces))
-    for entry in listing.entries if listing else []:
+    sitemap = read(start + "".join(pieces))
+    for entry in sitemap.entries if sitemap else []:
         assert entry.url.startswith("http") and entry.url.isascii()
         assert (entry.modified or 0) <= NOW and 0 <= (entry.priority or 0) <= 1
 
 
 def test_every_crawler_commons_file_is_read(shared_sets):
     files = [path for path in (shared_sets / "crawler-commons-sitemaps").glob("*/**/*") if path.is_file()]
-    listings = {path.name: read(path.read_bytes()) for path in files}
-    assert len(listings) == 19
-    assert all(listing.entries and not listing.cut for listing in listings.values())
+    sitemaps = {path.name: read(path.read_bytes()) for path in files}
+    assert len(sitemaps) == 19
+    assert all(sitemap.entries and not sitemap.cut for sitemap in sitemaps.values())
     counts = {"feed.rss": 3, "sitemap.index.xml": 15, "xmlSitemap.gz": 5, "hebdenbridgetimes-articles-sitemap.xml": 74}
-    assert {name: len(listings[name].entries) for name in counts} == counts
+    assert {name: len(sitemaps[name].entries) for name in counts} == counts

@@ -5,7 +5,7 @@ The validator is in `warcmill.archive.check`, apart, because it imports warcio.
 
 from warcmill.archive.derived import Derived, DerivedWriter, derive
 from warcmill.archive.info import ArchiveInfo
-from warcmill.archive.layout import SUBSETS, file_key, file_name, path_listings, subset_for
+from warcmill.archive.layout import SUBSETS, file_key, file_name, paths_files, subset_for
 from warcmill.archive.reader import DamagedArchiveError, read_capture, read_records, read_rendering
 from warcmill.archive.record import StoredRecord
 from warcmill.archive.writer import ArchiveWriter, EarlierCapture, Written
@@ -23,7 +23,7 @@ __all__ = [
     "derive",
     "file_key",
     "file_name",
-    "path_listings",
+    "paths_files",
     "read_capture",
     "read_records",
     "read_rendering",

@@ -1,4 +1,4 @@
-"""Where the files of a collection lie, and the listings that name them."""
+"""Where the files of a collection lie, and the paths files that name them."""
 
 import gzip
 import time
@@ -9,7 +9,7 @@ from warcmill.records import Exchange
 SUBSETS = ("warc", "wat", "wet", "robotstxt", "crawldiagnostics")
 
 _SUFFIXES = dict.fromkeys(SUBSETS, ".warc.gz") | {"wat": ".warc.wat.gz", "wet": ".warc.wet.gz"}
-_LISTINGS = {subset: subset for subset in SUBSETS} | {"crawldiagnostics": "non200responses"}
+_PATHS_FILE_OF = {subset: subset for subset in SUBSETS} | {"crawldiagnostics": "non200responses"}
 
 
 def subset_for(exchange: Exchange, is_robots: bool) -> str:
@@ -39,16 +39,16 @@ def split_key(key: str) -> tuple[str, str]:
     return subset, base.removesuffix(_SUFFIXES.get(subset, ""))
 
 
-def path_listings(collection: str, keys: Iterable[str]) -> dict[str, bytes]:
+def paths_files(collection: str, keys: Iterable[str]) -> dict[str, bytes]:
     """Every `*.paths.gz` of a collection by its key. Keys that are not among its archive files are passed over."""
     root = f"crawl-data/{collection}/"
-    listed: dict[str, set[str]] = {listing: set() for listing in ("segment", *_LISTINGS.values())}
+    listed: dict[str, set[str]] = {name: set() for name in ("segment", *_PATHS_FILE_OF.values())}
     for key in keys:
         match key.removeprefix(root).split("/"):
             case ["segments", segment, subset, base] if subset in SUBSETS and base.endswith(_SUFFIXES[subset]):
                 listed["segment"].add(f"{root}segments/{segment}/")
-                listed[_LISTINGS[subset]].add(key)
+                listed[_PATHS_FILE_OF[subset]].add(key)
     return {
-        f"{root}{listing}.paths.gz": gzip.compress("".join(f"{line}\n" for line in sorted(lines)).encode(), mtime=0)
-        for listing, lines in listed.items()
+        f"{root}{name}.paths.gz": gzip.compress("".join(f"{line}\n" for line in sorted(lines)).encode(), mtime=0)
+        for name, lines in listed.items()
     }

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
 from warcmill.config.settings import Settings
-from warcmill.crawldb.listing import MAX_FOLLOWED
+from warcmill.crawldb.fetch_lists import MAX_FOLLOWED
 from warcmill.crawldb.sightings import chain_trap
 from warcmill.fetch.host import Host
 from warcmill.fetch.outlinks import Outlinks

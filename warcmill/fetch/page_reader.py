@@ -18,7 +18,7 @@ from warcmill.parse.pagination import next_page
 from warcmill.records import LinkKind, UrlKind
 from warcmill.robots import page_directives
 from warcmill.scoring import build_scorer
-from warcmill.sitemaps import Listing, looks_like_listing, read_listing
+from warcmill.sitemaps import Sitemap, looks_like_sitemap, read_sitemap
 from warcmill.urls import has_date, host_of, is_calendar_step, registered_domain, resolve
 
 _MAX_TITLE = 512
@@ -26,7 +26,7 @@ _MAX_ANCHOR = 128
 _MAX_FEEDS = 5
 # Google's rules for a news sitemap. One that keeps them is as good as a feed, and is polled like one.
 _NEWS_ENTRIES, _NEWS_AGE = 1000, 2 * 86_400
-_RELEVANCE_OF_A_LISTING = 0.5
+_RELEVANCE_OF_A_SITEMAP = 0.5
 
 
 class ReaderSettings(NamedTuple):
@@ -84,10 +84,10 @@ class PageReader:
         self._scorer = build_scorer(settings.languages, settings.keywords, settings.model, scorers)
 
     def read(self, response: Response) -> Reading:
-        if looks_like_listing(response.mime, response.body) and (
-            listing := read_listing(response.body, response.url, time.time())
+        if looks_like_sitemap(response.mime, response.body) and (
+            sitemap := read_sitemap(response.body, response.url, time.time())
         ):
-            return self._reading_of_listing(response, listing)
+            return self._reading_of_sitemap(response, sitemap)
         return self.reading_of(response, self.parse(response))
 
     def parse(self, response: Response) -> ParsedPage | None:
@@ -153,24 +153,24 @@ class PageReader:
         found.drop("", response.key)
         return found
 
-    def _reading_of_listing(self, response: Response, listing: Listing) -> Reading:
-        is_feed = listing.kind == "feed"
-        reading = Reading(kind=(UrlKind.FEED if is_feed or _is_news(listing) else UrlKind.SITEMAP).value)
+    def _reading_of_sitemap(self, response: Response, sitemap: Sitemap) -> Reading:
+        is_feed = sitemap.kind == "feed"
+        reading = Reading(kind=(UrlKind.FEED if is_feed or _is_news(sitemap) else UrlKind.SITEMAP).value)
         if page_directives(self._settings.agent, response.headers, []).nofollow:
             return reading
         found, own_domains = reading.links, {registered_domain(host_of(response.url)), response.owner}
-        is_own = {host: registered_domain(host) in own_domains for host in {host_of(e.url) for e in listing.entries}}
-        for entry in listing.entries:
+        is_own = {host: registered_domain(host) in own_domains for host in {host_of(e.url) for e in sitemap.entries}}
+        for entry in sitemap.entries:
             url, trusted = self._keys.one(entry.url, response.url), is_own[host_of(entry.url)]
             # A feed links where it likes, as a page does. A sitemap speaks only for its own site.
-            if not (trusted or is_feed) or (entry.is_listing and not self._settings.sitemaps):
+            if not (trusted or is_feed) or (entry.is_sitemap and not self._settings.sitemaps):
                 continue
-            found.add([url], LinkKind.SITEMAP if entry.is_listing else LinkKind.ENTRY)
+            found.add([url], LinkKind.SITEMAP if entry.is_sitemap else LinkKind.ENTRY)
             found.anchors[url] = entry.title[:_MAX_ANCHOR]
             if trusted:
                 found.hints[url] = Hint(entry.modified, entry.interval, entry.priority)
         found.drop("", response.key)
-        self._add_promises(found, _RELEVANCE_OF_A_LISTING)
+        self._add_promises(found, _RELEVANCE_OF_A_SITEMAP)
         return reading
 
     def _add_promises(self, found: FoundLinks, relevance: float) -> None:
@@ -179,7 +179,7 @@ class PageReader:
             found.promises = dict(zip(found.anchors, map(float, promises), strict=True))
 
 
-def _is_news(listing: Listing) -> bool:
+def _is_news(sitemap: Sitemap) -> bool:
     fresh_since = time.time() - _NEWS_AGE
-    entries = listing.entries
+    entries = sitemap.entries
     return 0 < len(entries) <= _NEWS_ENTRIES and any(e.title and (e.modified or 0) > fresh_since for e in entries)

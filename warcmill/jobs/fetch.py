@@ -10,7 +10,7 @@ from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.segments import Segment, load_receipts, total_counters, unfetched_lists
 from warcmill.fetch.task import FetchOrder, fetch_list
 from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.listings import write_listings
+from warcmill.jobs.paths_files import write_paths_files
 from warcmill.jobs.progress import watched
 from warcmill.jobs.waiting import waiting_for
 from warcmill.storage.lease import try_acquire
@@ -39,8 +39,7 @@ def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, dea
             latest_end = min(time.time() + waves * crawl.settings.round_seconds, deadline or math.inf)
             with watched(crawl, [listed for _, listed in tasks], driver.watcher, order.stop_key, latest_end):
                 driver.engine.map("fetch", lambda task: fetch_list(order, *task), tasks)
-    for collection in {segment.collection for segment in segments}:
-        write_listings(store, collection)
+    write_paths_files(store, segments)
     counters = total_counters(receipt for name in names for receipt in load_receipts(store, name))
     return driver.finish("fetch", {"segments": names, "counters": dict(counters)})
 

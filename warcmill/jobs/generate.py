@@ -10,13 +10,13 @@ from warcmill.config.url_policy import key_rules
 from warcmill.crawldb import optouts
 from warcmill.crawldb.allotment import Tally, allot, share_out
 from warcmill.crawldb.buckets import Bucket, spans
-from warcmill.crawldb.choosing import Choice, Following, choose, deal
-from warcmill.crawldb.listing import write_lists
+from warcmill.crawldb.candidates import Candidates
+from warcmill.crawldb.fetch_lists import write_lists
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.pins import Pin, pinned
 from warcmill.crawldb.segments import FetchList, Segment
-from warcmill.crawldb.selection import Selection
+from warcmill.crawldb.shortlist import Following, Shortlist, choose, deal
 from warcmill.errors import WarcmillError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.schedule.ring import assign_partitions
@@ -49,17 +49,17 @@ def _generate(driver: Driver, pin: Pin, max_urls: int | None) -> Report | None:
         driver.watcher.warning("The stored URLs were normalised under other rules. Run `warcmill db refilter`.")
     busy = [listed.key("hosts") for name in head.pending for listed in Segment.load(store, name).lists]
     now = int(time.time() * 1000)
-    selection = Selection(store, settings, now, head.tables | {"urls": []}, optouts.hosts(store), busy)
+    candidates = Candidates(store, settings, now, head.tables | {"urls": []}, optouts.hosts(store), busy)
     report: Report = {"segments": [], "urls": 0, "hosts": 0, "next_due": None, "pending": len(head.pending)}
-    due_spans = [span for span in spans(head.tables["urls"]) if any(map(selection.may_hold_due, span))]
+    due_spans = [span for span in spans(head.tables["urls"]) if any(map(candidates.may_hold_due, span))]
     if not due_spans:
         return report
     partitions = settings.generate.partitions or driver.engine.slots
     each = settings.generate.max_urls or max(1, round(partitions * settings.round_seconds * _MOST_PAGES_A_SECOND))
     limit = min(each * settings.segments, max_urls or each * settings.segments)
     is_limited = bool(max_urls or settings.generate.max_urls)
-    choices, report["next_due"] = _choose(driver, selection, pin, due_spans, limit, is_limited)
-    lists = _with_quotas(_write_lists(driver, pin, choices, busy, partitions), limit)
+    shortlists, report["next_due"] = _choose(driver, candidates, pin, due_spans, limit, is_limited)
+    lists = _with_quotas(_write_lists(driver, pin, shortlists, busy, partitions), limit)
     if not lists:
         return report
     names = sorted({listed.segment for listed in lists}, key=lambda name: int(name.partition(".")[2]))
@@ -77,15 +77,15 @@ def _generate(driver: Driver, pin: Pin, max_urls: int | None) -> Report | None:
 
 
 def _choose(
-    driver: Driver, selection: Selection, pin: Pin, due_spans: list[list[Bucket]], limit: int, is_limited: bool
-) -> tuple[list[Choice], float | None]:
+    driver: Driver, candidates: Candidates, pin: Pin, due_spans: list[list[Bucket]], limit: int, is_limited: bool
+) -> tuple[list[Shortlist], float | None]:
     """Also returns when the first URL that is not due yet will be, if that is soon."""
-    settings = selection.settings
+    settings = candidates.settings
     shares: Sequence[dict[str, int]] = [{"": limit}] * len(due_spans)
     later, follow = [], settings.fetch.follow
     may_exceed = len(due_spans) > 1 and sum(bucket.rows for span in due_spans for bucket in span) > limit
     if may_exceed or settings.generate.quotas or settings.focus.is_on:
-        tallies, later = map(list, zip(*driver.engine.map("count due URLs", selection.tally, due_spans), strict=True))
+        tallies, later = map(list, zip(*driver.engine.map("count due URLs", candidates.tally, due_spans), strict=True))
         quotas = {name: int(share * limit) for name, share in settings.generate.quotas.items()}
         shares = allot(tallies, min(limit, _focused_size(tallies)) if settings.focus.is_on else limit, quotas)
         follow = follow and sum(sum(share.values()) for share in shares) < limit
@@ -95,9 +95,9 @@ def _choose(
         for number, (span, share) in enumerate(zip(due_spans, shares, strict=True))
         if share
     ]
-    choices = driver.engine.map("choose URLs", lambda order: choose(selection, following, *order), orders)
-    soonest = min(filter(None, [*later, *(choice.next_due for choice in choices)]), default=None)
-    return [choice for choice in choices if choice.loads], soonest and soonest / 1000
+    shortlists = driver.engine.map("choose URLs", lambda order: choose(candidates, following, *order), orders)
+    soonest = min(filter(None, [*later, *(shortlist.next_due for shortlist in shortlists)]), default=None)
+    return [shortlist for shortlist in shortlists if shortlist.loads], soonest and soonest / 1000
 
 
 def _focused_size(tallies: Sequence[Tally]) -> int:
@@ -105,11 +105,13 @@ def _focused_size(tallies: Sequence[Tally]) -> int:
     return max(_SMALLEST_FOCUSED_ROUND, sum(sum(tally.values()) for tally in tallies) // _FOCUSED_ROUNDS)
 
 
-def _write_lists(driver: Driver, pin: Pin, choices: list[Choice], busy: list[str], partitions: int) -> list[FetchList]:
+def _write_lists(
+    driver: Driver, pin: Pin, shortlists: list[Shortlist], busy: list[str], partitions: int
+) -> list[FetchList]:
     store, settings = driver.crawl.store, driver.crawl.settings
     loads: Counter[str] = Counter()
-    for choice in choices:
-        loads.update(choice.loads)
+    for shortlist in shortlists:
+        loads.update(shortlist.loads)
     # An address in a pending segment waits, like its hosts, until that segment is applied.
     for file in busy:
         for address in read_table(store, file, ["address"])["address"].unique().to_pylist():
@@ -117,7 +119,9 @@ def _write_lists(driver: Driver, pin: Pin, choices: list[Choice], busy: list[str
     if not loads:
         return []
     ring = assign_partitions(loads, partitions)
-    orders = [(choice, {queue: ring[queue] for queue in choice.loads if queue in ring}) for choice in choices]
+    orders = [
+        (shortlist, {queue: ring[queue] for queue in shortlist.loads if queue in ring}) for shortlist in shortlists
+    ]
     names = [f"{pin.name}.{number}" for number in range(settings.segments)]
     write = partial(write_lists, store, settings, names)
     written = driver.engine.shuffle("write fetch lists", orders, lambda order: deal(store, *order), write, partitions)

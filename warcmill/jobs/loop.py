@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from warcmill.crawldb.candidates import HORIZON
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
-from warcmill.crawldb.selection import HORIZON
 from warcmill.errors import StorageError, WarcmillError
 from warcmill.jobs import upkeep
 from warcmill.jobs.driver import Driver, Report

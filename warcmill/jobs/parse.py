@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from warcmill.crawldb.segments import Segment, load_receipts, total_counters, unparsed
 from warcmill.fetch.parse_task import parse_list
 from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.listings import write_listings
+from warcmill.jobs.paths_files import write_paths_files
 from warcmill.jobs.waiting import waiting_for
 
 
@@ -16,6 +16,5 @@ def parse(driver: Driver, named: Sequence[str] = (), *, every: bool = False) -> 
     segments = [Segment.load(store, name) for name in names]
     tasks = [(segment, receipt) for segment in segments for receipt in unparsed(load_receipts(store, segment.name))]
     receipts = driver.engine.map("parse", lambda task: parse_list(crawl, *task), tasks)
-    for collection in {segment.collection for segment in segments}:
-        write_listings(store, collection)
+    write_paths_files(store, segments)
     return driver.finish("parse", {"segments": names, "counters": dict(total_counters(receipts))})

@@ -8,7 +8,7 @@ from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.segments import Segment, load_receipts, total_counters
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.harvest import harvest
-from warcmill.jobs.listings import write_listings
+from warcmill.jobs.paths_files import write_paths_files
 from warcmill.jobs.table_updates import ReusableUpdate
 from warcmill.jobs.waiting import waiting_for
 
@@ -24,9 +24,8 @@ def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) 
             names = waiting_for("updatedb", store, head, named)[: None if named or every else 1]
             if not names:
                 return None
-            # A driver may have died between its last task and the listings, and this is the last chance to see to it.
-            for collection in {Segment.load(store, name).collection for name in names}:
-                write_listings(store, collection)
+            # A driver may have died right after its last task, and this is the last chance to see to these.
+            write_paths_files(store, [Segment.load(store, name) for name in names])
             receipts = [receipt for name in names for receipt in load_receipts(store, name)]
             tables = update(head, [file for receipt in receipts for file in receipt.tables])
             counters = total_counters(receipts)

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.config.url_policy import normaliser
+from warcmill.crawldb.candidates import Candidates
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.segments import Segment, next_stage
-from warcmill.crawldb.selection import Selection
 from warcmill.errors import UsageError
 from warcmill.reports import obstacles, standing
 from warcmill.reports.lookup import Lookup, Row, first_row
@@ -81,8 +81,8 @@ def _reading(connection: duckdb.DuckDBPyConnection, url: str) -> Row:
 
 
 def _priority(crawl: Crawl, head: Manifest, row: pa.Table) -> dict[str, float] | None:
-    selection = Selection(crawl.store, crawl.settings, int(time.time() * 1000), head.tables, frozenset(), [])
-    return selection.priority_of(row)
+    candidates = Candidates(crawl.store, crawl.settings, int(time.time() * 1000), head.tables, frozenset(), [])
+    return candidates.priority_of(row)
 
 
 def _keys(crawl: Crawl, spelling: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Why URLs are not being fetched: the conditions of `crawldb.selection`, each under a name."""
+"""Why URLs are not being fetched: the conditions of `crawldb.candidates`, each under a name."""
 
 from typing import Any
 

@@ -4,12 +4,12 @@ import math
 import time
 from typing import Any
 
+from warcmill.crawldb.candidates import HORIZON
 from warcmill.crawldb.crawl import Crawl, read_json
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.crawldb.segments import Segment, load_receipts, next_stage, unfetched_lists
-from warcmill.crawldb.selection import HORIZON
 from warcmill.storage import Store
 from warcmill.storage.lease import inspect_lease
 

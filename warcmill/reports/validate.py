@@ -7,7 +7,7 @@ from typing import Any
 
 import duckdb
 
-from warcmill.archive import SUBSETS, path_listings
+from warcmill.archive import SUBSETS, paths_files
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
@@ -79,7 +79,7 @@ def _is_in_archive(key: str) -> bool:
 
 def _check_listings(store: Store, files: set[str]) -> Iterator[str]:
     for collection in sorted({key.split("/")[1] for key in files}):
-        for key, expected in path_listings(collection, files).items():
+        for key, expected in paths_files(collection, files).items():
             try:
                 listed = _lines(store.read(key))
             except NotFound:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from warcmill.sitemaps.listing import MAX_ENTRIES
 from warcmill.sitemaps.markup import Tag, attributes_of, content_of, find_tags, tag_pattern
+from warcmill.sitemaps.sitemap import MAX_ENTRIES
 from warcmill.sitemaps.unpacking import declared_encoding, decode
 
 SITEMAP_ROOTS = (b"urlset", b"sitemapindex")
@@ -31,7 +31,7 @@ is_absolute = re.compile(r"https?://", re.I).match
 @dataclass(slots=True)
 class Item:
     location: str = ""
-    is_listing: bool = False
+    is_sitemap: bool = False
     bases: tuple[str, ...] = ()  # xml:base, outermost first
     fields: dict[bytes, str] = field(default_factory=dict)
 
@@ -105,8 +105,8 @@ class XmlItems:
         self.complete &= next(tags, None) is None
 
     def _start(self, tag: Tag) -> Item:
-        is_listing = tag.name == b"sitemap" or self._root.name == b"sitemapindex"
-        item = Item("", is_listing, self._bases + self._base_of(tag))
+        is_sitemap = tag.name == b"sitemap" or self._root.name == b"sitemapindex"
+        item = Item("", is_sitemap, self._bases + self._base_of(tag))
         # RSS 1.0 names an item in its tag, and some indexes leave out <loc>.
         item.fields[b"self"] = self._attributes(tag).get(b"rdf:about") or content_of(tag, self._data, self._encoding)
         return item

@@ -1,4 +1,4 @@
-"""Tells what kind of listing a body is, and makes entries of its items."""
+"""Tells what kind of sitemap a body is, and makes entries of its items."""
 
 import html
 import re
@@ -6,8 +6,8 @@ from itertools import islice
 
 from warcmill.sitemaps.hints import read_interval, read_priority, read_time
 from warcmill.sitemaps.items import FEED_ROOTS, SITEMAP_ROOTS, TIME_FIELDS, Item, TextItems, XmlItems, is_text_list
-from warcmill.sitemaps.listing import MAX_BYTES, MAX_ENTRIES, MAX_URL_LENGTH, Entry, Listing
 from warcmill.sitemaps.markup import UNKNOWN, Tag, find_tags, tag_pattern
+from warcmill.sitemaps.sitemap import MAX_BYTES, MAX_ENTRIES, MAX_URL_LENGTH, Entry, Sitemap
 from warcmill.sitemaps.unpacking import unpack
 from warcmill.urls import host_of, resolve
 
@@ -20,7 +20,7 @@ _FIRST_TAGS = tag_pattern((*_ROOTS, b"html", b"head", b"body", b"title", b"scrip
 _is_json = re.compile(rb'\s*+[\[{]\s*+["{]').match
 
 
-def looks_like_listing(mime: str | None, body: bytes) -> bool:
+def looks_like_sitemap(mime: str | None, body: bytes) -> bool:
     """Judged from the start of the body, since sitemaps are served under any type, text/html included."""
     if body[:64].lstrip().lower().startswith(_PAGE_STARTS) or (mime or "").startswith(_MEDIA):
         return False
@@ -33,9 +33,9 @@ def looks_like_listing(mime: str | None, body: bytes) -> bool:
     return is_root and not _is_json(head)
 
 
-def read_listing(body: bytes, url: str, now: float) -> Listing | None:
+def read_sitemap(body: bytes, url: str, now: float) -> Sitemap | None:
     """The sitemap or feed that was fetched from `url`, or None if it is neither. Each URL is listed once."""
-    if not looks_like_listing(None, body):
+    if not looks_like_sitemap(None, body):
         return None
     data, cut = unpack(body, MAX_BYTES)
     root = _first_tag(unpack(body, _HEAD_BYTES).data)
@@ -46,11 +46,11 @@ def read_listing(body: bytes, url: str, now: float) -> Listing | None:
         if (target := _locate(item, url)) and target not in entries:
             entries[target] = _entry(item, target, now)
     cut = cut or next(items, None) is not None or not source.complete
-    return Listing("feed" if root and root.name in FEED_ROOTS else "sitemap", list(entries.values()), cut)
+    return Sitemap("feed" if root and root.name in FEED_ROOTS else "sitemap", list(entries.values()), cut)
 
 
 def _first_tag(head: bytes) -> Tag | None:
-    """A listing's root or a tag that marks a page, whichever comes first."""
+    """A sitemap's root or a tag that marks a page, whichever comes first."""
     prolog = head.find(b"<?xml")
     # Before a prolog, a bit of HTML is a script's warning.
     tags = (tag for tag in find_tags(_FIRST_TAGS, head) if tag.end > prolog or tag.name in (*_ROOTS, b"html"))
@@ -79,7 +79,7 @@ def _entry(item: Item, url: str, now: float) -> Entry:
     times = (read_time(fields[name], now) for name in TIME_FIELDS if name in fields)
     return Entry(
         url,
-        item.is_listing,
+        item.is_sitemap,
         # Titles are often HTML, escaped once more.
         " ".join(html.unescape(fields.get(b"title", "")[:_MAX_TITLE_LENGTH]).split()),
         next(filter(None, times), None),

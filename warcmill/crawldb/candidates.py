@@ -49,7 +49,7 @@ _QUOTA_GROUPS = """
 
 
 @dataclass(frozen=True)
-class Selection:
+class Candidates:
     store: Store
     settings: Settings
     now: int  # milliseconds, as are all times here

@@ -1,4 +1,4 @@
-"""One span's part in a hand-out: its chosen URLs, their hosts with an address each, and what those hosts hold."""
+"""The candidates that one span gives to a hand-out, with an address for each host, staged until they are dealt out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.crawldb.buckets import Bucket, buckets_of_hosts, rows_of_hosts
+from warcmill.crawldb.candidates import Candidates
 from warcmill.crawldb.parquet import conform, pack, read_table, to_rows, unpack
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, LISTED_URLS, TEXT
-from warcmill.crawldb.selection import Selection
 from warcmill.net.dns import Resolution, Resolver
 from warcmill.net.guard import AddressGuard
 from warcmill.records import Failure
@@ -59,7 +59,7 @@ class Following(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Choice:
+class Shortlist:
     folder: str
     loads: dict[str, int] = field(default_factory=dict)  # URLs by address, or by name for a host that has none
     known_files: int = 0
@@ -67,20 +67,20 @@ class Choice:
 
 
 def choose(
-    selection: Selection, following: Following, folder: str, span: Sequence[Bucket], shares: dict[str, int]
-) -> Choice:
+    candidates: Candidates, following: Following, folder: str, span: Sequence[Bucket], shares: dict[str, int]
+) -> Shortlist:
     """`shares` says how many URLs to take of each quota group."""
-    store = selection.store
-    urls, next_due = selection.due_urls(span)
+    store = candidates.store
+    urls, next_due = candidates.due_urls(span)
     if urls is None:
-        return Choice(folder, next_due=next_due)
-    values = selection.values | following._asdict() | {"revisits": selection.settings.recrawl.revisits}
+        return Shortlist(folder, next_due=next_due)
+    values = candidates.values | following._asdict() | {"revisits": candidates.settings.recrawl.revisits}
     sql = _BEST.format(within_share=_WITHIN_SHARE if len(urls) > min(shares.values()) else "")
     urls = query(sql, values, urls=urls, shares=pa.table({"quota_group": list(shares), "share": list(shares.values())}))
     urls = query(_WHOLE, values, chosen=urls, rows=_rows_at(store, span, urls["position"].to_numpy()))
-    stored = rows_of_hosts(store, HOSTS, selection.tables[HOSTS.name], urls["host_key"].unique().to_pylist())
+    stored = rows_of_hosts(store, HOSTS, candidates.tables[HOSTS.name], urls["host_key"].unique().to_pylist())
     hosts = query(_SPARE, values, hosts=query(_THEIR_HOSTS, values, urls=urls, stored=stored), urls=urls)
-    hosts = _with_addresses(selection, conform(hosts, _CHOSEN_HOSTS))
+    hosts = _with_addresses(candidates, conform(hosts, _CHOSEN_HOSTS))
     urls = urls.select([*LISTED_URLS.schema.names, "place", "claim"])
     loads = query("SELECT coalesce(address, host) AS queue, sum(listed)::BIGINT AS urls FROM h GROUP BY ALL", h=hosts)
     store.write(f"{folder}/urls.arrow", pack(urls), durable=False)
@@ -92,16 +92,16 @@ def choose(
         rows = rows.filter(pc.is_in(rows["host_key"], with_time))
         hashes = query("SELECT host_key, md5_number_lower(url) AS hash FROM rows", rows=rows)
         store.write(f"{folder}/known-{number}.arrow", pack(hashes), durable=False)
-    return Choice(folder, dict(zip(*loads.to_pydict().values(), strict=True)), len(known), next_due)
+    return Shortlist(folder, dict(zip(*loads.to_pydict().values(), strict=True)), len(known), next_due)
 
 
-def deal(store: Store, choice: Choice, partitions: dict[str, int]) -> Iterator[tuple[int, tuple[str, bytes]]]:
-    """The choice's rows by partition. Those of an address that is missing from `partitions` stay behind."""
-    hosts = unpack(store.read(f"{choice.folder}/hosts.arrow"))
+def deal(store: Store, shortlist: Shortlist, partitions: dict[str, int]) -> Iterator[tuple[int, tuple[str, bytes]]]:
+    """The shortlist's rows by partition. Those of an address that is missing from `partitions` stay behind."""
+    hosts = unpack(store.read(f"{shortlist.folder}/hosts.arrow"))
     queues = pc.coalesce(hosts["address"], hosts["host"])
     of_host = pa.array(partitions.values(), pa.int32()).take(pc.index_in(queues, pa.array(partitions.keys(), TEXT)))
-    for name in ("hosts", "urls", *(f"known-{number}" for number in range(choice.known_files))):
-        rows = hosts if name == "hosts" else unpack(store.read(f"{choice.folder}/{name}.arrow"))
+    for name in ("hosts", "urls", *(f"known-{number}" for number in range(shortlist.known_files))):
+        rows = hosts if name == "hosts" else unpack(store.read(f"{shortlist.folder}/{name}.arrow"))
         of_row = of_host.take(pc.index_in(rows["host_key"], hosts["host_key"]))
         rows = (rows.select(["hash"]) if name.startswith("known") else rows).take(pc.sort_indices(of_row))
         start = 0
@@ -120,16 +120,18 @@ def _rows_at(store: Store, span: Sequence[Bucket], positions: np.ndarray) -> pa.
     return pa.concat_tables(tables)
 
 
-def _with_addresses(selection: Selection, hosts: pa.Table) -> pa.Table:
+def _with_addresses(candidates: Candidates, hosts: pa.Table) -> pa.Table:
     rows = to_rows(hosts.select(["host", *_LOOKUP.names]))
-    stale = [row["host"] for row in rows if (row["addresses_expire"] or 0) <= selection.now]
-    resolver = Resolver(selection.settings.dns.servers, selection.settings.dns.timeout)
+    stale = [row["host"] for row in rows if (row["addresses_expire"] or 0) <= candidates.now]
+    resolver = Resolver(candidates.settings.dns.servers, candidates.settings.dns.timeout)
     try:
         answers = resolver.resolve_all(stale)
     finally:
         resolver.close()
-    guard = selection.guard
-    lookups = pa.Table.from_pylist([_pin(row, answers.get(row["host"]), guard, selection.now) for row in rows], _LOOKUP)
+    guard = candidates.guard
+    lookups = pa.Table.from_pylist(
+        [_pin(row, answers.get(row["host"]), guard, candidates.now) for row in rows], _LOOKUP
+    )
     for column in _LOOKUP:
         hosts = hosts.set_column(hosts.schema.get_field_index(column.name), column, lookups[column.name])
     return hosts

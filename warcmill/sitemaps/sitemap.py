@@ -10,7 +10,7 @@ MAX_URL_LENGTH = 2048
 
 class Entry(NamedTuple):
     url: str  # absolute, but not normalised
-    is_listing: bool = False  # a child sitemap
+    is_sitemap: bool = False  # an entry of a sitemap index
     title: str = ""
     modified: float | None = None  # seconds since 1970, never in the future
     interval: int | None = None  # changefreq, in seconds
@@ -18,7 +18,9 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class Sitemap:
+    """To the sitemap protocol, a feed is one more form of sitemap."""
+
     kind: Literal["sitemap", "feed"]
     entries: list[Entry]
     cut: bool = False  # A limit was reached or the file ends early, so entries may be missing.
