@@ -34,7 +34,7 @@ test-readers: $(READY)-dev  ## Common Crawl's readers on a crawl of ours
 bench: $(READY)-dev  ## warcmill beside Scrapy, wget2 and Heritrix (docs/benchmarks.md says what it needs)
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
-docs: $(READY)  ## Write docs/reference.md again, and add new names to tests/surface.txt
+docs: $(READY)-dev  ## Write docs/reference.md again, and add new names to tests/surface.txt
 	$(BIN)/python -m scripts.reference > docs/reference.md
 	$(BIN)/python -m scripts.surface
 

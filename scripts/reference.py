@@ -5,12 +5,18 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scripts import surface
+from scripts.outputs import output_names
 from warcmill.cli.template import shown_default
 from warcmill.config.sources import FIELDS
 
 _OPENING = """# Reference
 
-Made from the code by `make docs`. Every name here keeps working in later releases, and nothing else is public.
+Made from the code by `make docs`. Every name here keeps working in later releases, and so do the
+[stored files](../crawldb/README.md), the [extraction rules' format](teach.md) and the plug-ins' signatures. Later
+releases may add names. Modules below `warcmill`, and text that is printed for people, may change.
+
+Exit status is 0 for done, 1 for failed and 2 for wrong usage or configuration. A `TIME` is a duration, such as `90` or
+`2h`; a `WHEN` is a moment.
 """
 _EVERYWHERE = ("--dir", "--config", "--set", "--json")
 
@@ -22,7 +28,7 @@ def _row(*cells: str) -> str:
 def _parameter(parameter: Any) -> str:
     is_option = parameter.opts[0].startswith("-")
     name = ", ".join([*parameter.opts, *parameter.secondary_opts]) if is_option else ""
-    value = parameter.metavar or ("" if is_option else parameter.name.upper())
+    value = parameter.metavar or "|".join(surface.choices(parameter)) or ("" if is_option else parameter.name.upper())
     return _row(f"`{f'{name} {value}'.strip()}`", parameter.help or "")
 
 
@@ -37,7 +43,7 @@ def reference() -> Iterator[str]:
     yield "\n## Commands"
     for name, command in commands.items():
         yield f"\n### {name}\n\n{' '.join(command.help.split())}"
-        rows = [_parameter(parameter) for parameter in command.params]
+        rows = [_parameter(parameter) for parameter in command.params if not parameter.hidden]
         is_stage = set(shared.values()) <= set(rows)
         common = shared.values() if is_stage else [shared[option] for option in _EVERYWHERE]
         if own := [row for row in rows if row not in common]:
@@ -50,6 +56,12 @@ def reference() -> Iterator[str]:
 
 
 def _names() -> Iterator[str]:
+    yield "\n## Output\n\nThe keys or columns that a command prints. `a[].b` is a key of each object in the list `a`.\n"
+    yield from ("| command | names |", "| --- | --- |")
+    yield from (_row(f"`{command}`", _listed(names)) for command, names in output_names().items())
+    yield f"\n## Scripts\n\nFor spark-submit, in `jobs/`: {_listed(surface.job_files())}.\n"
+    yield f"The options of [`scripts/crawl.sh`](cluster.md): {_listed(surface.script_flags())}.\n"
+    yield f"Environment variables: {_listed(surface.variables())}."
     yield "\n## Routes\n\nOf `warcmill serve`. See [dashboard.md](dashboard.md) and [index.md](index.md).\n"
     yield _listed(surface.routes())
     yield "\n## Python\n\nWhat `import warcmill` gives. See [python.md](python.md).\n"

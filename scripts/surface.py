@@ -11,6 +11,7 @@ import pyarrow as pa
 import typer
 
 import warcmill
+from scripts.outputs import output_names
 from warcmill.cli.app import app
 from warcmill.config.sources import FIELDS
 from warcmill.corpus import documents
@@ -21,6 +22,8 @@ from warcmill.server.app import ROUTES
 ROOT = Path(__file__).resolve().parents[1]
 PROMISED = ROOT / "tests/surface.txt"
 SCHEMAS: dict[str, pa.Schema] = {**tables.SCHEMAS, "export": documents.SCHEMA, "cc-index": columnar.SCHEMA}
+# warcmill's own readers fill these in, and a plug-in has no use for them.
+_NOT_PUBLIC = ("ParsedPage.codec", "ParsedPage.languages", "ParsedPage.html_metadata")
 
 
 def commands(group: Any = None, path: str = "warcmill") -> Iterator[tuple[str, Any]]:
@@ -31,6 +34,23 @@ def commands(group: Any = None, path: str = "warcmill") -> Iterator[tuple[str, A
             yield from commands(command, f"{path} {name}")
         else:
             yield f"{path} {name}", command
+
+
+def choices(parameter: Any) -> list[str]:
+    return list(getattr(parameter.type, "choices", ()))
+
+
+def script_flags() -> list[str]:
+    return re.findall(r"(?m)^  (--[\w-]+)", (ROOT / "scripts/crawl.sh").read_text())
+
+
+def job_files() -> list[str]:
+    return sorted(file.name for file in ROOT.glob("jobs/*.py"))
+
+
+def variables() -> list[str]:
+    sources = (file.read_text() for file in ROOT.glob("warcmill/cli/**/*.py"))
+    return sorted({name for source in sources for name in re.findall(r'"(WARCMILL_[A-Z_]+)"', source)})
 
 
 def routes() -> list[str]:
@@ -51,7 +71,7 @@ def exports() -> Iterator[tuple[str, list[str] | None]]:
         if inspect.isclass(thing):
             fields = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
             for member in dict.fromkeys([*fields, *vars(thing)]):
-                if not member.startswith("_"):
+                if not member.startswith("_") and f"{name}.{member}" not in _NOT_PUBLIC:
                     value = getattr(thing, member, None)
                     yield f"{name}.{member}", _parameters(value) if inspect.isfunction(value) else None
 
@@ -67,9 +87,11 @@ def surface() -> Iterator[str]:
         flags = [word for word in words if word.startswith("-")]
         yield from (f"flag {name} {flag}" for flag in flags)
         yield from (f"argument {name} {number + 1}" for number in range(len(words) - len(flags)))
-    usage = (ROOT / "scripts/crawl.sh").read_text()
-    yield from (f"flag crawl.sh {flag}" for flag in re.findall(r"(?m)^  (--[\w-]+)", usage))
-    yield from (f"job {file.name}" for file in ROOT.glob("jobs/*.py"))
+        yield from (f"choice {name} {each.opts[0]} {choice}" for each in command.params for choice in choices(each))
+    yield from (f"output {command} {name}" for command, names in output_names().items() for name in names)
+    yield from (f"flag crawl.sh {flag}" for flag in script_flags())
+    yield from (f"job {name}" for name in job_files())
+    yield from (f"variable {name}" for name in variables())
     yield from (f"setting {name}" for name in FIELDS)
     yield from (f"route {route}" for route in routes())
     for name, parameters in exports():

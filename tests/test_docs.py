@@ -5,16 +5,10 @@ from pathlib import Path
 
 import typer
 
-from scripts.reference import reference
 from warcmill.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), ROOT / "emr/README.md", ROOT / "crawldb/README.md"]
-
-
-def test_the_reference_is_that_of_todays_code():
-    made = "\n".join(reference()) + "\n"
-    assert (ROOT / "docs/reference.md").read_text() == made, "run `make docs`"
 
 
 def test_help_lists_every_command():

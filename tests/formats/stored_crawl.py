@@ -24,7 +24,7 @@ STORY = "<title>The tide</title><p>The tide comes in twice a day, and leaves its
 _RULE = '[[rule]]\nname = "kettle"\nurl = "shop.test*/kettle"\ntype = "product"\nfields = { name = "b", price = "i" }\n'
 
 
-def small_web(price):
+def sites(price):
     news = {
         "/robots.txt": text("User-agent: *\nDisallow: /private\n"),
         "/": links("/story", "/copy", "/old", "/missing", "/private", "/print/story", "http://shop.test:{port}/"),
@@ -33,8 +33,12 @@ def small_web(price):
         "/old": redirect("/story"),
     }
     shop = {"/": links("/kettle"), "/kettle": html(f"<title>Kettle</title><b>Kettle</b> <i>{price}</i>")}
-    sites = {"news.test": news, "shop.test": shop, "late.test": {"/": html("<p>Late")}, "shy.test": {"/": links()}}
-    return LoopbackWeb({host: static_site(pages) for host, pages in sites.items()}, port=PORT)
+    pages_of = {"news.test": news, "shop.test": shop, "late.test": {"/": html("<p>Late")}, "shy.test": {"/": links()}}
+    return {host: static_site(pages) for host, pages in pages_of.items()}
+
+
+def small_web(price):
+    return LoopbackWeb(sites(price), port=PORT)
 
 
 def _crawl(location):
