@@ -156,6 +156,7 @@ class PageReader:
     def _reading_of_sitemap(self, response: Response, sitemap: Sitemap) -> Reading:
         is_feed = sitemap.kind == "feed"
         reading = Reading(kind=(UrlKind.FEED if is_feed or _is_news(sitemap) else UrlKind.SITEMAP).value)
+        reading.error = "cut short" if sitemap.cut else None
         if page_directives(self._settings.agent, response.headers, []).nofollow:
             return reading
         found, own_domains = reading.links, {registered_domain(host_of(response.url)), response.owner}
