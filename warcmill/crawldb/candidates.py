@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from warcmill.config.settings import DAY, Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.allotment import Tally, grades
+from warcmill.crawldb.bounds import bound_values, with_bounds
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.intervals import interval_values
 from warcmill.crawldb.parquet import read_table, with_plain_times
@@ -56,6 +57,7 @@ class Candidates:
     tables: dict[str, list[Bucket]]  # all but urls
     opted_out: frozenset[str]
     busy_host_files: list[str]  # of the segments that are not applied yet
+    requisites_only: bool = False
 
     @property
     def guard(self) -> AddressGuard:
@@ -77,8 +79,7 @@ class Candidates:
                 continue
             allowances = self._allowances(waiting)
             waiting = waiting.append_column("url", self._urls_if_needed(bucket, rows, waiting, allowances))
-            timed = query(sql_file("due_urls"), self.values, urls=waiting.drop_columns(_NAMES), allowances=allowances)
-            timed = timed.drop_columns(_FACTORS)
+            timed = self._timed(waiting.drop_columns(_NAMES), allowances).drop_columns(_FACTORS)
             is_due = pc.less_equal(timed["due"], self.now)
             later.append(pc.min(timed["due"].filter(pc.invert(is_due))).as_py())
             due = self._with_quota_groups(timed.filter(is_due), rows)
@@ -90,7 +91,7 @@ class Candidates:
     def priority_of(self, row: pa.Table) -> dict[str, float] | None:
         """One row of urls: its priority and the factors of that, or None if generate would not consider it."""
         row = row.append_column("position", [[0]]).append_column("host_id", [[0]])
-        timed = query(sql_file("due_urls"), self.values, urls=row, allowances=self._allowances(row))
+        timed = self._timed(row, self._allowances(row))
         return next(iter(timed.select(["priority", "importance", *_FACTORS]).to_pylist()), None)
 
     def tally(self, span: Sequence[Bucket]) -> tuple[Tally, int | None]:
@@ -106,14 +107,11 @@ class Candidates:
         """The $parameters of generate's queries."""
         settings, generate = self.settings, self.settings.generate
         host_budget = generate.max_per_host or settings.round_seconds / max(settings.delay, QUICKEST_REQUEST)
-        return interval_values(settings) | {
+        return {
+            **interval_values(settings),
+            **bound_values(settings),
             "now": self.now,
             "segments": settings.segments,
-            "depth": settings.depth,
-            "tunnel": settings.focus.tunnel if settings.focus.is_on else 2**15,
-            "focused": settings.focus.is_on,
-            "requisites": settings.fetches_requisites,
-            "min_score": generate.min_score,
             "predict": generate.predict,
             "sampling": generate.sampling,
             "seed": generate.sampling_seed or settings.collection,
@@ -131,6 +129,9 @@ class Candidates:
             "half_life": _SUCCESS_HALF_LIFE * 1000,
             "quotas": list(generate.quotas),
         }
+
+    def _timed(self, urls: pa.Table, allowances: pa.Table) -> pa.Table:
+        return query(with_bounds(sql_file("due_urls")), self.values, urls=urls, allowances=allowances)
 
     def _numbered_rows(self, span: Sequence[Bucket]) -> Iterator[tuple[Bucket, pa.Table]]:
         columns = [*_COLUMNS, "language"] if self.settings.generate.quotas else _COLUMNS
@@ -155,6 +156,8 @@ class Candidates:
         )
 
     def _waiting(self, rows: pa.Table) -> pa.Table:
+        if self.requisites_only:
+            rows = rows.filter(pc.field("kind") == UrlKind.REQUISITE.value)
         if self.settings.continuous:
             rows = rows.set_column(rows.schema.get_field_index("next_fetch"), "next_fetch", self._with_polls(rows))
         return rows.filter(pc.field("excluded_by").is_null() & (pc.field("next_fetch") <= self.now + HORIZON * 1000))

@@ -1,6 +1,7 @@
 """The candidates that one span gives to a hand-out, with an address for each host, staged until they are dealt out."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -123,21 +124,16 @@ def _rows_at(store: Store, span: Sequence[Bucket], positions: np.ndarray) -> pa.
 def _with_addresses(candidates: Candidates, hosts: pa.Table) -> pa.Table:
     rows = to_rows(hosts.select(["host", *_LOOKUP.names]))
     stale = [row["host"] for row in rows if (row["addresses_expire"] or 0) <= candidates.now]
-    resolver = Resolver(candidates.settings.dns.servers, candidates.settings.dns.timeout)
-    try:
+    with closing(Resolver(candidates.settings.dns.servers, candidates.settings.dns.timeout)) as resolver:
         answers = resolver.resolve_all(stale)
-    finally:
-        resolver.close()
-    guard = candidates.guard
-    lookups = pa.Table.from_pylist(
-        [_pin(row, answers.get(row["host"]), guard, candidates.now) for row in rows], _LOOKUP
-    )
+    guard, now = candidates.guard, candidates.now
+    lookups = pa.Table.from_pylist([_with_address(row, answers.get(row["host"]), guard, now) for row in rows], _LOOKUP)
     for column in _LOOKUP:
         hosts = hosts.set_column(hosts.schema.get_field_index(column.name), column, lookups[column.name])
     return hosts
 
 
-def _pin(row: dict[str, Any], answer: Resolution | None, guard: AddressGuard, now: int) -> dict[str, Any]:
+def _with_address(row: dict[str, Any], answer: Resolution | None, guard: AddressGuard, now: int) -> dict[str, Any]:
     if answer and answer.failure:
         return {"addresses": [], "lookup_failure": answer.failure.value}
     if answer:

@@ -117,8 +117,9 @@ def _obstacles(crawl: Crawl, connection: duckdb.DuckDBPyConnection, url: str, ro
     settings = crawl.settings
     standing.judge(connection, crawl)
     host = next(iter(rows(connection, "FROM hosts")), None)
+    bounded = next(iter(standing.bounded_rows(connection, settings)), None)
     yield from obstacles.by_rules(crawl, url, row)
-    yield from obstacles.by_bounds(settings, url, row, rows(connection, "SELECT host_key, kind FROM scope"))
+    yield from obstacles.by_bounds(settings, url, bounded, rows(connection, "SELECT host_key, kind FROM scope"))
     yield from obstacles.by_host_limit(settings, row, host)
     yield from obstacles.by_robots(settings, url, row, host)
     yield from obstacles.by_holds(settings, url, rows(connection, "FROM holds"))

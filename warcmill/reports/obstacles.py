@@ -7,7 +7,6 @@ from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.net.guard import AddressGuard
-from warcmill.records import UrlKind
 from warcmill.reports.lookup import Row
 from warcmill.reports.tables import plain
 from warcmill.robots import parse_robots
@@ -38,7 +37,8 @@ def by_rules(crawl: Crawl, url: str, row: Row | None) -> Iterator[Obstacle]:
 
 
 def by_bounds(settings: Settings, url: str, row: Row | None, scope: list[Row]) -> Iterator[Obstacle]:
-    if row and settings.fetches_requisites and row["kind"] == UrlKind.REQUISITE:
+    """`row` has the columns of bounds.sql."""
+    if row and row["is_free"]:
         return
     kind = settings.scope
     name = host_of(url) if kind == "host" else registered_domain(host_of(url))
@@ -46,13 +46,14 @@ def by_bounds(settings: Settings, url: str, row: Row | None, scope: list[Row]) -
         yield Obstacle("out_of_scope", f"Out of scope: no seed is on the {kind} {name}. Add one, or widen --scope.")
     if row is None:
         return
-    if row["depth"] > settings.depth:
+    if row["too_deep"]:
         yield Obstacle("too_deep", f"Its depth is {row['depth']}, and --depth is {settings.depth}.")
-    if settings.focus.is_on and (row["tunnel"] or 0) > (longest := settings.focus.tunnel):
+    if row["off_topic"]:
+        longest = settings.focus.tunnel
         yield Obstacle("off_topic", f"It lies behind {row['tunnel']} off-topic pages, and focus.tunnel is {longest}.")
-    score = row["score"] if settings.focus.is_on else max(row["score"], row["rank"] or 0)
-    if score < (least := settings.generate.min_score):
-        yield Obstacle("low_score", f"Its score, {score:.4g}, is below generate.min_score, {least:g}.")
+    if row["low_score"]:
+        least = settings.generate.min_score
+        yield Obstacle("low_score", f"Its score, {row['importance']:.4g}, is below generate.min_score, {least:g}.")
 
 
 def by_host_limit(settings: Settings, row: Row | None, host: Row | None) -> Iterator[Obstacle]:

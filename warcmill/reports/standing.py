@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
+from warcmill.crawldb.bounds import bound_values, with_bounds
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.schemas import TEXT
 from warcmill.net.guard import AddressGuard
@@ -51,15 +52,11 @@ _HOLDS = """
 """
 # Grouped first, so that the joins below work on hosts and not on URLs.
 _GROUPS = """
-    CREATE TEMP TABLE groups AS
     SELECT host, domain, array_to_string(string_split(url, '/')[:3], '/') AS origin, state, excluded_by,
-        referrer IS NULL AS is_seed, last_fetch IS NULL AS is_new,
-        NOT $requisites OR kind IS DISTINCT FROM 'requisite' AS is_bound,
-        depth > $depth AS too_deep, $focused AND tunnel > $tunnel AS off_topic,
-        if($focused, score, greatest(score, rank)) < $min_score AS low_score,
+        referrer IS NULL AS is_seed, last_fetch IS NULL AS is_new, is_free, too_deep, off_topic, low_score,
         next_fetch <= now()::TIMESTAMP AS is_due, retries > 0 AND state <> 'gone' AS has_failed,
         count(*) AS urls, min(next_fetch) AS next_fetch
-    FROM urls GROUP BY ALL
+    FROM bounded GROUP BY ALL
 """
 _STANDINGS = r"""
     CREATE TEMP TABLE standings AS
@@ -75,12 +72,12 @@ _STANDINGS = r"""
     SELECT host, state, excluded_by, is_seed, urls, greatest(next_fetch, until) AS due,
         CASE
             WHEN excluded_by IS NOT NULL THEN 'excluded'
-            WHEN is_bound AND $scope <> 'any' AND if($scope = 'host', host, domain) NOT IN (FROM in_scope)
+            WHEN NOT is_free AND $scope <> 'any' AND if($scope = 'host', host, domain) NOT IN (FROM in_scope)
                 THEN 'out_of_scope'
             WHEN host IN (FROM opted_out) THEN 'opted_out'
-            WHEN is_bound AND too_deep THEN 'too_deep'
-            WHEN is_bound AND off_topic THEN 'off_topic'
-            WHEN is_bound AND low_score THEN 'low_score'
+            WHEN NOT is_free AND too_deep THEN 'too_deep'
+            WHEN NOT is_free AND off_topic THEN 'off_topic'
+            WHEN NOT is_free AND low_score THEN 'low_score'
             WHEN is_new AND host IN (SELECT host FROM hosts WHERE urls_tried >= $max_pages_per_host) THEN 'host_full'
             WHEN is_due THEN coalesce(hold, 'due')
             WHEN has_failed THEN 'retry'
@@ -99,12 +96,15 @@ def judge(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> None:
     connection.register("refused", _refused(connection, settings))
     pace = {"delay": settings.delay, "patience": PATIENCE, "max_crawl_delay": settings.fetch.max_crawl_delay}
     connection.execute(_HOLDS, pace)
-    bounds = {"depth": settings.depth, "tunnel": settings.focus.tunnel, "min_score": settings.generate.min_score}
-    modes = {"requisites": settings.fetches_requisites, "focused": settings.focus.is_on}
-    connection.execute(_GROUPS, bounds | modes)
+    connection.execute(f"CREATE TEMP TABLE groups AS {with_bounds(_GROUPS)}", bound_values(settings))
     connection.register("opted_out", _opted_out(connection, optouts.hosts(crawl.store)))
     limits = {"scope": settings.scope, "max_pages_per_host": settings.traps.max_pages_per_host}
     connection.execute(_STANDINGS, limits | {"holds": list(HOLDS)})
+
+
+def bounded_rows(connection: duckdb.DuckDBPyConnection, settings: Settings) -> list[dict[str, Any]]:
+    """The view urls, with the columns that say which bounds each is past."""
+    return rows(connection, with_bounds("FROM bounded"), bound_values(settings))
 
 
 def count_standings(connection: duckdb.DuckDBPyConnection) -> dict[str, dict[str, Any]]:

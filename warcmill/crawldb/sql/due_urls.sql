@@ -1,8 +1,6 @@
--- When each waiting URL is due, and its priority. Times are milliseconds.
+-- When each waiting URL is due, and its priority. `bounded` is bounds.sql. Times are milliseconds.
 WITH weighed AS (
-    SELECT urls.*, allowances.* EXCLUDE (host_id),
-        -- A rank is the whole graph's verdict, and a score that of the links met so far.
-        if($focused, score, greatest(score, rank)) AS importance,
+    SELECT bounded.*, allowances.* EXCLUDE (host_id),
         if($predict, host_success * pow(0.5, retries) * CASE state WHEN 'gone' THEN 0.1 WHEN 'denied' THEN 0.2 ELSE 1 END, 1)
             AS success,
         coalesce(list_min(list_transform(verdicts, lambda v: if(regexp_matches(url, v.pattern), v.weight, 1))), 1)
@@ -16,9 +14,8 @@ WITH weighed AS (
         ) AS urgency,
         -- Weighted sampling without replacement (Efraimidis and Spirakis).
         if($sampling, -1 / ln((md5_number_lower($seed || url) % 1000003 + 1) / 1000004), 1) AS luck
-    FROM urls JOIN allowances USING (host_id)
-    WHERE (in_scope AND depth <= $depth AND coalesce(tunnel, 0) <= $tunnel AND importance >= $min_score
-            OR $requisites AND kind = 'requisite')
+    FROM bounded JOIN allowances USING (host_id)
+    WHERE (is_free OR in_scope AND NOT (too_deep OR off_topic OR low_score))
         AND (room > 0 OR last_fetch IS NOT NULL)
 )
 SELECT
