@@ -43,10 +43,10 @@ def sighting(**columns):
     return {"url": "u", "host_key": "h", "depth": 5, "chain": 0, "score": 0.5, "referrer": "r", "time": NOW} | columns
 
 
-def updated(old, **changes):
+def updated(old, settings=SETTINGS, **changes):
     rule = CHANGES["urls"]
     tables = {spec.name: pa.Table.from_pylist(changes.get(spec.name, []), spec.schema) for spec in rule.inputs}
-    rows = to_rows(conform(rule.merge(SETTINGS, pa.Table.from_pylist(old, URLS.schema), tables), URLS.schema))
+    rows = to_rows(conform(rule.merge(settings, pa.Table.from_pylist(old, URLS.schema), tables), URLS.schema))
     assert len({row["url"] for row in rows}) == len(rows)
     return {row["url"]: row for row in rows}
 

@@ -8,9 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.crawldb.test_states import SETTINGS, sighting, stored, updated
+from tests.crawldb.test_states import sighting, stored, updated
 from tests.support.applications import plain, script, shell
 from tests.support.crawling import open_driver, run_crawl
+from warcmill.config import sources
 from warcmill.demo import LoopbackWeb
 from warcmill.demo.judge import politeness
 from warcmill.demo.replies import static_site, text
@@ -92,7 +93,9 @@ def test_html_out_of_scope_is_no_page_and_deleted_captures_fail_no_task(wanted, 
     assert result.urls()[home]["reason"] == f"rendered without {outside} (no longer in the archive)"
 
 
-def test_data_is_waited_for_only_if_updatedb_makes_it_due():
+@pytest.mark.parametrize("choices", [{}, {"recrawl.interval": 600}])
+def test_data_is_waited_for_only_if_updatedb_makes_it_due(choices):
+    settings = sources.build(choices)
     now, hour = int(time.time() * 1000), 3_600_000
     held = {"kind": "requisite", "outcome": "success", "next_fetch": now + hour}
     ages, intervals = (0.01, 0.5, 2, 20, 30, 100), (None, 600, 86_400, 90 * 86_400)
@@ -100,8 +103,8 @@ def test_data_is_waited_for_only_if_updatedb_makes_it_due():
         stored(f"{age} {interval}", **held, last_fetch=now - int(age * hour), interval=interval)
         for age, interval in product(ages, intervals)
     ]
-    after = updated(rows, sightings=[sighting(url=row["url"], modified=now) for row in rows])
-    shelf = Shelf(SimpleNamespace(store=None, settings=SETTINGS))
+    after = updated(rows, settings, sightings=[sighting(url=row["url"], modified=now) for row in rows])
+    shelf = Shelf(SimpleNamespace(store=None, settings=settings))
     due = [after[row["url"]]["next_fetch"] <= now for row in rows]
     assert [shelf.is_to_come(row, is_script=False) for row in rows] == due
     assert set(due) == {True, False}

@@ -49,7 +49,7 @@ WITH sighted AS (
             -- A sitemap's lastmod brings a visit forward, but not so far that a false one could cost much.
             WHEN s.modified > old.last_fetch + 1000 AND old.state = 'fetched' THEN least(
                 old.next_fetch,
-                old.last_fetch + 1000::BIGINT * greatest($min_interval, coalesce(old."interval", $interval) // 30)
+                old.last_fetch + 1000::BIGINT * greatest($min_interval, coalesce(old."interval", $interval) // $most_haste)
             )
             ELSE old.next_fetch
         END AS next_fetch,

@@ -11,6 +11,7 @@ from warcmill.archive import DamagedArchiveError, read_capture
 from warcmill.config.settings import DAY
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.intervals import least_wait
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.parquet import to_rows
 from warcmill.crawldb.schemas import SCOPE, URLS
@@ -29,7 +30,7 @@ _COLUMNS += ["last_fetch", "next_fetch", "interval", "capture_file", "capture_of
 class Shelf:
     def __init__(self, crawl: Crawl) -> None:
         self._store = crawl.store
-        self._recrawl = crawl.settings.recrawl
+        self._settings = crawl.settings
         self._scope = crawl.settings.scope
         self.is_in_scope = lru_cache(maxsize=10_000)(self._is_in_scope)
         self._of_host = lru_cache(maxsize=8)(self._read_host)
@@ -55,9 +56,8 @@ class Shelf:
         is_held = row["outcome"] in (Outcome.SUCCESS, Outcome.NOT_MODIFIED) and row["kind"] == UrlKind.REQUISITE
         if is_script or not is_held:
             return False
-        # As far as update_urls.sql brings a visit forward. test_shelf.py holds the two together.
-        least_wait = max(self._recrawl.min_interval, (row["interval"] or self._recrawl.interval) // 30)
-        return min(row["next_fetch"], row["last_fetch"] + 1000 * least_wait) <= time.time() * 1000
+        hastened = row["last_fetch"] + 1000 * least_wait(self._settings, row["interval"])
+        return min(row["next_fetch"], hastened) <= time.time() * 1000
 
     def is_fresh(self, row: Row) -> bool:
         return row["state"] == State.FETCHED and row["last_fetch"] > (time.time() - DAY) * 1000
