@@ -10,6 +10,7 @@ from tests.support.crawling import run_crawl
 from warcmill.demo import LoopbackWeb, Politeness, Reply, html, links, politeness, redirect, static_site, text
 from warcmill.errors import StorageError
 from warcmill.fetch.checkpoints import Checkpoints
+from warcmill.jobs.fetch import fetch
 
 PAGE = html("<p>A page")
 ON = {"discovery.sitemaps": True}
@@ -99,7 +100,7 @@ def test_a_sitemap_speaks_for_its_own_domain_and_the_one_that_named_it_but_a_fee
     assert not [target for target in asked(web) if "planted" in target]
 
 
-def test_hints_are_clamped_and_listings_are_no_pages(crawled):
+def test_hints_are_clamped_and_sitemaps_are_no_pages(crawled):
     web, stored = crawled
     urls = stored.urls()
     daily, always = (urls[web.url("named.test", path)] for path in ("/daily", "/always"))
@@ -107,6 +108,13 @@ def test_hints_are_clamped_and_listings_are_no_pages(crawled):
     assert daily["score"] == pytest.approx(3 * always["score"])
     assert urls[web.url("guessed.test", "/feed")]["kind"] == "feed"
     assert stored.report["pages"] == sum(row["state"] == "fetched" and not row["kind"] for row in urls.values())
+
+
+def test_a_sitemap_that_ends_early_says_so(tmp_path):
+    cut = urlset((at("a.test", "/kept"),), (at("a.test", "/lost"),))[:-30]
+    with LoopbackWeb({"a.test": static_site({"/sitemap.xml": text(cut), "/kept": PAGE})}) as web:
+        stored = run_crawl(tmp_path, web, {}, [web.url("a.test", "/sitemap.xml")])
+    assert [row["parse_error"] for row in stored.rows("pages")] == [None, "cut short"]
 
 
 def test_an_endless_row_of_sitemaps_ends_at_the_cap(tmp_path):
@@ -146,6 +154,23 @@ def test_the_last_page_of_a_limited_run_gets_its_requisites(tmp_path):
         stored = run_crawl(tmp_path, web, {"requisites": True, "max_pages": 1})
     assert [visit.target for visit in web.log] == ["/robots.txt", "/", "/a.png"]
     assert stored.report["ending"] == "max_pages"
+
+
+def test_a_run_that_dies_before_its_last_requisites_follows_no_page_when_it_resumes(tmp_path, monkeypatch):
+    def die_in_the_second_round(driver, **options):
+        if driver.db.head().rounds:
+            raise KeyboardInterrupt
+        return fetch(driver, **options)
+
+    sites = {"a.test": static_site({"/": html("<img src=/is-a-page>")}, default=links("/next"))}
+    choices = {"requisites": True, "max_pages": 1}
+    with LoopbackWeb(sites) as web:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr("warcmill.jobs.loop.fetch", die_in_the_second_round)
+            run_crawl(tmp_path, web, choices)
+        stored = run_crawl(tmp_path, web, choices)
+    assert [visit.target for visit in web.log] == ["/robots.txt", "/", "/is-a-page"]
+    assert stored.report["pages"] == 1
 
 
 def test_a_list_resumes_after_a_robots_txt_that_came_from_another_host(tmp_path, monkeypatch):

@@ -22,8 +22,7 @@ def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, dea
     driver.watcher.stage("fetch")
     with ExitStack() as stack:
         pin = stack.enter_context(pinned(store))
-        head = driver.db.head()
-        pin.protect(head.version)
+        head = driver.read(pin)
         waiting = waiting_for("fetch", store, head, named)
         names = _claim(driver, stack, waiting, one=not (named or every))
         segments = [Segment.load(store, name) for name in names]
@@ -45,7 +44,7 @@ def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, dea
 
 
 def check_browser(settings: Settings) -> None:
-    """Apart from the other settings' checks, since a stage that fetches nothing needs no browser."""
+    """Not among the settings' checks, since only a fetch needs a browser. A process tries one only once."""
     if settings.render.is_on:
         from warcmill.render.browser import try_browser
         from warcmill.render.installation import check_rendering

@@ -27,12 +27,12 @@ _SMALLEST_FOCUSED_ROUND, _FOCUSED_ROUNDS = 20, 10
 _TRIES = 5
 
 
-def generate(driver: Driver, max_urls: int | None = None) -> Report:
+def generate(driver: Driver, max_urls: int | None = None, *, requisites_only: bool = False) -> Report:
     """`max_urls` holds for all segments together, and includes the links that their tasks follow."""
     driver.watcher.stage("generate")
     for _ in range(_TRIES):
         with pinned(driver.crawl.store) as pin:
-            if (report := _generate(driver, pin, max_urls)) is not None:
+            if (report := _generate(driver, pin, max_urls, requisites_only)) is not None:
                 return driver.finish("generate", report)
     raise WarcmillError(
         f"Other drivers changed the CrawlDB during generate, {_TRIES} times in a row. "
@@ -40,16 +40,17 @@ def generate(driver: Driver, max_urls: int | None = None) -> Report:
     )
 
 
-def _generate(driver: Driver, pin: Pin, max_urls: int | None) -> Report | None:
+def _generate(driver: Driver, pin: Pin, max_urls: int | None, requisites_only: bool) -> Report | None:
     """None if another driver committed first, since it may have handed out the same hosts."""
     store, settings = driver.crawl.store, driver.crawl.settings
-    head = driver.db.head()
-    pin.protect(head.version)
+    head = driver.read(pin)
     if head.key_rules not in ("", key_rules(settings)):
         driver.watcher.warning("The stored URLs were normalised under other rules. Run `warcmill db refilter`.")
     busy = [listed.key("hosts") for name in head.pending for listed in Segment.load(store, name).lists]
     now = int(time.time() * 1000)
-    candidates = Candidates(store, settings, now, head.tables | {"urls": []}, optouts.hosts(store), busy)
+    candidates = Candidates(
+        store, settings, now, head.tables | {"urls": []}, optouts.hosts(store), busy, requisites_only
+    )
     report: Report = {"segments": [], "urls": 0, "hosts": 0, "next_due": None, "pending": len(head.pending)}
     due_spans = [span for span in spans(head.tables["urls"]) if any(map(candidates.may_hold_due, span))]
     if not due_spans:
@@ -69,11 +70,10 @@ def _generate(driver: Driver, pin: Pin, max_urls: int | None) -> Report | None:
     report |= {"segments": names, "urls": sum(one.urls for one in lists), "hosts": sum(one.hosts for one in lists)}
 
     def hand_out(newest: Manifest) -> Manifest | None:
-        pin.check()
         is_unchanged = newest.version == head.version
         return newest.successor("generate", report, pending=newest.pending + names) if is_unchanged else None
 
-    return report if driver.db.commit(hand_out) else None
+    return report if driver.commit(pin, hand_out) else None
 
 
 def _choose(
@@ -82,7 +82,7 @@ def _choose(
     """Also returns when the first URL that is not due yet will be, if that is soon."""
     settings = candidates.settings
     shares: Sequence[dict[str, int]] = [{"": limit}] * len(due_spans)
-    later, follow = [], settings.fetch.follow
+    later, follow = [], settings.fetch.follow and not candidates.requisites_only
     may_exceed = len(due_spans) > 1 and sum(bucket.rows for span in due_spans for bucket in span) > limit
     if may_exceed or settings.generate.quotas or settings.focus.is_on:
         tallies, later = map(list, zip(*driver.engine.map("count due URLs", candidates.tally, due_spans), strict=True))
@@ -119,9 +119,7 @@ def _write_lists(
     if not loads:
         return []
     ring = assign_partitions(loads, partitions)
-    orders = [
-        (shortlist, {queue: ring[queue] for queue in shortlist.loads if queue in ring}) for shortlist in shortlists
-    ]
+    orders = [(one, {queue: ring[queue] for queue in one.loads if queue in ring}) for one in shortlists]
     names = [f"{pin.name}.{number}" for number in range(settings.segments)]
     write = partial(write_lists, store, settings, names)
     written = driver.engine.shuffle("write fetch lists", orders, lambda order: deal(store, *order), write, partitions)

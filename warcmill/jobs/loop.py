@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from warcmill.crawldb.candidates import HORIZON
 from warcmill.crawldb.pausing import is_paused
@@ -61,11 +60,10 @@ def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
         return "max_time" if run.deadline and time.time() >= run.deadline else None
     if not head.pending:
         limit = run.limit_reached(head)
-        if limit == "max_pages" and driver.crawl.settings.requisites:
-            driver = _for_requisites_alone(driver)
-        elif limit:
+        # The last pages still need their images.
+        if limit and not (limit == "max_pages" and driver.crawl.settings.requisites):
             return limit
-        generated = generate(driver, None if limit else run.pages_left(head))
+        generated = generate(driver, requisites_only=True) if limit else generate(driver, run.pages_left(head))
         if not generated["segments"]:
             return limit or (None if generated["pending"] else _wait(driver, run, generated["next_due"]))
     fetch(driver, every=True, deadline=run.deadline)
@@ -78,12 +76,6 @@ def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
             run.discount_round()
         upkeep.after_round(driver)
     return None
-
-
-def _for_requisites_alone(driver: Driver) -> Driver:
-    """The last pages still need their images. No page is within this depth, and requisites are free of it."""
-    settings = driver.crawl.settings.model_copy(update={"depth": -1})
-    return replace(driver, crawl=replace(driver.crawl, settings=settings))
 
 
 def _wait(driver: Driver, run: Run, next_due: float | None) -> str | None:

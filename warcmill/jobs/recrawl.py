@@ -15,13 +15,8 @@ def make_all_due(driver: Driver) -> None:
     with pinned(store) as pin:
 
         def apply(head: Manifest) -> Manifest | None:
-            pin.protect(head.version)
             urls = driver.engine.map("recrawl", partial(make_due, store, head.version + 1, now), head.tables["urls"])
-            pin.check()
-            return (
-                head.successor("recrawl", {}, tables=head.tables | {"urls": urls})
-                if urls != head.tables["urls"]
-                else None
-            )
+            tables = head.tables | {"urls": urls}
+            return head.successor("recrawl", {}, tables=tables) if tables != head.tables else None
 
-        driver.db.commit(apply)
+        driver.commit(pin, apply)

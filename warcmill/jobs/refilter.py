@@ -20,7 +20,6 @@ def refilter(driver: Driver) -> Report:
     with pinned(crawl.store) as pin:
 
         def apply(head: Manifest) -> Manifest:
-            pin.protect(head.version)
             rules = key_rules(crawl.settings)
             if head.pending and rules != head.key_rules:
                 raise UsageError(
@@ -34,9 +33,8 @@ def refilter(driver: Driver) -> Report:
             urls = sum(bucket.rows for bucket in tables["urls"])
             report = {name: counts[name] for name in ("excluded", "readmitted", "renamed")}
             report |= {"merged": head.rows("urls") - urls, "urls": urls}
-            pin.check()
             return head.successor("refilter", report, tables=tables, key_rules=rules)
 
-        committed = driver.db.commit(apply)
+        committed = driver.commit(pin, apply)
     assert committed
     return driver.finish("refilter", committed.summary)

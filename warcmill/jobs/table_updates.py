@@ -92,11 +92,9 @@ def add_urls(
     update = ReusableUpdate(driver, rules)
 
     def add(head: Manifest) -> Manifest | None:
-        pin.protect(head.version)
         tables = update(head, files)
         report["new"] = sum(bucket.rows for bucket in tables["urls"]) - head.rows("urls")
-        pin.check()
         made_by = head.key_rules or key_rules(driver.crawl.settings)
         return head.successor(operation, report, tables=tables, key_rules=made_by) if tables != head.tables else None
 
-    driver.db.commit(add)
+    driver.commit(pin, add)

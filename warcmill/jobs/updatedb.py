@@ -20,7 +20,6 @@ def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) 
     with pinned(store) as pin:
 
         def apply(head: Manifest) -> Manifest | None:
-            pin.protect(head.version)
             names = waiting_for("updatedb", store, head, named)[: None if named or every else 1]
             if not names:
                 return None
@@ -39,7 +38,6 @@ def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) 
                 "buckets_written": len(set(tables["urls"]) - set(head.tables["urls"])),
                 **harvest(driver, receipts),
             }
-            pin.check()
             return head.successor(
                 "updatedb",
                 report,
@@ -51,6 +49,6 @@ def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) 
                 pages=head.pages + counters["pages"],
             )
 
-        committed = driver.db.commit(apply)
+        committed = driver.commit(pin, apply)
     collect_garbage(store, driver.crawl.settings.crawldb.keep_versions, wait=False)
     return driver.finish("updatedb", committed.summary if committed else {"segments": [], "counters": {}})
