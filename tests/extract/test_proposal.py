@@ -102,3 +102,13 @@ def test_siblings_have_the_same_template():
 @pytest.mark.skipif(not MANUALS["postgresql"].folder.is_dir(), reason="postgresql-doc-15 is not installed")
 def test_the_postgresql_manual():
     assert score_manual(MANUALS["postgresql"], draws=2, most=30) == {"pages": 60, "title": 60, "body": 60}
+
+
+@pytest.mark.parametrize("tag", ["app-root", "o:p"])
+def test_a_page_may_be_wrapped_in_an_unusual_tag(tag):
+    def product(word):
+        text = f'<div class="description">The {word} kettle boils water very well.</div>'
+        return page(word, word, f"<{tag}><h1>{word}</h1><p>${len(word)}.90</p><button>Buy now</button>{text}</{tag}>")
+
+    (item,) = given_by(list(map(product, WORDS[:3])), product("Zeta"))
+    assert item["description"] == "The Zeta kettle boils water very well."

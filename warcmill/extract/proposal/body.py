@@ -10,7 +10,7 @@ from warcmill.extract.page.tree import Element, Tree
 from warcmill.extract.proposal.samples import Sample
 from warcmill.extract.rules import Locator
 from warcmill.extract.rules.dom import Node
-from warcmill.extract.teaching.selectors import own_selectors
+from warcmill.extract.teaching.selectors import css_step, own_selectors, tag_of
 
 _MOST_DATA = 0.8
 _PROSE = 200  # characters on a page
@@ -100,7 +100,7 @@ def _paths(node: Node) -> Iterator[str]:
             [] if element is None else ["body"] if element.tag == "body" else [n for n, _ in own_selectors(element)[:2]]
         )
 
-    tag, steps = node.tag, list[str]()
+    tag, steps = tag_of(node), list[str]()
     yield from (f"{name} + {tag}" for name in names(node.getprevious())[:1])
     yield from (f"{parent} > {name}" for parent in names(node.getparent())[:1] for name in names(node))
     yield from names(node)
@@ -110,5 +110,4 @@ def _paths(node: Node) -> Iterator[str]:
         if steps and (own := names(each)):
             yield " > ".join([own[0], *steps])
             return
-        number = 1 + sum(1 for _ in each.itersiblings(each.tag, preceding=True))
-        steps.insert(0, f"{each.tag if each.tag.isalnum() else '*'}:nth-of-type({number})")
+        steps.insert(0, css_step(each))

@@ -12,7 +12,7 @@ from warcmill.extract.rules.applying import MAX_RECORDS, records_of
 from warcmill.extract.rules.dom import Node, text_of
 from warcmill.extract.rules.locators import Locator, part_of
 from warcmill.extract.teaching.example_page import ExamplePage
-from warcmill.extract.teaching.selectors import classes_of, own_selectors, path_to, selectors_of
+from warcmill.extract.teaching.selectors import classes_of, own_selectors, path_to, selectors_of, tag_of
 from warcmill.extract.teaching.spots import Spot
 
 _ALIKE = 0.5
@@ -66,7 +66,7 @@ def each_for(records: Sequence[Record], data: frozenset[str]) -> tuple[Locator, 
 
 def _containers(record: Record, data: frozenset[str]) -> Iterator[tuple[Locator, float]]:
     path = path_to(record.element, record.page.dom.root)
-    tags = [each.tag if each.tag.replace("-", "").isalnum() else "*" for each in path]
+    tags = list(map(tag_of, path))
     yield Locator("css", " > ".join(tags)), -2
     own = [(name, min(score, 2)) for name, score in own_selectors(record.element, data) if "#" not in name]
     yield from ((Locator("css", name), score + 0.2 if score > 1 else score - 1) for name, score in own)

@@ -80,6 +80,17 @@ def classes_of(element: Node, data: frozenset[str] = frozenset()) -> list[str]:
     return [word for word in words if _IDENTIFIER.fullmatch(word) and _is_stable(word, data)]
 
 
+def tag_of(element: Node) -> str:
+    """A selector cannot spell a tag such as <o:p>."""
+    return element.tag if _IDENTIFIER.fullmatch(element.tag) else "*"
+
+
+def css_step(element: Node) -> str:
+    """By its place among its siblings."""
+    tag = tag_of(element)
+    return f"{tag}:nth-{'child' if tag == '*' else 'of-type'}({_number(element)})"
+
+
 def path_to(element: Node, scope: Node) -> list[Node]:
     """From a child of `scope` down."""
     return [*takewhile(lambda each: each is not scope, [element, *element.iterancestors()])][::-1]
@@ -106,28 +117,29 @@ def _labelled(element: Node, scope: Node, data: frozenset[str]) -> Iterator[Sele
                 if is_sure or label.tag == "td" or re.search("label|key", label.get("class", "")):
                     path = f'{start}{tag_of(label)}[normalize-space()="{text}"]/following-sibling::{tag_of(holder)}[1]'
                     yield Selector("xpath", path + below, 2.6 if is_sure else 1.5, "label")
-        below = f"/{_step(holder)}{below}"
+        below = f"/{_xpath_step(holder)}{below}"
 
 
 def _by_position(element: Node, scope: Node, data: frozenset[str]) -> Selector:
     """From the nearest ancestor that has a name."""
     path = path_to(element, scope)
     if scope.getparent() is not None:
-        return Selector("xpath", "/".join([".", *map(_step, path)]), -1, "position")
+        return Selector("xpath", "/".join([".", *map(_xpath_step, path)]), -1, "position")
     steps: list[str] = []
     for each in reversed(path):
         if steps and (names := own_selectors(each, data)) and len(Locator("css", names[0][0]).matches(scope)) == 1:
             return Selector("css", " > ".join([names[0][0], *steps]), -1, "position")
-        steps.insert(0, re.sub(r"\[(\d+)\]", r":nth-of-type(\1)", _step(each)))
+        steps.insert(0, tag_of(each) if _is_only(each) else css_step(each))
     return Selector("css", " > ".join(steps) or "html", -2, "position")
 
 
-def _step(element: Node) -> str:
-    tag = tag_of(element)
-    kind = () if tag == "*" else (tag,)
-    before = sum(1 for _ in element.itersiblings(*kind, preceding=True))
-    return f"{tag}[{before + 1}]" if before or next(element.itersiblings(*kind), None) is not None else tag
+def _xpath_step(element: Node) -> str:
+    return tag_of(element) if _is_only(element) else f"{tag_of(element)}[{_number(element)}]"
 
 
-def tag_of(element: Node) -> str:
-    return element.tag if _IDENTIFIER.fullmatch(element.tag) else "*"
+def _number(element: Node) -> int:
+    return 1 + sum(1 for _ in element.itersiblings(tag_of(element), preceding=True))
+
+
+def _is_only(element: Node) -> bool:
+    return _number(element) == 1 and next(element.itersiblings(tag_of(element)), None) is None
