@@ -162,12 +162,12 @@ def test_changing_one_rule_keeps_the_other_and_every_comment():
 
 
 def test_a_rules_item_replaces_the_general_one_and_keeps_what_it_left_out():
-    general = {"type": "product", "price": "9", "sku": "A", "methods": {"price": "heuristic", "sku": "text"}}
+    automatic = {"type": "product", "price": "9", "sku": "A", "methods": {"price": "heuristic", "sku": "text"}}
     ruled = {"type": "product", "price": "5", "sku": None, "methods": {"price": "rule"}}
     article = {"type": "article", "methods": {}}
     both = {"type": "product", "price": "5", "sku": "A", "methods": {"price": "rule", "sku": "text"}}
-    assert combined([ruled], [general, article]) == [both, article]
-    assert combined([ruled, ruled], [general]) == [ruled, ruled]
+    assert combined([ruled], [automatic, article]) == [both, article]
+    assert combined([ruled, ruled], [automatic]) == [ruled, ruled]
 
 
 def test_a_listings_rule_neither_drops_nor_borrows_from_the_pages_own_product():
@@ -175,3 +175,8 @@ def test_a_listings_rule_neither_drops_nor_borrows_from_the_pages_own_product():
     own |= {"sku": "A", "methods": {"sku": "text"}}
     assert combined(cards, [own]) == [own, *cards]
     assert combined(cards[:1], [own]) == cards[:1]
+
+
+@pytest.mark.parametrize("name", ["kind", "item_type"])
+def test_a_field_may_have_any_name_that_items_do_not_use(name):
+    assert value_of(f'{name} = "p"', "<p>Kettle") == "Kettle"

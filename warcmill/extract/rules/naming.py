@@ -18,7 +18,7 @@ _TYPE_OF_NAME = {
 
 
 def fault_in_name(name: str) -> str | None:
-    if name in ("type", "methods", "kind"):
+    if name in ("type", "methods"):
         return f"no field can be called {name}, which items use themselves. Call it item_{name}, for instance"
     return None if _NAME.fullmatch(name) else f"{name[:80]!r} cannot name a field. Use letters, digits and _"
 

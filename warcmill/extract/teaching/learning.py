@@ -106,9 +106,8 @@ def _case(page: ExamplePage, value: Value) -> Case:
         return Case(page, page.dom.root, wanted, spots_of(page, wanted))
     except UsageError as missing:
         # 2027-02-01 tells in which order the page means 01/02/2027, and a field called link may hold plain words.
-        for field_type in {"date": ("date-dmy", "date-mdy"), "url": () if value.type else ("text",)}.get(
-            wanted.type, ()
-        ):
+        instead = {"date": ("date-dmy", "date-mdy"), "url": () if value.type else ("text",)}
+        for field_type in instead.get(wanted.type, ()):
             try:
                 return _case(page, value._replace(type=field_type))
             except UsageError:
@@ -118,11 +117,8 @@ def _case(page: ExamplePage, value: Value) -> Case:
 
 def _case_of_element(page: ExamplePage, value: Value, element: Node) -> Case:
     field_type = value.type or ("url" if element.tag == "img" else field_type_for(value.field))
-    link = (
-        next(element.iterancestors("a"), element)
-        if field_type == "url" and element.tag not in ("a", "img")
-        else element
-    )
+    is_in_link = field_type == "url" and element.tag not in ("a", "img")
+    link = next(element.iterancestors("a"), element) if is_in_link else element
     if not (text := raw_of(link, None, field_type).text):
         raise UsageError(f"What was chosen for {value.field} holds no text. Choose another part of the page.")
     if len(text) <= _MAX_SOUGHT:
