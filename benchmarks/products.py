@@ -2,7 +2,7 @@
 
 python -m benchmarks.products FOLDER    (with ground-truth.json and html/<id>.html.gz)
 
-The rules were written against the pages of two thirds of the sites. The others are held out: only score them.
+The heuristics were written against the pages of two thirds of the sites. The others are held out: only score them.
 """
 
 import argparse

@@ -78,7 +78,7 @@ def by_warcmill(lesson: Lesson) -> Answers:
 
 
 def with_gaps_filled(lesson: Lesson, answers: Answers) -> Answers:
-    """As `extract` and `inspect` give it: what the rule does not find comes from the extraction with no set-up."""
+    """As `extract` and `inspect` give it: what the rule does not find comes from the automatic items."""
     pairs = zip(lesson.others, answers, strict=True)
     items = (combined([answer] if answer else [], _automatic_products(*page[:2])) for page, answer in pairs)
     return [next(iter(own), {}) for own in items]
