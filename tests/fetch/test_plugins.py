@@ -27,7 +27,7 @@ def test_the_example_rule_and_parser_steer_a_crawl(tmp_path, monkeypatch):
     assert asked(web, "a.test") == ["/", "/guide"]
     kept_out = stored.urls()[web.url("a.test", "/guide?view=print")]
     assert kept_out["excluded_by"] == "my_plugins:no_print_views: a print view"
-    assert stored.rows("pages")[0]["title"] == "Notes"
+    assert (stored.rows("pages")[0]["title"], stored.rows("pages")[0]["language"]) == ("Notes", "eng")
     assert any(b"Read the guide or print it." in body for _, body in stored.records("wet", "conversion"))
 
 

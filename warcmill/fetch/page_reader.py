@@ -14,6 +14,7 @@ from warcmill.fetch.found_links import FoundLinks, Hint
 from warcmill.fetch.link_keys import LinkKeys
 from warcmill.parse import ParsedPage, Parser, is_html, parse_html, requisites
 from warcmill.parse.documents import document_parser, is_document
+from warcmill.parse.language import identify_languages
 from warcmill.parse.pagination import next_page
 from warcmill.records import LinkKind, UrlKind
 from warcmill.robots import page_directives
@@ -96,6 +97,7 @@ class PageReader:
             # What is not UTF-8 text must fail here, where it costs one page, and not in the task's tables.
             texts = [page.title, page.charset, *(link[1] for link in page.links), *(meta[1] for meta in page.metas)]
             "".join([*texts, page.parse_error or ""]).encode()
+            page.languages = page.languages or identify_languages(page.text.encode())
             return page
         if is_html(response.mime):
             return parse_html(response.body, response.content_type)
