@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from benchmarks.products import always_in_stock, answers, f1
 from warcmill.config.settings import Settings
 from warcmill.extract import items_of
-from warcmill.fetch.single_page import describe, load_page
+from warcmill.fetch.inspection import describe
+from warcmill.fetch.single_page import load_page
 
 URL = "https://shop.example/kettle"
 

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from tests.support.crawling import loopback_choices, loopback_flags
+from tests.support.crawling import loopback_choices, loopback_flags, open_driver
 from tests.support.raw_server import raw_server, read_request
 from tests.support.reporting import GERMAN, json_of, troubled_sites, warcmill
 from warcmill.config import sources
@@ -93,3 +93,24 @@ def test_a_request_that_a_kept_alive_connection_loses_is_sent_again():
 
     with raw_server(answer_once) as port:
         assert json_of("inspect", f"http://127.0.0.1:{port}/", "--allow-private", "--delay", "0")["title"] == "Here"
+
+
+def test_rule_files_of_one_name_all_count(tmp_path):
+    (file := tmp_path / "page").write_bytes(PAGE)
+    for folder, lines in ("first", "-/cart\n+."), ("second", "+."):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "rules.txt").write_text(lines)
+    files = f"rules.files=['{tmp_path}/first/rules.txt', '{tmp_path}/second/rules.txt']"
+    report = json_of("inspect", file, "--url", "http://a.test/cart", "--set", files)
+    assert report["excluded_by"].endswith("first/rules.txt:1: -/cart")
+
+
+def test_a_crawl_lends_its_opt_outs_and_its_copies_of_rule_files(web, tmp_path):
+    (rules := tmp_path / "rules.txt").write_text("-/1\n+.")
+    folder = tmp_path / "crawl"
+    open_driver(folder, web, {"rules.files": [str(rules)]}).crawl.save_settings()
+    rules.unlink()
+    assert json_of("inspect", web.url("shop.test", "/1"), "--dir", folder)["excluded_by"] == "rules.txt:1: -/1"
+    warcmill("optout", "add", "jump.test", "--dir", folder)
+    assert "opted out" in warcmill("inspect", web.url("jump.test"), "--dir", folder).err
+    assert {visit.host for visit in web.log} == {"shop.test"}

@@ -5,14 +5,21 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import fields
+from pathlib import Path
 
 from warcmill.config.plugins import load_plugin
 from warcmill.config.settings import Settings
+from warcmill.textfiles import read_text_file
 from warcmill.urls import NORMALISER_VERSION, Normaliser, TrapLimits, UrlRules
 
 
-def url_rules(settings: Settings, rule_files: Mapping[str, str]) -> UrlRules:
+def url_rules(settings: Settings, rule_files: Mapping[str, str] | None = None) -> UrlRules:
+    """`rule_files` has the text of each of `rules.files`, by path. Without it they are read."""
     rules = settings.rules
+    if rule_files is None:
+        rule_files = {path: read_text_file(Path(path), "rule file") for path in rules.files}
+    names = [Path(path).name for path in rule_files]
+    labels = names if len(set(names)) == len(names) else list(rule_files)
     return UrlRules(
         include=rules.include,
         exclude=rules.exclude,
@@ -20,7 +27,7 @@ def url_rules(settings: Settings, rule_files: Mapping[str, str]) -> UrlRules:
         exclude_hosts=rules.exclude_hosts,
         include_domains=rules.include_domains,
         exclude_domains=rules.exclude_domains,
-        files=rule_files,
+        files=dict(zip(labels, rule_files.values(), strict=True)),
         plugins={name: load_plugin(name) for name in rules.plugins},
         traps=TrapLimits(**{limit.name: getattr(settings.traps, limit.name) for limit in fields(TrapLimits)}),
         today=datetime.date.today(),

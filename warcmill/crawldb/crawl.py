@@ -50,9 +50,7 @@ class Crawl:
         return cls(store, settings, choices, rule_files, model)
 
     def url_rules(self) -> UrlRules:
-        names = [Path(path).name for path in self.rule_files]
-        labels = names if len(set(names)) == len(names) else list(self.rule_files)
-        return url_policy.url_rules(self.settings, dict(zip(labels, self.rule_files.values(), strict=True)))
+        return url_policy.url_rules(self.settings, self.rule_files)
 
     def check_settings(self) -> None:
         """Refuse now what would otherwise fail inside a task."""

@@ -25,15 +25,17 @@ def inspect(
     thorough: Annotated[bool, typer.Option("--thorough", help="Find main_text in the slower, better way.")] = False,
     file: Annotated[Path | None, typer.Option("--rules", metavar="FILE", help="Extraction rules to apply.")] = None,
     location: Annotated[
-        str | None, typer.Option("--dir", metavar="DIR", help="Use this crawl's settings and extraction rules.")
+        str | None,
+        typer.Option("--dir", metavar="DIR", help="Use this crawl's settings, opt-outs and extraction rules."),
     ] = None,
 ) -> None:
     """Show one page's title, charset, language, links and text, with no crawl."""
     from warcmill.cli.output import show_json, show_warning
     from warcmill.config import sources
-    from warcmill.crawldb import extraction_rules
+    from warcmill.crawldb import extraction_rules, optouts
     from warcmill.extract.rules import parse_rules
-    from warcmill.fetch.single_page import describe, fetch_page, html_of, load_page
+    from warcmill.fetch.inspection import describe
+    from warcmill.fetch.single_page import fetch_pages, html_of, load_page
     from warcmill.textfiles import read_text_file
 
     crawl = replace(options, folder=location).open() if location else None
@@ -49,8 +51,8 @@ def inspect(
             f"--url says where a saved file came from, and there is no file {source}. Give one of the two."
         )
     else:
-        page = fetch_page(settings, url_of(source))
-    report = describe(settings, page, thorough=thorough)
+        (page,) = fetch_pages(settings, [url_of(source)], optouts.hosts(crawl.store) if crawl else frozenset())
+    report = describe(settings, page, thorough=thorough, crawl=crawl)
     if rules or file:
         _add_rule_items(report, rules, html_of(page.response))
     if any(link["url"].startswith(NO_URL) for link in report["links"]):
@@ -84,7 +86,7 @@ def _show(report: dict[str, Any], most: int | None) -> None:
         {
             "Status": report["status"],
             "Redirected from": report["redirects"],
-            "Type": f"{report['type']}, {size(report['bytes'])}{cut}",
+            "Type": f"{report['mime']}, {size(report['bytes'])}{cut}",
             **{name.capitalize(): report[name] for name in ("title", "charset", "canonical", "signals", "topic")},
             "Language": ", ".join(report["languages"]),
             "Not read in full": report["parse_error"],
