@@ -37,7 +37,7 @@ def test_a_limit_holds_for_one_run_and_the_settings_for_all(warcmill, web, tmp_p
 
 def test_the_stages_one_by_one_and_each_once_too_often(warcmill, web, tmp_path):
     flags = *on(web), "--delay=0", "--set=fetch.parse=false"
-    assert warcmill("inject", *web.seeds, *flags, "--json").json["new"] == 1
+    assert warcmill("inject", *web.seeds, *flags, "--json").json["new_urls"] == 1
     for stage, done, idle in (
         ("generate", "1 URL in segment", "Nothing is due. 1 segment must be fetched"),
         ("fetch", "1 page", "No segment waits for fetch."),
@@ -66,7 +66,7 @@ def test_ctrl_c_stores_what_was_fetched(warcmill, web, tmp_path):
 def test_a_bad_seed_line_is_reported_and_the_good_ones_go_in(warcmill, tmp_path):
     (tmp_path / "seeds.txt").write_text("a.test\nftp://b.test/\x1b[2J\n")
     result = warcmill("inject", tmp_path / "seeds.txt", "--json")
-    assert (result.json["new"], result.json["bad_lines"]) == (1, 1)
+    assert (result.json["new_urls"], result.json["bad_lines"]) == (1, 1)
     assert "seeds.txt:2:" in result.err
     assert "\x1b[2J" not in result.err
 

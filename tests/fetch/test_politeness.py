@@ -7,6 +7,7 @@ import pytest
 from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.webs import BRISK, asked, gaps, let_time_pass, one_round, page_visits, tree_site, tree_urls
 from warcmill.crawldb import optouts
+from warcmill.crawldb.candidates import next_due_of
 from warcmill.demo import LoopbackWeb, Reply, html, links, politeness, redirect, static_site, text
 from warcmill.fetch import heartbeat
 from warcmill.jobs.generate import generate
@@ -62,7 +63,7 @@ def test_what_robots_txt_keeps_out_says_why(robots_crawl):
     denied = urls[web.url("plain.test", "/shut")]
     assert (denied["state"], denied["reason"]) == ("denied", "robots.txt:2: Disallow: /shut")
     reasons = [urls[web.url(f"{name}.test")]["reason"] for name in ("status-500", "hangs-up", "long-delay")]
-    assert reasons == ["robots_http_500", "robots_disconnected", "crawl_delay_over_cap"]
+    assert reasons == ["robots_http_500", "robots_disconnected", "set_aside"]
     assert stored.report["ending"] == "nothing_due"
 
 
@@ -74,7 +75,7 @@ def test_a_host_that_is_dead_or_set_aside_costs_one_request_a_wait(robots_crawl)
 def test_a_host_that_is_set_aside_holds_up_no_task_and_is_asked_again_the_next_day(tmp_path, monkeypatch):
     with LoopbackWeb({"a.test": guarded_by([text("User-agent: *\nCrawl-delay: 9999"), text(RULES)])}) as web:
         stored = run_crawl(tmp_path, web, BRISK | {"fetch.max_crawl_delay": 5000})
-        assert [row["reason"] for row in stored.rows("urls")] == ["crawl_delay_over_cap"]
+        assert [row["reason"] for row in stored.rows("urls")] == ["set_aside"]
         let_time_pass(monkeypatch, 25 * 3600)
         run_crawl(tmp_path, web)
     assert [visit.target for visit in web.log] == ["/robots.txt", "/robots.txt", *RULED]
@@ -201,7 +202,7 @@ def test_a_private_name_whose_answer_expires_does_not_keep_the_run_going(tmp_pat
         inject(driver, web.seeds)
         monkeypatch.setattr("warcmill.net.dns.MAX_TTL", 5)
         one_round(driver)
-        assert generate(driver)["next_due"] > time.time() + 600
+        assert next_due_of(generate(driver)) > time.time() + 600
 
 
 def test_no_link_or_redirect_leads_past_the_guard(tmp_path):

@@ -188,7 +188,7 @@ def test_seed_lists_come_from_folders_the_web_and_s3(tmp_path, s3):
         with pytest.raises(UsageError, match="answered 404") as refusal:
             inject(driver, [web.url("127.0.0.1", "/none.txt?signature=hush")])
     assert "hush" not in str(refusal.value)
-    assert (report["new"], report["bad_lines"]) == (3, 1)
+    assert (report["new_urls"], report["bad_lines"]) == (3, 1)
     assert sorted(Stored(driver.crawl.store).urls()) == [f"https://{n}.test/" for n in ("bucket", "folder", "web")]
 
 

@@ -53,7 +53,7 @@ def has(row, **expected):
 def test_states_times_scores_and_metadata_are_kept(tmp_path):
     stored = run_import(tmp_path, DUMPS / "dump.txt")
     urls = stored.urls()
-    assert stored.report == {"records": 9, "bad_records": 0, "excluded": 0, "new": 9}
+    assert stored.report == {"records": 9, "bad_records": 0, "excluded": 0, "new_urls": 9}
     has(
         urls["https://a.example/"], state="fetched", depth=0, score=1.25, interval=30 * DAY, status=200,
         last_fetch=FETCHED, last_change=FETCHED, next_fetch=FETCHED + 30_000 * DAY, mime="text/html", etag='W/"a,b"',

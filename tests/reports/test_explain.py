@@ -13,10 +13,10 @@ from warcmill.storage import open_store
 @pytest.mark.parametrize(
     ("host", "path", "settings", "kind", "words"),
     [
-        ("shop.test", "/cart", [], "rule", "filter.txt:2: -/cart"),
-        ("shop.test", "/x/x/x/x/x/x", [], "trap", "repeating path segments"),
-        ("shop.test", "/secret/a", [], "robots", "/robots.txt:3: Disallow: /secret/"),
-        ("shop.test", "/secret/never-linked", [], "robots", "/robots.txt:3: Disallow: /secret/"),
+        ("shop.test", "/cart", [], "excluded", "filter.txt:2: -/cart"),
+        ("shop.test", "/x/x/x/x/x/x", [], "excluded", "repeating path segments"),
+        ("shop.test", "/secret/a", [], "denied", "/robots.txt:3: Disallow: /secret/"),
+        ("shop.test", "/secret/never-linked", [], "denied", "/robots.txt:3: Disallow: /secret/"),
         ("shop.test", "/3", [], "too_deep", "--depth is 2"),
         ("shop.test", "/3", ["generate.min_score=5"], "low_score", "generate.min_score"),
         ("shop.test", "/3", ["traps.max_pages_per_host=2"], "host_full", "max_pages_per_host"),
@@ -26,8 +26,8 @@ from warcmill.storage import open_store
         ("nowhere.shop.test", "/", [], "no_dns", "dns_no_such_host"),
         ("slow.test", "/", [], "set_aside", "Crawl-delay: 500"),
         ("broken.test", "/", [], "robots_deferred", "http_503"),
-        ("busy.test", "/b", [], "paused", "http_429"),
-        ("127.0.0.1", "/", ["allow_private=false"], "refused", "--allow-private"),
+        ("busy.test", "/b", [], "host_paused", "http_429"),
+        ("127.0.0.1", "/", ["allow_private=false"], "private_address", "--allow-private"),
     ],
 )
 def test_says_what_keeps_a_url_out(crawled, host, path, settings, kind, words):
@@ -45,6 +45,13 @@ def test_a_fetched_page_in_any_spelling(crawled, spelling):
     assert report["next_visit"] > report["last_fetch"]
     member = open_store(str(crawled.folder)).read(*(report[f"capture_{part}"] for part in ("file", "offset", "length")))
     assert read_capture(member).header("WARC-Target-URI") == url
+
+
+def test_a_url_that_was_never_seen_has_the_same_keys(crawled):
+    seen, unseen = (
+        json_of("explain", crawled.web.url("shop.test", path), "--dir", crawled.folder) for path in ("/", "/nowhere")
+    )
+    assert (seen["state"], unseen["state"], list(seen)) == ("fetched", None, list(unseen))
 
 
 def test_a_paused_host_puts_off_the_next_visit(crawled):

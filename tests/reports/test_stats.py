@@ -7,10 +7,10 @@ from warcmill.jobs.generate import generate
 def test_each_url_is_counted_once_under_what_holds_it(crawled):
     stats = json_of("stats", "--dir", crawled.folder)
     assert sum(stats["standings"].values()) == sum(stats["states"].values()) == stats["urls"]
-    held = {"out_of_scope": 1, "too_deep": 1, "no_dns": 1, "set_aside": 1, "robots_deferred": 1, "paused": 1}
+    held = {"out_of_scope": 1, "too_deep": 1, "no_dns": 1, "set_aside": 1, "robots_deferred": 1, "host_paused": 1}
     assert stats["standings"].items() >= (held | {"excluded": 2, "retry": 1, "due": 0}).items()
     assert stats["excluded_by"] == {"filter.txt:2: -/cart": 1, "trap: repeating path segments": 1, "trap: too deep": 1}
-    assert stats["hosts"].items() >= {"paused": 1, "set_aside": 1, "robots_deferred": 1, "no_dns": 1}.items()
+    assert stats["hosts"].items() >= {"host_paused": 1, "set_aside": 1, "robots_deferred": 1, "no_dns": 1}.items()
 
 
 def test_answers_and_files_are_counted(crawled):

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.crawling import open_driver
 from tests.support.reporting import json_of, warcmill
+from warcmill.crawldb.candidates import as_next_due
 from warcmill.crawldb.crawl import read_json, write_json
 from warcmill.crawldb.pausing import pause
 from warcmill.crawldb.pins import LOOP_LEASE
@@ -52,7 +53,7 @@ def test_next_leads_a_script_through_a_whole_crawl(injected, tmp_path):
 def test_only_a_fresh_report_on_the_newest_version_ends_the_loop(copy, age, due_in, older, expected):
     store, now = open_store(str(copy)), time.time()
     version = json_of("status", "--dir", copy)["version"] - older
-    changes = {"ended": now - age, "next_due": due_in and now + due_in, "version": version}
+    changes = {"ended": now - age, "next_due": as_next_due(due_in and int(now + due_in) * 1000), "version": version}
     write_json(store, "reports/generate.json", read_json(store, "reports/generate.json") | changes)
     assert warcmill("status", "--next", "--dir", copy).out.split()[0] == expected
 

@@ -60,7 +60,7 @@ def test_seeds_are_urls_and_never_lists(copy, tmp_path):
         ):
             assert client.steer("/api/seeds", {"urls": wrong}).status_code == 400
         urls = ["http://new.test/a,b;c", f"http://{web.addresses['lists.test']}:{web.port}/seeds.txt"]
-        assert client.steer("/api/seeds", {"urls": [*urls, "bare.test"]}).json()["new"] == 3
+        assert client.steer("/api/seeds", {"urls": [*urls, "bare.test"]}).json()["new_urls"] == 3
     assert set(stored.urls()) - before == {*urls, "https://bare.test/"}
     assert not web.log and (copy / "settings.json").read_text() == settings
 
@@ -92,7 +92,7 @@ def test_a_running_crawl_is_watched_and_given_a_seed(tmp_path):
             try:
                 page = wait_until(lambda: "a.test" in (text := client.get("/").text) and text, "a checkpoint", 40)
                 assert "Running" in page and "Segments under way" in page
-                assert client.steer("/api/seeds", {"urls": [web.url("b.test")]}).json()["new"] == 1
+                assert client.steer("/api/seeds", {"urls": [web.url("b.test")]}).json()["new_urls"] == 1
             finally:
                 may_end.set()
             running.result()

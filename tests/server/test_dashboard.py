@@ -49,7 +49,7 @@ def test_every_page_answers_on_s3(copy, library, monkeypatch):
         with serving("s3://served/crawl", {"s3.endpoint": endpoint}) as client:
             statuses = {path: client.get(path, allow_redirects=True).status_code for path in paths}
             assert statuses == dict.fromkeys(paths, 200)
-            assert client.steer("/api/seeds", {"urls": ["http://new.test/"]}).json()["new"] == 1
+            assert client.steer("/api/seeds", {"urls": ["http://new.test/"]}).json()["new_urls"] == 1
     finally:
         moto.stop()
 

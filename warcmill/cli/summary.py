@@ -22,7 +22,7 @@ _MENDS = {
     "out_of_scope": "see --scope",
     "too_deep": "see --depth",
     "off_topic": "see focus.tunnel",
-    "refused": "see --allow-private",
+    "private_address": "see --allow-private",
     "set_aside": "see fetch.max_crawl_delay",
     "due": "run again to go on",
 }
@@ -56,9 +56,10 @@ def show_summary(crawl: Crawl, report: dict[str, Any], *, as_json: bool) -> None
 
 def _check_seeds_were_allowed(left: dict[str, Any]) -> None:
     with_seeds = {name: one for name, one in (left["standings"] or {}).items() if one["seeds"] and name != "excluded"}
-    if list(with_seeds) == ["refused"]:
+    if list(with_seeds) == ["private_address"]:
+        example = with_seeds["private_address"]["example"]
         raise UsageError(
-            f"Every seed is on a private address, as is {with_seeds['refused']['example']}, so nothing was fetched. "
+            f"Every seed is on a private address, as is {example}, so nothing was fetched. "
             "If the sites are yours to crawl, add --allow-private. A link-local range must be named in allow_ranges."
         )
 

@@ -76,7 +76,7 @@ class Terminal(Watcher):
     def stage_done(self, name: str, outcome: dict[str, Any]) -> None:
         if name == "inject":
             bad = f", {counted(outcome['bad_lines'], 'bad line')}" if outcome["bad_lines"] else ""
-            err.print(f"{counted(outcome['seeds'], 'seed')}, {outcome['new']:,} new{bad}")
+            err.print(f"{counted(outcome['seeds'], 'seed')}, {outcome['new_urls']:,} new{bad}")
 
     def _show(self, line: str, *, log: bool) -> None:
         self._spinner.update(text=Text(line))

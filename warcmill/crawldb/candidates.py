@@ -1,7 +1,9 @@
 """Which URLs of one span of buckets may be handed out now, and in what order."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -47,6 +49,18 @@ _QUOTA_GROUPS = """
     )), ' ') AS quota_group
     FROM urls GROUP BY host_id
 """
+
+
+def as_next_due(milliseconds: int | None) -> str | None:
+    """For generate's report: in ISO 8601, as every report gives a time."""
+    if not milliseconds:
+        return None
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def next_due_of(report: Mapping[str, Any]) -> float:
+    """In seconds since the epoch."""
+    return datetime.fromisoformat(report["next_due"]).timestamp() if report["next_due"] else math.inf
 
 
 @dataclass(frozen=True)

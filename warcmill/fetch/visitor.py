@@ -79,7 +79,7 @@ class Visitor:
         if (opted_out := self._opted_out()) and optouts.covering(opted_out, host.name):
             return "opted_out"
         if host.is_set_aside and not host.must_reread_robots(time.time()):
-            return "crawl_delay_over_cap"
+            return "set_aside"
         return "host_paused" if host.is_paused(time.time()) else None
 
     def _settle(self, host: Host, target: Target, robots: RobotsFile | None) -> Visit | None:
@@ -95,9 +95,9 @@ class Visitor:
                 return Visit(host, None, target, Outcome.REDIRECT, "no_https", plain)
             return Visit(host, None, target, Outcome.NOT_ATTEMPTED, f"robots_{robots.failure}")
         if host.is_set_aside:
-            return Visit(host, None, target, Outcome.NOT_ATTEMPTED, "crawl_delay_over_cap")
+            return Visit(host, None, target, Outcome.NOT_ATTEMPTED, "set_aside")
         if target.is_new and host.urls_tried >= self._settings.traps.max_pages_per_host:
-            return Visit(host, None, target, Outcome.NOT_ATTEMPTED, "max_pages_per_host")
+            return Visit(host, None, target, Outcome.NOT_ATTEMPTED, "host_full")
         if rule := robots.rules(self._settings.agent).forbidding_rule(target_of(target.request_url or target.url)):
             return Visit(host, None, target, Outcome.DENIED, f"robots.txt:{rule.line}: {rule.text[:200]}")
         return self._last_word(host, target) if self._last_word else None

@@ -25,7 +25,7 @@ _RESULTS = {
     Outcome.REDIRECT: Result.MOVED,
     **dict.fromkeys((Outcome.GONE, Outcome.RETRY, Outcome.DENIED, Outcome.NOT_ATTEMPTED), Result.FAILED),
 }
-_OUR_OWN_CHOICES = ("opted_out", "max_pages_per_host")
+_OUR_OWN_CHOICES = ("opted_out", "host_full")
 _GONE = (404, 410)  # Any other refusal says nothing of whether the page is still there.
 
 

@@ -10,7 +10,7 @@ from warcmill.config.url_policy import key_rules
 from warcmill.crawldb import optouts
 from warcmill.crawldb.allotment import Tally, allot, share_out
 from warcmill.crawldb.buckets import Bucket, spans
-from warcmill.crawldb.candidates import Candidates
+from warcmill.crawldb.candidates import Candidates, as_next_due
 from warcmill.crawldb.fetch_lists import write_lists
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.parquet import read_table
@@ -51,7 +51,7 @@ def _generate(driver: Driver, pin: Pin, max_urls: int | None, requisites_only: b
     candidates = Candidates(
         store, settings, now, head.tables | {"urls": []}, optouts.hosts(store), busy, requisites_only
     )
-    report: Report = {"segments": [], "urls": 0, "hosts": 0, "next_due": None, "pending": len(head.pending)}
+    report: Report = {"segments": [], "urls": 0, "hosts": 0, "next_due": None, "pending_segments": len(head.pending)}
     due_spans = [span for span in spans(head.tables["urls"]) if any(map(candidates.may_hold_due, span))]
     if not due_spans:
         return report
@@ -78,7 +78,7 @@ def _generate(driver: Driver, pin: Pin, max_urls: int | None, requisites_only: b
 
 def _choose(
     driver: Driver, candidates: Candidates, pin: Pin, due_spans: list[list[Bucket]], limit: int, is_limited: bool
-) -> tuple[list[Shortlist], float | None]:
+) -> tuple[list[Shortlist], str | None]:
     """Also returns when the first URL that is not due yet will be, if that is soon."""
     settings = candidates.settings
     shares: Sequence[dict[str, int]] = [{"": limit}] * len(due_spans)
@@ -97,7 +97,7 @@ def _choose(
     ]
     shortlists = driver.engine.map("choose URLs", lambda order: choose(candidates, following, *order), orders)
     soonest = min(filter(None, [*later, *(shortlist.next_due for shortlist in shortlists)]), default=None)
-    return [shortlist for shortlist in shortlists if shortlist.loads], soonest and soonest / 1000
+    return [shortlist for shortlist in shortlists if shortlist.loads], as_next_due(soonest)
 
 
 def _focused_size(tallies: Sequence[Tally]) -> int:

@@ -34,7 +34,7 @@ def import_nutch(driver: Driver, locations: Sequence[str], timezone: str | None 
             watcher.warning(f"{unnamed:,} more records are bad.")
         if not counts["records"]:
             raise UsageError("None of the input is a record of `bin/nutch readdb CRAWLDB -dump FOLDER`.")
-        report = {name: counts[name] for name in ("records", "bad_records", "excluded", "new")}
+        report = {name: counts[name] for name in ("records", "bad_records", "excluded", "new_urls")}
         files = [file for result in results for file in result.files]
         crawl.save_settings()
         add_urls(driver, pin, "import", report, files, WHOLE_ROWS)

@@ -20,7 +20,7 @@ _CHUNK = 200_000
 def inject(driver: Driver, words: Sequence[str]) -> Report:
     crawl, watcher = driver.crawl, driver.watcher
     watcher.stage("inject")
-    report = {"seeds": 0, "bad_lines": 0, "excluded": 0, "new": 0}
+    report = {"seeds": 0, "bad_lines": 0, "excluded": 0, "new_urls": 0}
     seeds = _good_seeds(driver, words, report)
     chunk = list(islice(seeds, _CHUNK))
     if not chunk:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from warcmill.crawldb.candidates import HORIZON
+from warcmill.crawldb.candidates import HORIZON, next_due_of
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.errors import StorageError, WarcmillError
@@ -65,7 +65,7 @@ def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
             return limit
         generated = generate(driver, requisites_only=True) if limit else generate(driver, run.pages_left(head))
         if not generated["segments"]:
-            return limit or (None if generated["pending"] else _wait(driver, run, generated["next_due"]))
+            return limit or (None if generated["pending_segments"] else _wait(driver, run, next_due_of(generated)))
     fetch(driver, every=True, deadline=run.deadline)
     parse(driver, every=True)
     applied = updatedb(driver, every=True)
@@ -78,11 +78,11 @@ def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
     return None
 
 
-def _wait(driver: Driver, run: Run, next_due: float | None) -> str | None:
+def _wait(driver: Driver, run: Run, next_due: float) -> str | None:
     """Until something falls due, or until another driver brings new seeds."""
     if driver.crawl.settings.continuous:
-        next_due = min(next_due or math.inf, time.time() + HORIZON, run.deadline or math.inf)
-    elif next_due is None or next_due - time.time() > HORIZON:
+        next_due = min(next_due, time.time() + HORIZON, run.deadline or math.inf)
+    elif next_due - time.time() > HORIZON:
         return "nothing_due"
     elif run.deadline and next_due >= run.deadline:
         return "max_time"

@@ -88,12 +88,12 @@ def add_urls(
     files: Sequence[TableFile],
     rules: Mapping[str, MergeRule] = CHANGES,
 ) -> None:
-    """Commits URLs that come from outside the crawl, and sets the report's `new`."""
+    """Commits URLs that come from outside the crawl, and sets the report's `new_urls`."""
     update = ReusableUpdate(driver, rules)
 
     def add(head: Manifest) -> Manifest | None:
         tables = update(head, files)
-        report["new"] = sum(bucket.rows for bucket in tables["urls"]) - head.rows("urls")
+        report["new_urls"] = sum(bucket.rows for bucket in tables["urls"]) - head.rows("urls")
         made_by = head.key_rules or key_rules(driver.crawl.settings)
         return head.successor(operation, report, tables=tables, key_rules=made_by) if tables != head.tables else None
 

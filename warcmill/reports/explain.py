@@ -13,6 +13,7 @@ from warcmill.crawldb.candidates import Candidates
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import read_table
+from warcmill.crawldb.schemas import URLS
 from warcmill.crawldb.segments import Segment, next_stage
 from warcmill.errors import UsageError
 from warcmill.reports import obstacles, standing
@@ -37,7 +38,7 @@ _VERDICTS = "SELECT pattern, verdict, weight, detail FROM verdicts WHERE regexp_
 
 @explaining_damage()
 def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
-    """The URL's row, if it has one, with its `history`, its `path` from a seed, and its `obstacles`."""
+    """The URL's row, or nulls if it has none, with its `history`, its `path` from a seed, and its `obstacles`."""
     head = CrawlDb(crawl.store).head()
     lookup = Lookup(crawl.store, head)
     keys = _keys(crawl, spelling)
@@ -50,7 +51,7 @@ def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
             connection.register(table, lookup.of_hosts(table, [host]))
         connection.register("scope", lookup.of_hosts("scope", [host, registered_domain(host)]))
         history = rows(connection, _HISTORY, {"key": host_key(host), "url": url})
-        reading = _reading(connection, url) if row else {}
+        reading = _reading(connection, url) if row else dict.fromkeys(("parse_error", "next_page", "previous_page"))
         link = None if row else next(iter(rows(connection, _LINKS_TO, {"url": url})), None)
         in_the_way = [
             *([] if row else [_why_absent(head, link, history)]),
@@ -60,7 +61,7 @@ def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
         verdicts = rows(connection, _VERDICTS, {"url": url})
     referrer = row["referrer"] if row else link["source"] if link else None
     return plain(
-        (row or {"url": url, "state": None, "referrer": referrer})
+        (row or dict.fromkeys(URLS.schema.names) | {"url": url, "referrer": referrer})
         | reading
         | {
             "next_visit": _next_visit(row, in_the_way),
@@ -142,7 +143,7 @@ def _next_visit(row: Row | None, in_the_way: list[Obstacle]) -> str | None:
     """None if no visit will come as things stand."""
     if not row or not row["next_fetch"]:
         return None
-    passing = ("pending", "robots", *standing.HOLDS)
+    passing = ("pending", "denied", *standing.HOLDS)
     if any(obstacle.kind not in passing for obstacle in in_the_way):
         return None
     return max([plain(row["next_fetch"]), *(obstacle.until for obstacle in in_the_way if obstacle.until)])

@@ -13,11 +13,11 @@ from warcmill.robots import parse_robots
 from warcmill.urls import host_key, host_of, is_address, origin_of, registered_domain, target_of
 
 _HOLDS = {
-    "refused": "{host} is at {cause}, which is not a public address. Use --allow-private, or allow_ranges.",
+    "private_address": "{host} is at {cause}, which is not a public address. Use --allow-private, or allow_ranges.",
     "no_dns": "{host} has no address in DNS ({cause}).",
     "set_aside": "{host} is set aside: its robots.txt says {cause}, which is over fetch.max_crawl_delay.",
     "robots_deferred": "{origin}/robots.txt could not be read ({cause}), and nothing there is fetched until it can.",
-    "paused": "{host} is paused after {cause}.",
+    "host_paused": "{host} is paused after {cause}.",
 }
 
 
@@ -31,7 +31,7 @@ def by_rules(crawl: Crawl, url: str, row: Row | None) -> Iterator[Obstacle]:
     stored, today = row and row["excluded_by"], crawl.url_rules().check(url)
     if reason := today or stored:
         stale = "" if today else ". If the rule has changed since, `warcmill db refilter` lets it in."
-        yield Obstacle("trap" if reason.startswith("trap:") else "rule", f"Kept out by {reason}{stale}")
+        yield Obstacle("excluded", f"Kept out by {reason}{stale}")
     if name := optouts.covering(optouts.hosts(crawl.store), host_of(url)):
         yield Obstacle("opted_out", f"{name} has opted out. See `warcmill optout list`.")
 
@@ -69,9 +69,9 @@ def by_robots(settings: Settings, url: str, row: Row | None, host: Row | None) -
     if file:
         target = target_of((row and row["request_url"]) or url)
         if rule := parse_robots(file["body"], settings.agent).forbidding_rule(target):
-            yield Obstacle("robots", f"Forbidden by {origin}/robots.txt:{rule.line}: {rule.text}")
+            yield Obstacle("denied", f"Forbidden by {origin}/robots.txt:{rule.line}: {rule.text}")
     elif row and row["state"] == "denied":
-        yield Obstacle("robots", f"Forbidden by {origin}/{row['reason']}")
+        yield Obstacle("denied", f"Forbidden by {origin}/{row['reason']}")
 
 
 def by_holds(settings: Settings, url: str, holds: list[Row]) -> Iterator[Obstacle]:
@@ -79,7 +79,9 @@ def by_holds(settings: Settings, url: str, holds: list[Row]) -> Iterator[Obstacl
     # No look-up is needed to know this, so it can be said of a host that was never tried.
     if not holds and is_address(host):
         allowed = AddressGuard(settings.allow_private, settings.allow_ranges).allows(host.strip("[]"))
-        holds = [] if allowed else [{"hold": "refused", "host": host, "origin": None, "cause": host, "until": None}]
+        holds = (
+            [] if allowed else [{"hold": "private_address", "host": host, "origin": None, "cause": host, "until": None}]
+        )
     for hold in holds:
         if hold["origin"] in (None, origin_of(url)):
             words = _HOLDS[hold["hold"]].format_map(hold | {"cause": hold["cause"] or "a Retry-After"})

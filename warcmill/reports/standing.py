@@ -23,24 +23,24 @@ STANDINGS = {
     "off_topic": "too far from any page on topic",
     "low_score": "below generate.min_score",
     "host_full": "past traps.max_pages_per_host",
-    "refused": "on private addresses",
+    "private_address": "on private addresses",
     "no_dns": "on hosts with no address in DNS",
     "set_aside": "on hosts set aside for their Crawl-delay",
     "robots_deferred": "waiting for a readable robots.txt",
-    "paused": "on paused hosts",
+    "host_paused": "on paused hosts",
     "due": "due now",
     "retry": "waiting for a retry",
     "later": "due later",
 }
-HOLDS = ("refused", "no_dns", "set_aside", "robots_deferred", "paused")
+HOLDS = ("private_address", "no_dns", "set_aside", "robots_deferred", "host_paused")
 
 _HOLDS = """
     CREATE TEMP TABLE holds AS
-    SELECT host, NULL::TEXT AS origin, 'refused' AS hold, addresses_expire AS until,
+    SELECT host, NULL::TEXT AS origin, 'private_address' AS hold, addresses_expire AS until,
         array_to_string(addresses, ', ') AS cause
     FROM hosts WHERE host IN (FROM refused)
     UNION ALL
-    SELECT host, NULL, if(len(addresses) = 0, 'no_dns', 'paused'), next_request, last_failure FROM hosts
+    SELECT host, NULL, if(len(addresses) = 0, 'no_dns', 'host_paused'), next_request, last_failure FROM hosts
     WHERE len(addresses) = 0 OR epoch(next_request) > epoch(now()) + greatest(crawl_delay, $delay, $patience)
     UNION ALL
     SELECT host, NULL, 'set_aside', min(file.expires), printf('Crawl-delay: %g', any_value(crawl_delay))

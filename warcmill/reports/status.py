@@ -4,16 +4,18 @@ import math
 import time
 from typing import Any
 
-from warcmill.crawldb.candidates import HORIZON
-from warcmill.crawldb.crawl import Crawl, read_json
+from warcmill.crawldb.candidates import HORIZON, next_due_of
+from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.growth import dedup_is_due
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.crawldb.segments import Segment, load_receipts, next_stage, unfetched_lists
+from warcmill.crawldb.stage_reports import last_report, last_reports
+from warcmill.indexing.state import unindexed
 from warcmill.storage import Store
 from warcmill.storage.lease import inspect_lease
 
-REPORTS = "reports"
 # For how long "nothing is due" is believed. Without a limit, next month's run of a script would do nothing.
 _FRESH = 3600
 _PAUSE_WAIT = 10
@@ -30,10 +32,11 @@ def status(crawl: Crawl) -> dict[str, Any]:
         "pages": head.pages,
         "urls": head.rows("urls"),
         "next": next_step(crawl),
+        "at_end": stages_at_end(crawl),
         "loop": loop.holder if loop and loop.alive else None,
         "paused": is_paused(store),
         "pending": [_pending(store, name) for name in head.pending],
-        "reports": _last_reports(store),
+        "reports": last_reports(store),
     }
 
 
@@ -45,13 +48,24 @@ def next_step(crawl: Crawl) -> str:
         return f"wait {_PAUSE_WAIT}"
     if head.pending:
         return next_stage(store, head.pending[0])
-    last = read_json(store, f"{REPORTS}/generate.json")
-    if not last or last["version"] != head.version or last["segments"] or last["pending"]:
+    if dedup_is_due(crawl, at_end=False):
+        return "dedup"
+    last = last_report(store, "generate")
+    if not last or last["version"] != head.version or last["segments"] or last["pending_segments"]:
         return "generate"
-    seconds = (last["next_due"] or math.inf) - time.time()
+    seconds = next_due_of(last) - time.time()
     if seconds > HORIZON:
         return "done" if time.time() - last["ended"] <= _FRESH else "generate"
     return f"wait {math.ceil(seconds)}" if seconds > 0 else "generate"
+
+
+def stages_at_end(crawl: Crawl) -> list[str]:
+    """Those that have work if a run ends now."""
+    has_work = {
+        "dedup": dedup_is_due(crawl, at_end=True),
+        "index": crawl.settings.auto.index and unindexed(crawl.store)[0],
+    }
+    return [stage for stage, work in has_work.items() if work]
 
 
 def _pending(store: Store, name: str) -> dict[str, Any]:
@@ -72,11 +86,3 @@ def _pending(store: Store, name: str) -> dict[str, Any]:
             if lease and lease.alive and (note := lease.note) and note["segment"] == name
         ],
     }
-
-
-def _last_reports(store: Store) -> dict[str, Any]:
-    """By stage, the oldest first."""
-    keys = [entry.key for entry in store.list(REPORTS) if entry.key.endswith(".json")]
-    documents = {key.rpartition("/")[2].removesuffix(".json"): read_json(store, key) for key in keys}
-    finished = {stage: report for stage, report in documents.items() if report and "ended" in report}
-    return dict(sorted(finished.items(), key=lambda item: item[1]["ended"]))

@@ -60,8 +60,8 @@ def generate(options: Options, recrawl: Recrawl = False) -> None:
     def in_words(report: dict[str, Any]) -> str:
         if report["segments"]:
             return f"{counted(report['urls'], 'URL')} in {_named(report)}."
-        waiting = f" {counted(report['pending'], 'segment')} must be fetched and applied first."
-        return "Nothing is due." + (waiting if report["pending"] else "")
+        waiting = f" {counted(report['pending_segments'], 'segment')} must be fetched and applied first."
+        return "Nothing is due." + (waiting if report["pending_segments"] else "")
 
     def work(driver: "Driver") -> dict[str, Any]:
         if recrawl:

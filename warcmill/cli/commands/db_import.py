@@ -26,7 +26,7 @@ def import_dump(
         show_json(report)
     else:
         out.print(
-            f"{counted(report['records'], 'record')}: {counted(report['new'], 'new URL')}, "
+            f"{counted(report['records'], 'record')}: {counted(report['new_urls'], 'new URL')}, "
             f"{report['excluded']:,} kept out by a rule. {counted(report['bad_records'], 'bad record')}."
         )
 

@@ -9,11 +9,11 @@ from warcmill.cli.options import Options, crawl_command
 _HOSTS = {
     "known": "known",
     "tried": "tried",
-    "paused": "paused",
+    "host_paused": "paused",
     "set_aside": "set aside for their Crawl-delay",
     "robots_deferred": "with no readable robots.txt",
     "no_dns": "with no address in DNS",
-    "refused": "on private addresses",
+    "private_address": "on private addresses",
     "opted_out": "opted out",
 }
 

@@ -22,7 +22,7 @@ from warcmill.urls import UrlRules, host_of
 
 _CACHE_BYTES = 64 << 20
 _BYTES_BESIDE_A_BODY = 2000
-_LASTING = (Failure.PRIVATE_ADDRESS, Failure.DNS_NO_SUCH_HOST, "crawl_delay_over_cap", "opted_out")
+_LASTING = (Failure.PRIVATE_ADDRESS, Failure.DNS_NO_SUCH_HOST, "set_aside", "opted_out")
 # jQuery's way round caches. With it, no later round would ask for the same URL.
 _TIME_STAMP = re.compile(r"[?&]_=\d{10,}$")
 

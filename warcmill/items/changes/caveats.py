@@ -23,7 +23,7 @@ _WORDS = {
     "timeout": "it did not answer in time",
     "tls": "its TLS handshake or certificate failed",
     "host_paused": "it is paused after errors",
-    "crawl_delay_over_cap": "its Crawl-delay is over fetch.max_crawl_delay",
+    "set_aside": "its Crawl-delay is over fetch.max_crawl_delay",
 }
 
 

@@ -36,7 +36,7 @@ function bodyOf(form) {
 
 function inWords(result) {
   if ("paused" in result) return result.paused ? "Paused." : "Resumed.";
-  if ("seeds" in result) return `Seeds: ${result.seeds}. New: ${result.new}. Kept out by a rule: ${result.excluded}.`;
+  if ("seeds" in result) return `Seeds: ${result.seeds}. New: ${result.new_urls}. Kept out by a rule: ${result.excluded}.`;
   if ("added" in result) return `Opted out: ${result.added.join(", ") || "nothing new"}.`;
   return `May be crawled again: ${result.removed.join(", ")}.`;
 }
