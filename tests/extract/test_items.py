@@ -188,3 +188,11 @@ def test_inspect_decodes_the_page_for_its_items(tmp_path):
 )
 def test_the_less_common_forms_of_markup(html, expected):
     assert first(html, *expected) == tuple(expected.values())
+
+
+@pytest.mark.parametrize("name", ["Jug", "Enamelled milk jug"])
+def test_a_name_of_any_length_may_stand_in_for_a_heading(name):
+    menu = f"<title>{name} | Shop</title><nav><b>Jug</b></nav>"
+    facts = "<table><tr><td>Ours</td><td>4,50 €</td></tr><tr><td>Item no.</td><td>M-103</td></tr></table>"
+    assert first(f"{menu}<div><b>{name}</b></div>{facts}", "name", "price") == (name, "4.50")
+    assert items_of(menu + facts, URL) == []

@@ -4,7 +4,7 @@ import re
 
 from warcmill.extract.item import Found, Item, make_item
 from warcmill.extract.markup.things import Thing, first_found, local_name
-from warcmill.extract.page.layout import Layout
+from warcmill.extract.page.layout import TITLE_SEPARATOR, Layout
 from warcmill.extract.values.hours import parse_hours
 from warcmill.extract.values.hours_lines import hours_in
 
@@ -48,7 +48,7 @@ def businesses(things: list[Thing], open_graph: Thing, layout: Layout) -> list[I
 
 def _shown_name(layout: Layout) -> Found | None:
     """The heading may only say which page of the site this is."""
-    heading, parts = [layout.heading_text], re.split(r" [-–—|·] |: ", layout.title)
+    heading, parts = [layout.heading_text], TITLE_SEPARATOR.split(layout.title)
     names = parts + heading if any(map(_PAGE_NAME.fullmatch, parts)) else heading + parts
     return next((Found(name, "heuristic") for name in names if name and not _PAGE_NAME.fullmatch(name)), layout.name)
 

@@ -10,6 +10,8 @@ from warcmill.extract.page.names import is_advert, names_of
 from warcmill.extract.page.tree import Element, Tree
 from warcmill.extract.words import word_likeness
 
+TITLE_SEPARATOR = re.compile(r" [-–—|·] |: ")
+
 _MAX_SHORT_PIECES = 16
 _MAX_SHORT_TEXT = 120
 _MAX_SHORT_ELEMENTS = 8_000
@@ -19,6 +21,7 @@ _PIECES_TO_A_LINK = 12
 _HEADING_BONUS = {"h1": 0.3, "h2": -0.1, "h3": -0.2}
 _TITLE = re.compile(r"(?:product|item|goods)[_-]{0,2}(?:name|title)| name$")
 _ASIDE_TAGS = frozenset({"nav", "footer", "select", "noscript", "textarea"})
+_NO_HEADING_IN = _ASIDE_TAGS | {"a", "header", "li", "button"}
 _ASIDE_NAME = re.compile(
     r"related|recommend|similar|carousel|up-?sell|cross-?sell|also-|recently|sponsor|suggest|accessories|compar"
     r"|mini-?(?:cart|basket)|footer|navbar|breadcrumb|newsletter|cookie|reviews|comments|bundle"
@@ -34,6 +37,10 @@ _BUY = re.compile(
     r"|[加放]入[購购]物[車车]|(?:立即|直接|我要)[購购][買买]|購入する|장바구니 ?담기|구매하기"
     r"|^köp$|^kjøp$|^køb$|바로 ?구매|vào giỏ|mua ngay"
 )
+
+
+def _is_leaf(element: Element) -> bool:
+    return element.size == 1 and element.end_piece > element.first_piece and element.tag != "a"
 
 
 def _is_control(element: Element) -> bool:
@@ -109,14 +116,24 @@ class Layout:
 
         headings = filter(self._may_be_heading, self.tree.elements)
         best = max(islice(headings, _MAX_HEADINGS), key=fit, default=None)
-        return best if best and fit(best) > 0 else None
+        return best if best and fit(best) > 0 else self._short_heading()
+
+    def _short_heading(self) -> Element | None:
+        """A short text may be in the title by chance, so it must be all of its first part, and in no menu."""
+        start = TITLE_SEPARATOR.split(self.title)[0]
+        for element in filter(_is_leaf, self.tree.elements if start else ()):
+            if self.tree.pieces[element.first_piece].strip() == start:
+                holders = element.lineage(6)
+                if not any(each.tag in _NO_HEADING_IN or _ASIDE_NAME.search(names_of(each)) for each in holders):
+                    return element
+        return None
 
     def _may_be_heading(self, element: Element) -> bool:
         if element.tag in _HEADING_BONUS or _TITLE.search(names_of(element)):
             return True
         # Old templates have no headings, and repeat the title in a cell.
-        is_leaf = element.end == element.index + 1 and element.end_piece > element.first_piece and element.tag != "a"
-        return is_leaf and len(text := self.tree.pieces[element.first_piece].strip()) > 12 and text in self.title
+        text = self.tree.pieces[element.first_piece].strip() if _is_leaf(element) else ""
+        return len(text) > 12 and text in self.title
 
     def _controls(self) -> Iterator[Element]:
         return (element for element in self.tree.elements if _is_control(element) and not self.is_aside(element))
