@@ -200,3 +200,9 @@ def test_taught_links_add_up_and_leave_other_hosts_alone():
     assert all(check(site + path) for path in ("/about.html", "/cart", "/category/x?sort=1", "/a/jug-7.html", "/x|y"))
     assert not any(map(check, ["https://b.test/cart", "https://a.test.example/cart", "https://a.test:81/cart"]))
     assert without_links(exclude, site + "/") == [r"\.zip$"]
+
+
+def test_a_title_without_the_sites_name_makes_no_item_of_another_page():
+    html = '<title>Jug | Shop</title><div class="a"><b class="t">Jug</b></div><p class="price">$4.50</p>'
+    rule = taught(example(html, name="Jug", price="4.50"))
+    assert rows(rule, "<title>About | Shop</title><p>We sell jugs.</p>") == []

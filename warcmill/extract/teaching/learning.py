@@ -1,5 +1,6 @@
 """Examples in, a rule out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -164,7 +165,9 @@ def _field(cases: list[Case], data: frozenset[str], before: Field | None) -> Fie
 
 
 def _is_on_any_page(locator: Locator) -> bool:
-    is_bare = locator.kind == "css" and locator.path.isalnum() and not locator.regex
+    # Every page's title has the site's name to cut off. Only a word or a digit in the cut tells pages apart.
+    is_cut = locator.regex and (locator.path != "title" or re.search(r"[^\W\d_]{2}|\\d", locator.regex))
+    is_bare = locator.kind == "css" and locator.path.isalnum() and not is_cut
     return is_bare or any(word in locator.path for word in ('"og:', '"twitter:', 'name="title', 'name="description'))
 
 
