@@ -14,14 +14,14 @@ import warcmill
 from scripts.outputs import output_names
 from warcmill.cli.app import app
 from warcmill.config.sources import FIELDS
-from warcmill.corpus import documents
+from warcmill.corpus import columns
 from warcmill.index import columnar
 from warcmill.reports import tables
 from warcmill.server.app import ROUTES
 
 ROOT = Path(__file__).resolve().parents[1]
 PROMISED = ROOT / "tests/surface.txt"
-SCHEMAS: dict[str, pa.Schema] = {**tables.SCHEMAS, "export": documents.SCHEMA, "cc-index": columnar.SCHEMA}
+SCHEMAS: dict[str, pa.Schema] = {**tables.SCHEMAS, "export": columns.SCHEMA, "cc-index": columnar.SCHEMA}
 # warcmill's own readers fill these in, and a plug-in has no use for them.
 _NOT_PUBLIC = ("ParsedPage.codec", "ParsedPage.languages", "ParsedPage.html_metadata")
 

@@ -5,17 +5,22 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support.crawling import InlineEngine
-from tests.support.library import ENGLISH, shared_library
+from tests.support.crawling import InlineEngine, open_driver
+from tests.support.library import ENGLISH, GERMAN, article, shared_library
+from tests.support.prose import rewritten, words
 from warcmill.archive import read_capture
 from warcmill.corpus import choices, output
+from warcmill.corpus.language_share import language_share
 from warcmill.corpus.output import Output
 from warcmill.corpus.selection import Selection
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
+from warcmill.demo import LoopbackWeb, static_site
 from warcmill.errors import UsageError
+from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.export import export
+from warcmill.jobs.loop import crawl_loop
 from warcmill.storage import open_store
 
 
@@ -73,6 +78,47 @@ def test_duplicates_share_a_cluster_and_can_be_dropped(library, tmp_path):
     assert clusters == [library.url("other.test")] * 2
     card, _ = exported(library.driver, tmp_path / "once", domains=["other.test"], duplicates=False)
     assert (card["documents"], card["dropped"]["duplicate"]) == (1, 1)
+
+
+def crawled(folder, pages, choices=None):
+    with LoopbackWeb({"a.test": static_site(pages)}) as web:
+        driver = open_driver(folder, web, choices or {})
+        crawl_loop(driver, [web.url("a.test", path) for path in pages])
+    return driver
+
+
+@pytest.mark.parametrize("bucket_rows", [1000, 10], ids=["in one task", "in many"])
+def test_a_text_that_comes_again_under_other_menus_is_exported_once(tmp_path, bucket_rows):
+    story = words("story")
+    texts = {"/a": story, "/near": rewritten(story, 0.03, 1), "/far": rewritten(story, 0.4, 2)}
+    texts |= {f"/same{number}": story for number in range(9)}
+    pages = {path: article("Story", " ".join(text), foot=" ".join(words(path))) for path, text in texts.items()}
+    driver = crawled(tmp_path / "crawl", pages, {"crawldb.bucket_rows": bucket_rows})
+    assert dedup(driver)["duplicates"] == 0
+    scratch = driver.crawl.store.list("work")
+    card, _ = exported(driver, tmp_path / "out", duplicates=False)
+    urls = pq.read_table(tmp_path / "out/data")["url"].to_pylist()
+    assert sorted(url.rpartition("/")[2] for url in urls) == ["a", "far"]
+    assert (card["dropped"], card["domains"]) == ({"duplicate_text": 10}, {"a.test": 2})
+    assert driver.crawl.store.list("work") == scratch
+    assert exported(driver, tmp_path / "none", duplicates=False, min_length=10_000)[0]["dropped"] == {"too_short": 12}
+
+
+def test_a_half_translated_page_can_be_left_out(tmp_path):
+    pages = {"/": article("Hafen", GERMAN), "/half": article("Halb", f"{GERMAN}<p>{GERMAN}<p>{ENGLISH}")}
+    driver = crawled(tmp_path / "crawl", pages)
+    shares = {title: row["language_share"] for title, row in exported(driver, tmp_path / "all")[1].items()}
+    assert shares == {"Hafen": 1, "Halb": pytest.approx(2 / 3, abs=0.06)}
+    card, documents = exported(driver, tmp_path / "pure", min_language_share=0.8)
+    assert (list(documents), card["dropped"]) == (["Hafen"], {"mixed_language": 1})
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "share"),
+    [("", "eng", None), ("12 34", "eng", None), (ENGLISH, None, None), ("Good morning\nto you all", "eng", 1)],
+)
+def test_the_language_share_of_little_text(text, language, share):
+    assert language_share(text, language) == share
 
 
 def test_an_opt_out_covers_what_was_crawled_before_it(library, tmp_path):

@@ -8,10 +8,14 @@ from warcmill.textfiles import printable
 
 
 def show_export(report: dict[str, Any], *, as_json: bool) -> None:
+    if not report["documents"]:
+        show_warning("No page was left to export, so there is no data folder. `warcmill stats` shows what was crawled.")
     if as_json:
         show_json(report)
         return
     out.print(f"Exported {report['documents']:,} of {counted(report['pages'], 'page')} to {report['output']}/data.")
+    if report["dropped"]:
+        out.print("Left out:")
     for reason, number in report["dropped"].items():
         out.print(f"{number:>10,}  {REASONS[reason]}")
     out.print(f"The data card is {report['output']}/README.md.")

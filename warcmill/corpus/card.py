@@ -8,7 +8,8 @@ from dataclasses import asdict
 from typing import Any
 
 from warcmill import __version__
-from warcmill.corpus.documents import COLUMNS, Counts, Export
+from warcmill.corpus.columns import COLUMNS
+from warcmill.corpus.documents import Counts, Export
 from warcmill.corpus.selection import REASONS
 
 _BREAKDOWNS = {"language": "languages", "domain": "domains", "licence": "licences", "signals": "signals"}

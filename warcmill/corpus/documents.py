@@ -2,16 +2,18 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.config.plugins import load_plugin
+from warcmill.corpus.columns import SCHEMA
+from warcmill.corpus.drafts import Draft
+from warcmill.corpus.language_share import language_share
 from warcmill.corpus.output import Output, Row
-from warcmill.corpus.reading import PLACE_COLUMNS, places_in, read_places
+from warcmill.corpus.reading import PLACE_COLUMNS, read_places
 from warcmill.corpus.record import Record
 from warcmill.corpus.selection import Selection, main_language, split_signals
 from warcmill.crawldb.buckets import Bucket
@@ -24,29 +26,6 @@ from warcmill.parse.licence import find_licence
 from warcmill.parse.main_text import main_text
 from warcmill.records import CaptureLocation
 from warcmill.robots import page_directives
-
-_TEXT = pa.string()
-COLUMNS = {
-    "id": (_TEXT, "The WARC-Record-ID of the response"),
-    "text": (_TEXT, "The page's text, one line for each paragraph"),
-    "url": (_TEXT, "The normalised URL"),
-    "date": (_TEXT, "When this content was captured"),
-    "last_seen": (_TEXT, "When the URL was last requested, which is later than `date` after a revisit"),
-    "title": (_TEXT, "The page's title"),
-    "domain": (_TEXT, "The registered domain"),
-    "language": (_TEXT, "The main language, in ISO 639-3"),
-    "topic": (pa.float64(), "From 0 to 1, in a focused crawl"),
-    "duplicate_cluster": (_TEXT, "The URL that stands for this page and its duplicates"),
-    "duplicate_kind": (_TEXT, "exact, near, canonical, redirect or soft_404; null for a page that stands for itself"),
-    "licence": (_TEXT, "The Creative Commons licence that the page claims, such as CC-BY-4.0"),
-    "licence_url": (_TEXT, "That licence's address"),
-    "signals": (pa.list_(_TEXT), "What the site says about use, such as `tdm-reservation=1` or `ai-train=no`"),
-    "truncated": (_TEXT, "Why the body was cut short, if it was"),
-    "warc_filename": (_TEXT, "The WARC file, relative to the crawl"),
-    "warc_record_offset": (pa.int64(), "Where the response's gzip member starts"),
-    "warc_record_length": (pa.int64(), "Its length"),
-}
-SCHEMA = pa.schema((name, kind) for name, (kind, _) in COLUMNS.items())
 
 _URL_COLUMNS = [
     *("url", "host", "domain", "state", "kind", "mime", "language", "signals", "topic", "last_fetch"),
@@ -86,25 +65,48 @@ class Export:
         yield from ((part, pack(table.take(numbers))) for part, numbers in chosen.items())
 
     def write(self, part: int, pieces: list[bytes | Counts]) -> Counts:
-        counts: Counts = sum((piece for piece in pieces if isinstance(piece, Counter)), Counter())
-        if tables := [unpack(piece) for piece in pieces if isinstance(piece, bytes)]:
-            self.output.write("data", part, self._documents(pa.concat_tables(tables), counts), SCHEMA)
+        counts: Counts = Counter()
+        self._publish(part, self._documents(pieces, counts), counts)
         return counts
 
-    def _documents(self, table: pa.Table, counts: Counts) -> Iterator[Row]:
-        rows = {CaptureLocation(*map(row.get, PLACE_COLUMNS)): row for row in table.to_pylist()}
-        for place, record in read_places(self.crawl.store.open, places_in(table)):
+    def write_draft(self, folder: str, part: int, pieces: list[bytes | Counts]) -> tuple[int, Counts]:
+        """In place of `write`, where texts are to be compared first. Also gives the number of documents."""
+        counts: Counts = Counter()
+        return Draft(self.crawl.store, folder, part).write(self._documents(pieces, counts)), counts
+
+    def publish_draft(self, task: tuple[Draft, Sequence[int]]) -> Counts:
+        """Without the documents of these numbers."""
+        draft, repeated = task
+        counts: Counts = Counter({("dropped", "duplicate_text"): len(repeated)})
+        self._publish(draft.part, draft.documents(without=set(repeated)), counts)
+        return counts
+
+    def _publish(self, part: int, documents: Iterable[Row], counts: Counts) -> None:
+        def counted(document: Row) -> Row:
+            counts.update({("total", "documents"): 1, ("total", "characters"): len(document["text"])})
+            counts.update((name, document[name] or "none") for name in ("language", "domain", "licence"))
+            counts.update(("signals", signal) for signal in document["signals"])
+            return document
+
+        self.output.write("data", part, map(counted, documents), SCHEMA)
+
+    def _documents(self, pieces: list[bytes | Counts], counts: Counts) -> Iterator[Row]:
+        """Adds the pages that are dropped, here or by `choose`, to `counts`."""
+        rows = {}
+        for piece in pieces:
+            if isinstance(piece, Counter):
+                counts.update(piece)
+            else:
+                rows |= {CaptureLocation(*map(row.get, PLACE_COLUMNS)): row for row in unpack(piece).to_pylist()}
+        for place, record in read_places(self.crawl.store.open, sorted(rows)):
             try:
                 document = self._document(rows[place], record)
             except Exception:  # a plugin's, or another extractor's: one bad page costs one page
                 document = "unreadable"
             if isinstance(document, str):
                 counts["dropped", document] += 1
-                continue
-            counts.update({("total", "documents"): 1, ("total", "characters"): len(document["text"])})
-            counts.update((name, document[name] or "none") for name in ("language", "domain", "licence"))
-            counts.update(("signals", signal) for signal in document["signals"])
-            yield document
+            else:
+                yield document
 
     def _page(self, mime: str, record: Record) -> ParsedPage:
         parse = self.crawl.settings.parse
@@ -135,6 +137,10 @@ class Export:
         )
         if len(text) < selection.min_length:
             return "too_short"
+        language = main_language(row["language"])
+        share = language_share(text, language)
+        if (share or 0) < selection.min_language_share:
+            return "mixed_language"
         return {
             "id": record.warc_headers["WARC-Record-ID"],
             "text": text.rstrip("\n"),
@@ -143,7 +149,8 @@ class Export:
             "last_seen": f"{row['last_fetch']:%Y-%m-%dT%H:%M:%SZ}",
             "title": page.title or None,
             "domain": row["domain"],
-            "language": main_language(row["language"]),
+            "language": language,
+            "language_share": share,
             "topic": row["topic"] and round(row["topic"], 4),
             "duplicate_cluster": row["duplicate_of"] or row["url"],
             "duplicate_kind": row["duplicate_kind"],

@@ -45,7 +45,7 @@ class Output:
 
     def write(self, folder: str, task: int, rows: Iterable[Row], schema: pa.Schema | None = None) -> None:
         """The same rows always give the same files, so a task may run again. No rows give none."""
-        batches = _batches(rows)
+        batches = in_batches(rows)
         for number, first in zip(count(), batches):
             key, some = f"{folder}/part-{task:05d}-{number:03d}", chain([first], batches)
             if self.format == "jsonl":
@@ -71,7 +71,7 @@ class Output:
             raise _unfit_for_parquet(error) from None
 
 
-def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def in_batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
     rows = iter(rows)
     while batch := list(islice(rows, _BATCH_ROWS)):
         yield batch

@@ -24,6 +24,8 @@ REASONS = {
     "unreadable": "The parser failed on it",
     "unlicensed": "No Creative Commons licence found",
     "too_short": "Too little text",
+    "mixed_language": "Too little of its text is in its main language",
+    "duplicate_text": "Its text is that of another document, or nearly",
 }
 MARKS = ("noindex", "noarchive", "noai")
 RESPECTED = ("opted_out", *MARKS)
@@ -33,6 +35,7 @@ RESPECTED = ("opted_out", *MARKS)
 class Selection:
     text: Literal["main", "thorough", "full"] = "main"
     languages: Sequence[str] = ()  # ISO 639-3
+    min_language_share: float = 0.0
     domains: Sequence[str] = ()  # hosts, each with all below it
     exclude_domains: Sequence[str] = ()
     min_topic: float | None = None

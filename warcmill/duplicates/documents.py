@@ -33,16 +33,17 @@ _ERROR_TITLE = (
 _LONGEST_ERROR_TEXT = 5000
 
 # Merit depends on nothing that changes from round to round, so the same page survives every time. Lower is better.
-_DOCUMENTS = """
+_URL_MERIT = """
+    starts_with(url, 'http:')::INTEGER * 2000000 + contains(url, '?')::INTEGER * 1000000 + strlen(url)::INTEGER
+"""
+_DOCUMENTS = f"""
     WITH newest AS (
         SELECT url AS page_url, title, text_length, canonical, minhash
         FROM pages QUALIFY row_number() OVER (PARTITION BY url ORDER BY time DESC) = 1
     )
     SELECT
         url,
-        CASE WHEN canonical = url THEN 0 WHEN canonical IS NULL THEN 1 ELSE 2 END * 4000000
-            + starts_with(url, 'http:')::INTEGER * 2000000 + contains(url, '?')::INTEGER * 1000000
-            + strlen(url)::INTEGER AS merit,
+        CASE WHEN canonical = url THEN 0 WHEN canonical IS NULL THEN 1 ELSE 2 END * 4000000 + {_URL_MERIT} AS merit,
         state = 'redirect' AS redirects,
         CASE WHEN redirects THEN encode(redirect_to) ELSE digest END AS content,
         nullif(canonical, url) AS canonical,
@@ -64,3 +65,8 @@ def gather(_: int, urls: pa.Table, pages: pa.Table) -> dict[str, pa.Table]:
         "documents": query("SELECT * EXCLUDE is_error FROM documents WHERE NOT is_error", documents=documents),
         "marks": query(marks, documents=documents),
     }
+
+
+def of_texts(texts: pa.Table) -> pa.Table:
+    """The same for the texts of an export, each with a `url`, a hash as its `content`, and a `minhash`."""
+    return query(f"SELECT url, {_URL_MERIT} AS merit, false AS redirects, content, minhash FROM texts", texts=texts)

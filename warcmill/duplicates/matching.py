@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from warcmill.crawldb.query import query
 from warcmill.dedup import lsh
 from warcmill.dedup.signatures import MINHASH_BYTES
+from warcmill.duplicates.documents import of_texts
 
 Tables = dict[str, pa.Table]
 
@@ -45,8 +46,18 @@ def match_canonical(_: int, claimants: pa.Table, targets: pa.Table) -> Tables:
     needed = np.where(claims["same_title"].to_numpy(), _CANONICAL_SIMILARITY_WITH_SAME_TITLE, _CANONICAL_SIMILARITY)
     trusted = lsh.similarity(_sketches(claims["minhash"]), _sketches(claims["other"])) >= needed
     marks = claims.filter(trusted).select(["url", "survivor", "kind"])
-    left = _unmarked(claimants, marks).select(["url", "merit", "minhash"])
-    return {"marks": marks, "left": left.filter(lsh.is_comparable(_sketches(left["minhash"])))}
+    return {"marks": marks, "left": _comparable(_unmarked(claimants, marks))}
+
+
+def match_same_text(partition: int, texts: pa.Table) -> Tables:
+    """By content. For an export, this stands for both of the steps above."""
+    exact = match_exact(partition, of_texts(texts))
+    return {"marks": exact["marks"], "left": _comparable(exact["left"])}
+
+
+def marked_texts(_: int, texts: pa.Table, marks: pa.Table) -> Tables:
+    """By URL."""
+    return {"marked": texts.filter(_is_in(texts["url"], marks["url"])).select(["part", "number"])}
 
 
 def route_by_bands(documents: pa.Table, partitions: int) -> tuple[np.ndarray, np.ndarray]:
@@ -94,6 +105,10 @@ def shorten_chains(_: int, marks: pa.Table, next_marks: pa.Table) -> Tables:
     """
     marks = query(sql, marks=marks, next_marks=next_marks)
     return {"marks": marks.drop_columns("moved"), "moved": marks.select(["moved"]).filter(marks["moved"])}
+
+
+def _comparable(documents: pa.Table) -> pa.Table:
+    return documents.select(["url", "merit", "minhash"]).filter(lsh.is_comparable(_sketches(documents["minhash"])))
 
 
 def _unmarked(documents: pa.Table, marks: pa.Table) -> pa.Table:

@@ -1,6 +1,7 @@
 """dedup: marks duplicates, and judges the hosts and URL patterns that yield nothing else."""
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -68,6 +69,17 @@ def find_changes(
     outputs = [(changes.MARKS, part) for part in compared["changes"]] + [(VERDICTS, part) for part in judged]
     files = flow.map("dedup: write", partial(_write, flow.store, flow.folder), [o for o in outputs if o[1].rows])
     return files, _report(compared["counts"]) | {"verdicts": rows_in(judged)}
+
+
+def find_repeated_texts(texts: Sequence[Source], task_rows: int, flow: Dataflow) -> "dict[int, array[int]]":
+    """For an export: by `part`, the `number` of each text that is the same as a surviving one, or nearly."""
+    exact = flow.step("dedup: same text", matching.match_same_text, texts=By("content", texts))
+    marks = exact["marks"] + _near_marks(flow, exact["left"], task_rows)
+    marked = flow.step("dedup: marked", matching.marked_texts, texts=By("url", texts), marks=By("url", marks))
+    numbers: dict[int, array[int]] = {}
+    for row in (row for part in marked["marked"] for row in part().to_pylist()):
+        numbers.setdefault(row["part"], array("i")).append(row["number"])
+    return numbers
 
 
 def _near_marks(flow: Dataflow, left: list[Part], task_rows: int) -> list[Part]:

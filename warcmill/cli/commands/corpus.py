@@ -48,10 +48,15 @@ def export(
         typer.Option(help="Main text, main text by a slower and surer method, or all visible text."),
     ] = "main",
     language: Annotated[Words, _many("CODE", "Only this language, such as en or eng.")] = None,
+    min_language_share: Annotated[
+        float, typer.Option(min=0, max=1, help="The least share of a text that is in its main language, such as 0.8.")
+    ] = 0.0,
     domain: Annotated[Words, _many("HOST", "Only this host and those below it.")] = None,
     exclude_domain: Annotated[Words, _many("HOST", "Not this host or those below it.")] = None,
     min_topic: Annotated[float | None, typer.Option(min=0, max=1, help="The least topic score.")] = None,
-    duplicates: Annotated[bool, typer.Option(help="Keep the pages that dedup has marked as duplicates.")] = True,
+    duplicates: Annotated[
+        bool, typer.Option(help="Keep the pages that dedup has marked, and texts that are like another.")
+    ] = True,
     licensed: Annotated[bool, typer.Option("--licensed", help="Only pages with a Creative Commons mark.")] = False,
     min_length: Annotated[int, typer.Option(min=0, help="The fewest characters of text.")] = 1,
     exclude_signal: Annotated[Words, _many("SIGNAL", "Not pages with ai-train=no, say, or tdm-reservation=1.")] = None,
@@ -71,6 +76,7 @@ def export(
     selection = Selection(
         text=text,
         languages=choices.languages(language),
+        min_language_share=min_language_share,
         domains=choices.hosts(domain),
         exclude_domains=choices.hosts(exclude_domain),
         min_topic=min_topic,
@@ -86,7 +92,8 @@ def export(
     if form == "csv" or kind or all_captures or target.lower().endswith(".csv"):
         raise UsageError("CSV, --type and --all-captures are for items. Add --items.")
     crawl = _with_master(options, master).open()
-    output = Output(open_store(target, crawl.settings.s3.endpoint), form or "parquet")
+    is_lines = target.lower().rstrip("/").endswith((".jsonl", ".jsonl.gz"))
+    output = Output(open_store(target, crawl.settings.s3.endpoint), form or ("jsonl" if is_lines else "parquet"))
     with _spark(crawl.settings, "export") as (engine, terminal):
         report = export(Driver(crawl, engine, terminal), output, selection, overwrite=overwrite)
     show_export(report, as_json=options.as_json)
