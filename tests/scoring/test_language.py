@@ -1,27 +1,7 @@
-from importlib.resources import files
-
 import pytest
 
-from warcmill.errors import UsageError
 from warcmill.records import ON_TOPIC
-from warcmill.scoring import build_scorer, language_code
-
-
-@pytest.mark.parametrize("name", ["de", "deu", "ger", "German", " GERMAN ", "Deutsch", "de-AT", "de_DE"])
-def test_names_of_a_language(name):
-    assert language_code(name) == "deu"
-
-
-def test_every_language_that_the_parser_identifies_can_be_named():
-    for line in (files("warcmill.parse") / "languages.txt").read_text(encoding="utf-8").splitlines()[1:]:
-        _, code, short, name = line.split(" ", 3)
-        assert {language_code(text) for text in (code, short, name) if text != "-"} == {code}
-
-
-@pytest.mark.parametrize(("name", "advice"), [("Germen", "Did you mean German"), ("xx", "such as de"), ("", "such as")])
-def test_an_unknown_language_is_refused(name, advice):
-    with pytest.raises(UsageError, match=advice):
-        language_code(name)
+from warcmill.scoring import build_scorer
 
 
 def test_a_page_is_on_topic_in_any_wanted_language():

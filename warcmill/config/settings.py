@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from warcmill import __version__
 from warcmill.config.units import Bytes, Count, Seconds, Strings
+from warcmill.languages import language_code
 from warcmill.urls import DEFAULT_DROP_PARAMETERS, TrapLimits
 
 DAY = 86_400
@@ -36,7 +37,7 @@ class GenerateSettings(Section):
     predict: bool = True
     """Put URLs back in the order by how likely their fetch is to fail, judged from their own and their host's past."""
     quotas: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
-    """The most of a round's limit for a top-level domain or language: {"tld:de" = 0.2, "language:eng" = 0.5}."""
+    """The most of a round's limit for a top-level domain or language: {"tld:de" = 0.2, "language:en" = 0.5}."""
     sampling: bool = False
     """Draw URLs at random, in proportion to their priority, instead of taking the best."""
     sampling_seed: str | None = None
@@ -49,12 +50,13 @@ class GenerateSettings(Section):
     @field_validator("quotas")
     @classmethod
     def _quotas_name_a_group(cls, quotas: dict[str, float]) -> dict[str, float]:
-        for name in quotas:
-            if not re.fullmatch(r"tld:[a-z0-9-]+|language:[a-z]{3}", name):
-                raise ValueError(
-                    f"{name!r} must be tld:ENDING or language:CODE (ISO 639-3), as in tld:de or language:eng"
-                )
-        return quotas
+        named = {}
+        for name, share in quotas.items():
+            if not re.fullmatch(r"tld:[a-z0-9-]+|language:.+", name):
+                raise ValueError(f"{name!r} must be tld:ENDING or language:CODE, as in tld:de or language:en")
+            kind, _, group = name.partition(":")
+            named[f"language:{language_code(group)}" if kind == "language" else name] = share
+        return named
 
 
 class FetchSettings(Section):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from warcmill.corpus.selection import RESPECTED
 from warcmill.errors import UsageError
-from warcmill.scoring import language_code
+from warcmill.languages import language_code
 from warcmill.urls import parse_host
 
 Words = Iterable[str] | None

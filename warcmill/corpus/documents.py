@@ -15,10 +15,11 @@ from warcmill.corpus.language_share import language_share
 from warcmill.corpus.output import Output, Row
 from warcmill.corpus.reading import PLACE_COLUMNS, read_places
 from warcmill.corpus.record import Record
-from warcmill.corpus.selection import Selection, main_language, split_signals
+from warcmill.corpus.selection import Selection, split_signals
 from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import pack, read_table, unpack
+from warcmill.languages import main_language
 from warcmill.parse import ParsedPage, is_html, parse_html
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.apart import read_document

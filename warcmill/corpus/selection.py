@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from warcmill.crawldb.optouts import covering
 from warcmill.crawldb.states import State
+from warcmill.languages import main_language
 
 # In the order in which they are tried. A page counts under the first that applies.
 REASONS = {
@@ -64,10 +65,6 @@ class Selection:
         said = split_signals(signals)
         marked = next((mark for mark in MARKS if mark in said and mark not in self.include), None)
         return marked or ("signal" if any(signal in said for signal in self.exclude_signals) else None)
-
-
-def main_language(languages: str | None) -> str | None:
-    return languages.partition(",")[0] if languages else None
 
 
 def split_signals(signals: str | None) -> list[str]:

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from warcmill.languages import languages
 from warcmill.parse.page import Language
 
 _RUNNING_TEXT_BYTES = 60  # Shorter lines are mostly menus, names and headings.
@@ -19,6 +20,8 @@ _MIN_CONFIDENCE = 0.25  # Below this the text is numbers, code or names.
 _MIN_FURTHER_CONFIDENCE = 0.7  # for a passage to add a language
 _MAX_LANGUAGES = 3
 _MAX_BYTES = 1 << 18
+# The model's labels are Wikipedia's, which are ISO's shortest codes but for these.
+_ODD_LABELS = {"gsw": "als", "bho": "bh", "egl": "eml", "nci": "nah"}
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -87,6 +90,6 @@ def _model() -> Any:
 
 @cache
 def _languages() -> dict[str, tuple[str, str, str]]:
-    lines = Path(__file__).with_name("languages.txt").read_text(encoding="utf-8").splitlines()
-    rows = (line.split(" ", 3) for line in lines if not line.startswith("#"))
-    return {f"__label__{label}": (code, short.strip("-"), name) for label, code, short, name in rows}
+    """Codes and name, by the model's label."""
+    labels = ((_ODD_LABELS.get(one.code, one.short_code or one.code), one) for one in languages())
+    return {f"__label__{label}": (one.code, one.short_code, one.names[0]) for label, one in labels}

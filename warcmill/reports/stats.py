@@ -11,15 +11,14 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.segments import total_counters
 from warcmill.crawldb.states import State
+from warcmill.languages import MAIN_LANGUAGE, language_code
 from warcmill.reports import standing
 from warcmill.reports.tables import all_receipts, connect, explaining_damage, rows
-from warcmill.scoring import language_code
 from warcmill.storage import Store
 
-_MAIN_LANGUAGE = "split_part(language, ',', 1)"
 _TALLIES = {
     "statuses": "SELECT status::TEXT FROM urls",
-    "languages": f"SELECT {_MAIN_LANGUAGE} FROM urls WHERE state = 'fetched' AND kind IS NULL",
+    "languages": f"SELECT {MAIN_LANGUAGE} FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "types": "SELECT mime FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "signals": "SELECT unnest(string_split(signals, '; ')) FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "kinds": "SELECT kind FROM urls WHERE state = 'fetched'",
@@ -73,9 +72,9 @@ def yields(crawl: Crawl, by: Literal["host", "domain"], language: str | None, li
     sql = f"""
         SELECT {by}, count(*) AS urls,
             count(*) FILTER (state = 'fetched' AND kind IS NULL
-                AND ($language IS NULL OR {_MAIN_LANGUAGE} = $language)) AS pages,
+                AND ($language IS NULL OR {MAIN_LANGUAGE} = $language)) AS pages,
             count(*) FILTER (kind IS NULL AND (state = 'gone' OR retries > 0)) AS errors,
-            mode({_MAIN_LANGUAGE}) FILTER (state = 'fetched') AS language
+            mode({MAIN_LANGUAGE}) FILTER (state = 'fetched') AS language
         FROM urls GROUP BY ALL
         ORDER BY pages DESC, urls DESC, {by} LIMIT $limit
     """

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from warcmill.errors import UsageError
+from warcmill.languages import fold
 from warcmill.scoring.scorer import probability, promises
-from warcmill.scoring.words import anchor_text, distinct_words, fold, url_text
+from warcmill.scoring.words import anchor_text, distinct_words, url_text
 
 _FORMAT = "warcmill-topic-1"  # Changes whenever the way that a page becomes words does.
 _STRETCHES, _STRETCH_LENGTH = 4, 1500

@@ -6,8 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from warcmill.errors import UsageError
+from warcmill.languages import fold
 from warcmill.scoring.scorer import promises
-from warcmill.scoring.words import LETTER, anchor_text, fold, url_text
+from warcmill.scoring.words import LETTER, anchor_text, url_text
 
 _MAX_TEXT_LENGTH = 50_000
 _CHARACTERS_PER_MENTION = 2500  # One mention makes a short page relevant, and is a passing remark in a long one.

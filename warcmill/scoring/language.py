@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import regex
 
-from warcmill.scoring.language_table import language_code, language_named, languages
+from warcmill.languages import language_code, language_named, languages
 from warcmill.scoring.scorer import promises
 from warcmill.scoring.words import anchor_text, url_text
 

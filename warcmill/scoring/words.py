@@ -1,8 +1,9 @@
 """Text in the form in which it is compared, in any script."""
 
 import re
-import unicodedata
 from urllib.parse import unquote
+
+from warcmill.languages import fold
 
 # Thai, Lao, Myanmar, Khmer, kana and Han, as ranges for a character class.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -13,11 +14,6 @@ _find_pairs = re.compile(f"(?=([{UNSPACED}]{{2}}))").findall
 _has_unspaced = re.compile(f"[{UNSPACED}]").search
 _MAX_URL_LENGTH = 500
 _MAX_ANCHOR_LENGTH = 300
-
-
-def fold(text: str) -> str:
-    """Without case, and with one form for each letter. The dot is what casefold leaves of a Turkish İ."""
-    return unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
 
 
 def distinct_words(folded: str) -> set[str]:

@@ -1,20 +1,24 @@
-"""The languages that a crawl can focus on, and the names that people and sites give them."""
+"""The languages that pages are identified as, and the names that people and sites give them."""
 
 import re
+import unicodedata
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from warcmill.errors import UsageError
-from warcmill.scoring.words import fold
+
+# The `language` column lists a page's languages, the main one first. This is `main_language` in SQL.
+MAIN_LANGUAGE = "split_part(language, ',', 1)"
 
 _match_tag = re.compile(r"([a-z]{2,3})(?:[-_](?:[a-z]{2}|\d{3}|han[st]|latn|cyrl)){1,2}").fullmatch
 
 
-class Language(NamedTuple):
+class KnownLanguage(NamedTuple):
     code: str  # ISO 639-3
-    names: list[str]
+    short_code: str  # ISO 639-1, where there is one
+    names: list[str]  # the English one first
     domains: list[str]
     scripts: list[str]  # Empty for the languages of which only the names are known.
     marks: list[str]  # words and letters that are common in it and rare in most others
@@ -33,19 +37,28 @@ def language_code(text: str) -> str:
     )
 
 
-def language_named(folded: str) -> Language | None:
+def main_language(languages: str | None) -> str | None:
+    return languages.partition(",")[0] if languages else None
+
+
+def fold(text: str) -> str:
+    """Without case, and with one form for each letter. The dot is what casefold leaves of a Turkish İ."""
+    return unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
+
+
+def language_named(folded: str) -> KnownLanguage | None:
     tag = _match_tag(folded)
     return _by_name().get(tag[1] if tag else folded)
 
 
 @cache
-def languages() -> list[Language]:
+def languages() -> list[KnownLanguage]:
     lines = Path(__file__).with_name("languages.txt").read_text(encoding="utf-8").splitlines()
-    rows = (f"{line}|||".split("|")[:5] for line in lines if not line.startswith("#"))
-    return [Language(code, names.split(","), *map(str.split, rest)) for code, names, *rest in rows]
+    rows = (f"{line}|||".split("|")[:6] for line in lines if not line.startswith("#"))
+    return [KnownLanguage(code, short, names.split(","), *map(str.split, rest)) for code, short, names, *rest in rows]
 
 
 @cache
-def _by_name() -> dict[str, Language]:
+def _by_name() -> dict[str, KnownLanguage]:
     named = {fold(name): language for language in languages() for name in language.names}
-    return named | {language.code: language for language in languages()}
+    return named | {code: one for one in languages() for code in (one.short_code, one.code) if code}
