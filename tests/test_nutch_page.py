@@ -3,10 +3,12 @@
 import re
 from pathlib import Path
 
+import pytest
 import typer.main
 
 from warcmill.cli.app import app
-from warcmill.config.sources import FIELDS
+from warcmill.config.sources import FIELDS, from_assignments, from_file
+from warcmill.errors import UsageError
 
 PAGE = (Path(__file__).parents[1] / "docs" / "nutch.md").read_text()
 QUOTED = re.findall(r"(?<!`)`([^`\n]+)`", PAGE)
@@ -16,6 +18,18 @@ def test_every_setting_on_the_page_exists():
     named = {text for text in QUOTED if re.fullmatch(r"[a-z][\w.]*", text)}
     assert len(named) > 30
     assert named - set(FIELDS) == set()
+
+
+def test_each_of_nutchs_names_on_the_page_is_answered_with_ours():
+    table = PAGE.partition("## Settings")[2].partition("\n## ")[0]
+    rows = re.findall(r"(?m)^\| (.*?) \|.*?\| `(.*?)`", table)
+    assert len(rows) > 25
+    for theirs, ours in rows:
+        for name in set(re.findall(r"\w+(?:\.\w+)+", theirs)):
+            with pytest.raises(UsageError, match=f"Nutch's name. Use {ours};"):
+                from_assignments([f"{name}=1"])
+    with pytest.raises(UsageError, match="is XML"):
+        from_file(Path("nutch-site.xml"))
 
 
 def test_every_command_on_the_page_exists_with_its_flags():
