@@ -129,7 +129,7 @@ def _host_rows(hosts: pa.Table, now: int) -> pa.Table:
     then, expires = (now - DAY) * 1000, (now + 3650 * DAY) * 1000
     robots = {"status": 200, "body": _ROBOTS, "fetched": then, "expires": expires, "failures": 0}
     files = [[robots | {"origin": f"https://{host}"}] for host in hosts["host"].to_pylist()]
-    same = {"addresses_expire": expires, "next_request": then, "updated": then, "failures": 0, "errors": 0}
+    same = {"addresses_expire": expires, "next_request": then, "updated": then, "strikes": 0, "errors": 0}
     return pa.table(
         {name: hosts[name] for name in ("host", "host_key")}
         | {name: np.full(count, value) for name, value in same.items()}

@@ -40,7 +40,7 @@ _NAMES = ["host_key", "host", "domain"]
 _COLUMNS = [*_NAMES, "state", "excluded_by", "kind", "depth", "score", "tunnel", "rank", "next_fetch", "last_fetch"]
 _COLUMNS += ["first_seen", "interval", "retries", "duplicate_kind"]
 _HOST_COLUMNS = ["host_key", "addresses", "addresses_expire", "robots", "crawl_delay", "next_request", "urls_tried"]
-_HOST_COLUMNS += ["failures", "last_failure", "success_rate", "updated"]
+_HOST_COLUMNS += ["strikes", "last_failure", "success_rate", "updated"]
 
 # A URL that has not been fetched has no language, so all of a host's count under its commonest one.
 _QUOTA_GROUPS = """

@@ -59,7 +59,7 @@ class Host:
         }
         self.crawl_delay: float = row["crawl_delay"] or 0.0
         self.next_request: float = (row["next_request"] or 0) / 1000
-        self.strikes: int = row["failures"] or 0
+        self.strikes: int = row["strikes"] or 0
         self.last_failure: str | None = row["last_failure"]
         self.urls_tried: int = row["urls_tried"] or 0
         self.requests: int = row["requests"] or 0
@@ -147,7 +147,7 @@ class Host:
             ],
             "crawl_delay": self.crawl_delay or None,
             "next_request": milliseconds(self.next_request) + 1,
-            "failures": self.strikes,
+            "strikes": self.strikes,
             "last_failure": self.last_failure,
             "urls_tried": self.urls_tried,
             "requests": self.requests,

@@ -14,7 +14,7 @@ SELECT
     verdicts,
     -- A few URLs are enough to learn whether a host that seemed dead still is.
     greatest(1, floor(coalesce(weight, 1) * least(
-        $max_per_host, $time_limit / greatest(delay, $quickest_request), if(failures > $short_strikes, 5, NULL)
+        $max_per_host, $time_limit / greatest(delay, $quickest_request), if(strikes > $short_strikes, 5, NULL)
     )))::BIGINT AS budget,
     $max_pages_per_host - coalesce(urls_tried, 0) AS room,
     -- Old failures fade, so that a host which has recovered gets its chance.
