@@ -41,7 +41,7 @@ def show_summary(crawl: Crawl, report: dict[str, Any], *, as_json: bool) -> None
     show_facts(
         {
             "Time": duration(seconds) + (f", {pages / seconds:,.1f} pages/s" if pages and seconds else ""),
-            "Ended": _ENDINGS.get(report["ending"], report["ending"]),
+            "Ended": _ending(report, left),
             "Errors": tally(errors_by_name(counters), 5),
             "Known": counted(left["urls"], "URL"),
             "Not fetched": _left_over(left),
@@ -52,6 +52,11 @@ def show_summary(crawl: Crawl, report: dict[str, Any], *, as_json: bool) -> None
     heading("Try next")
     for words in _next_commands(left):
         say(f"  {command_line(*words, '--dir', crawl.store.location)}")
+
+
+def _ending(report: dict[str, Any], left: dict[str, Any]) -> str:
+    has_older_pages = report["ending"] == "nothing_due" and left["pages"] > report["pages"]
+    return _ENDINGS[report["ending"]] + "; --recrawl visits the pages of earlier runs again now" * has_older_pages
 
 
 def _check_seeds_were_allowed(left: dict[str, Any]) -> None:

@@ -20,13 +20,14 @@ def outlook(crawl: Crawl) -> dict[str, Any]:
         return report | {"standings": None, "causes": {}, "example": None}
     with connect(crawl, ["urls", "hosts", "scope"], head) as connection:
         standing.judge(connection, crawl)
+        # That of the host which `count_standings` gives as the example.
         causes = """
-            SELECT hold, mode(cause) FROM holds GROUP BY ALL
-            UNION ALL SELECT 'excluded', arg_max(excluded_by, urls) FROM standings
+            SELECT standing, arg_max_null(coalesce(excluded_by, cause), (urls, host)) FROM standings
+            WHERE standing = 'excluded' OR list_contains($holds, standing) GROUP BY ALL
         """
         example = rows(connection, "SELECT arg_min(url, depth) AS url FROM urls WHERE kind IS NULL")
         return report | {
             "standings": standing.count_standings(connection),
-            "causes": dict(connection.sql(causes).fetchall()),
+            "causes": dict(connection.execute(causes, {"holds": list(standing.HOLDS)}).fetchall()),
             "example": example[0]["url"],
         }

@@ -49,11 +49,14 @@ _HOLDS = """
     UNION ALL
     SELECT host, file.origin, 'robots_deferred', file.expires, file.failure
     FROM hosts, unnest(robots) AS files (file) WHERE file.failures > 0
+        -- A bare name's HTTPS origin holds nothing back once its seeds have gone on to HTTP.
+        AND file.origin NOT IN (SELECT origin FROM groups GROUP BY origin HAVING bool_and(fell_back))
 """
 # Grouped first, so that the joins below work on hosts and not on URLs.
 _GROUPS = """
     SELECT host, domain, array_to_string(string_split(url, '/')[:3], '/') AS origin, state, excluded_by,
         referrer IS NULL AS is_seed, last_fetch IS NULL AS is_new, is_free, too_deep, off_topic, low_score,
+        reason IS NOT DISTINCT FROM 'no_https' AS fell_back,
         next_fetch <= now()::TIMESTAMP AS is_due, retries > 0 AND state <> 'gone' AS has_failed,
         count(*) AS urls, min(next_fetch) AS next_fetch
     FROM bounded GROUP BY ALL
@@ -65,11 +68,12 @@ _STANDINGS = r"""
             array_to_string(list_reverse(string_split(host_key, '.')), '.'))
         FROM scope WHERE kind = $scope
     ), held AS (
-        SELECT groups.host, groups.origin, arg_min(hold, list_position($holds, hold)) AS hold, max(until) AS until
+        SELECT groups.host, groups.origin, arg_min(hold, list_position($holds, hold)) AS hold,
+            arg_min_null(cause, list_position($holds, hold)) AS cause, max(until) AS until
         FROM groups JOIN holds ON groups.host = holds.host AND coalesce(holds.origin = groups.origin, true)
         GROUP BY ALL
     )
-    SELECT host, state, excluded_by, is_seed, urls, greatest(next_fetch, until) AS due,
+    SELECT host, state, excluded_by, cause, is_seed, urls, greatest(next_fetch, until) AS due,
         CASE
             WHEN excluded_by IS NOT NULL THEN 'excluded'
             WHEN NOT is_free AND $scope <> 'any' AND if($scope = 'host', host, domain) NOT IN (FROM in_scope)
@@ -93,10 +97,10 @@ def judge(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> None:
     A hold stays after its `until`, since only the next attempt shows whether its cause has gone.
     """
     settings = crawl.settings
+    connection.execute(f"CREATE TEMP TABLE groups AS {with_bounds(_GROUPS)}", bound_values(settings))
     connection.register("refused", _refused(connection, settings))
     pace = {"delay": settings.delay, "patience": PATIENCE, "max_crawl_delay": settings.fetch.max_crawl_delay}
     connection.execute(_HOLDS, pace)
-    connection.execute(f"CREATE TEMP TABLE groups AS {with_bounds(_GROUPS)}", bound_values(settings))
     connection.register("opted_out", _opted_out(connection, optouts.hosts(crawl.store)))
     limits = {"scope": settings.scope, "max_pages_per_host": settings.traps.max_pages_per_host}
     connection.execute(_STANDINGS, limits | {"holds": list(HOLDS)})
