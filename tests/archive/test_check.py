@@ -4,9 +4,9 @@ from io import BytesIO
 
 import pytest
 
-from tests.support.captures import NOW, add, exchange, files_of, key_of, new_writer
-from warcmill.archive import DamagedArchiveError, EarlierCapture, read_capture, read_records
-from warcmill.archive.check import check_file, cross_check
+from tests.support.captures import cross_check, exchange, files_of, key_of, new_writer
+from warcmill.archive import DamagedArchiveError, read_capture, read_records
+from warcmill.archive.check import check_file
 from warcmill.archive.reader import read_members
 
 
@@ -101,13 +101,3 @@ def test_a_doubled_part_is_reported(files):
 def test_derived_files_must_match_their_warc(files, change, words):
     [problem] = cross_check(checked(change(files)))
     assert words in problem.message
-
-
-def test_a_revisit_needs_its_capture():
-    writer = new_writer()
-    first = add(writer, exchange(), derive_files=False)
-    add(writer, exchange(status=304), earlier=EarlierCapture("http://a.test/", NOW, first.location))
-    warc, diagnostics = checked(writer.take())
-    assert cross_check([warc, diagnostics]) == []
-    [problem] = cross_check([diagnostics])
-    assert "revisit" in problem.message

@@ -13,9 +13,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator as Warcio
 
-from tests.support.captures import INFO, NAME, NOW, PAGE, add, derived_from, exchange, files_of, key_of, new_writer
+from tests.support.captures import (
+    INFO,
+    NAME,
+    NOW,
+    PAGE,
+    add,
+    cross_check,
+    derived_from,
+    exchange,
+    files_of,
+    key_of,
+    new_writer,
+)
 from warcmill.archive import SUBSETS, ArchiveWriter, DerivedWriter, EarlierCapture, read_capture, read_records
-from warcmill.archive.check import check_file, cross_check
+from warcmill.archive.check import check_file
 from warcmill.records import Truncation
 
 

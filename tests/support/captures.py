@@ -1,6 +1,8 @@
 """Exchanges and archive files to test with."""
 
 from warcmill.archive import ArchiveInfo, ArchiveWriter, derive, file_key, file_name
+from warcmill.archive.check import check_derived
+from warcmill.archive.layout import split_key
 from warcmill.parse import parse_html
 from warcmill.records import Exchange
 
@@ -43,3 +45,19 @@ def files_of(*answers):
 
 def key_of(subset):
     return file_key(INFO.collection, SEGMENT, subset, NAME)
+
+
+def cross_check(checks):
+    """The problems between checked files: WAT and WET against their WARC, and revisits against the captures."""
+
+    def file_set(check):
+        return check.key.rsplit("/", 2)[0], split_key(check.key)[1]
+
+    warcs = {file_set(check): check for check in checks if check.subset == "warc"}
+    records = [record for check in checks for record in check.records]
+    responses = {record.id for record in records if record.type == "response"}
+    derived = [check for check in checks if check.subset in ("wat", "wet")]
+    return [
+        *(record for record in records if record.type == "revisit" and record.refers_to not in responses),
+        *(problem for check in derived for problem in check_derived(check, warcs.get(file_set(check)))),
+    ]

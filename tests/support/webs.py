@@ -6,8 +6,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+from tests.support.captures import cross_check
 from tests.support.crawling import InlineEngine, Stored
-from warcmill.archive.check import check_file, cross_check
+from warcmill.archive.check import check_file
 from warcmill.crawldb.segments import SEGMENTS, load_receipts
 from warcmill.demo import html, static_site, text
 from warcmill.jobs.fetch import fetch

@@ -3,7 +3,7 @@
 Framing is checked by our strict reader, because warcio forgives a cut file. All else is as warcio reads it.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any, NamedTuple
@@ -137,17 +137,6 @@ def _wat_problems(payload: bytes, refers_to: str | None) -> Iterator[str]:
             yield "the JSON describes another record than WARC-Refers-To names"
 
 
-def cross_check(checks: Iterable[FileCheck]) -> list[Problem]:
-    """WAT and WET against their WARC, and revisits against the captures. Give it the files of every collection."""
-    checks = list(checks)
-    warcs = {_file_set(check): check for check in checks if check.subset == "warc"}
-    problems = check_revisits(checks)
-    for check in checks:
-        if check.subset in _DERIVED_HEADERS:
-            problems += check_derived(check, warcs.get(_file_set(check)))
-    return problems
-
-
 def check_derived(derived: FileCheck, warc: FileCheck | None) -> list[Problem]:
     """A WAT describes every record of its WARC once. A WET holds the text of some of its responses, once."""
     if warc is None:
@@ -169,18 +158,3 @@ def check_derived(derived: FileCheck, warc: FileCheck | None) -> list[Problem]:
             Problem(warc.key, record.offset, "the record is not in the WAT file") for record in unseen.values()
         ]
     return problems[:MAX_PROBLEMS]
-
-
-def check_revisits(checks: list[FileCheck]) -> list[Problem]:
-    """Needs only the `response` and `revisit` records of the checks."""
-    responses = {record.id for check in checks for record in check.records if record.type == "response"}
-    return [
-        Problem(check.key, record.offset, f"the revisit refers to {record.refers_to!r}, which is in no file")
-        for check in checks
-        for record in check.records
-        if record.type == "revisit" and record.refers_to not in responses
-    ]
-
-
-def _file_set(check: FileCheck) -> tuple[str, str]:
-    return check.key.rsplit("/", 2)[0], split_key(check.key)[1]

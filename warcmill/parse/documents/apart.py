@@ -16,7 +16,7 @@ _turn = threading.Lock()
 
 
 def read_document(mime: str, body: bytes, content_type: str | None, timeout: float = DEFAULT_TIMEOUT) -> ParsedPage:
-    """Any bytes make a page, though perhaps one with only a `fault`. The child stays for the next document."""
+    """Any bytes make a page, though perhaps one with only a `parse_error`. The child stays for the next one."""
     if mime.startswith("text/") or lacks_reader(mime):
         return document_parser(mime)(body, content_type)
     with _turn:
