@@ -18,7 +18,7 @@ from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
 from warcmill.jobs.parse import parse
 from warcmill.jobs.recrawl import make_all_due
-from warcmill.jobs.run import Run
+from warcmill.jobs.run_limits import Run
 from warcmill.jobs.updatedb import updatedb
 from warcmill.storage.lease import acquire, inspect_lease
 
