@@ -11,7 +11,7 @@ from tests.support.webs import BRISK, let_time_pass
 from warcmill.crawldb import extraction_rules
 from warcmill.demo import LoopbackWeb, Reply, html, redirect, text
 from warcmill.jobs.extract import extract
-from warcmill.reports.changes import changes
+from warcmill.reports.items.changes import changes
 
 KINDS = [f"{markup}-{shape}" for markup, shape in product(MARKUPS, SHAPES)]
 HOURS = (

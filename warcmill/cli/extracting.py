@@ -4,7 +4,7 @@ from warcmill.cli.layout import command_line
 from warcmill.cli.output import counted, err, show_warning
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
-from warcmill.reports.items import backlog
+from warcmill.reports.items.backlog import backlog
 
 # About two minutes for real shops' pages.
 MOST_VISITS = 2000

@@ -16,7 +16,7 @@ from warcmill.extract.rules.naming import free_rule_name
 from warcmill.extract.teaching import Value
 from warcmill.extract.teaching.learning import MAX_EXAMPLES
 from warcmill.fetch.single_page import SinglePage, fetch_pages, html_of, load_page
-from warcmill.reports.lessons import ArchivedPages, Html
+from warcmill.reports.items.lessons import ArchivedPages, Html
 from warcmill.storage import open_store
 from warcmill.urls import host_of
 

@@ -20,14 +20,14 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, SEGMENT_TABLES, TEXT
 from warcmill.crawldb.segments import SEGMENTS, Receipt, load_receipts
-from warcmill.reports import item_tables
+from warcmill.reports.items import view as items_view
 from warcmill.storage import StorageError, Store
 
 LOGS = ("requests", "outcomes", "pages", "links")
 SCHEMAS: dict[str, pa.Schema] = {
     **{name: spec.schema for name, spec in CRAWLDB_TABLES.items()},
     **{name: SEGMENT_TABLES[name].schema.append(pa.field("segment", TEXT)) for name in LOGS},
-    "items": item_tables.VIEW,
+    "items": items_view.VIEW,
 }
 _READERS = 16
 
@@ -48,7 +48,7 @@ def connect(
     connection = _locked_connection()
     for name in names:
         if name == "items":
-            item_tables.create_view(connection, store)
+            items_view.create_view(connection, store)
             continue
         files = dict(_files(name, head, receipts))
         paths = [f"{root}/{key}" for key in files]

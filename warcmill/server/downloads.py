@@ -8,7 +8,7 @@ from typing import Any
 from starlette.responses import StreamingResponse
 
 from warcmill.errors import UsageError
-from warcmill.reports.item_cells import sheet_lines
+from warcmill.reports.items.cells import sheet_lines
 from warcmill.reports.spreadsheet import csv_lines
 
 _LINES_A_CHUNK = 1000

@@ -13,7 +13,7 @@ from warcmill.jobs.driver import Driver
 from warcmill.jobs.inline_engine import InlineEngine
 from warcmill.jobs.refilter import refilter
 from warcmill.reports.explain import explain
-from warcmill.reports.lessons import Html
+from warcmill.reports.items.lessons import Html
 from warcmill.reports.lookup import Lookup
 from warcmill.server.served import Served
 from warcmill.urls import UrlRules, host_of, origin_of, resolve

@@ -9,9 +9,10 @@ from starlette.routing import Route
 
 from warcmill.corpus import choices
 from warcmill.crawldb.crawl import Crawl
-from warcmill.reports.changes import COLUMNS, as_rows, changes
-from warcmill.reports.item_cells import readable
-from warcmill.reports.items import ItemFilter, backlog, choosing, fields_of
+from warcmill.reports.items.backlog import backlog
+from warcmill.reports.items.cells import readable
+from warcmill.reports.items.changes import COLUMNS, as_rows, changes
+from warcmill.reports.items.chosen import ItemFilter, choosing, fields_of
 from warcmill.reports.moments import moment_of
 from warcmill.server.downloads import download
 from warcmill.server.pages import PAGE_ROWS, paged

@@ -16,7 +16,7 @@ from warcmill.extract.rules.applying import located_items
 from warcmill.extract.rules.dom import Dom
 from warcmill.extract.teaching import Example, Value, learn
 from warcmill.lookup.query import absolute_url
-from warcmill.reports.lessons import ArchivedPages, Html, trial
+from warcmill.reports.items.lessons import ArchivedPages, Html, trial
 from warcmill.server import captures, following, replay
 from warcmill.server.control import Document
 from warcmill.server.json_input import json_object

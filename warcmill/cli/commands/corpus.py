@@ -113,8 +113,8 @@ def _export_items(
     from warcmill.cli.layout import say
     from warcmill.cli.output import counted, show_json
     from warcmill.corpus.selection import RESPECTED, Selection
-    from warcmill.reports.item_export import ItemFile
-    from warcmill.reports.items import ItemFilter
+    from warcmill.reports.items.chosen import ItemFilter
+    from warcmill.reports.items.export import ItemFile
 
     if replace(selection, domains=(), exclude_domains=(), include=()) != Selection(languages=[], exclude_signals=[]):
         raise UsageError(

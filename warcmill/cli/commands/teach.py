@@ -39,7 +39,7 @@ def teach(
     from warcmill.crawldb.crawl import SETTINGS
     from warcmill.extract.rules import parse_rules
     from warcmill.extract.teaching import Example, learn, misread
-    from warcmill.reports.lessons import ArchivedPages, trial
+    from warcmill.reports.items.lessons import ArchivedPages, trial
     from warcmill.textfiles import read_text_file
 
     lessons = teaching.split_words(words)

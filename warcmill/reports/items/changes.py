@@ -15,7 +15,7 @@ from warcmill.items.changes import History, compare_site
 from warcmill.items.identity import Shown
 from warcmill.items.page import Page
 from warcmill.items.state import Extracted
-from warcmill.reports.item_tables import dataset, on_hosts
+from warcmill.reports.items.view import dataset, on_hosts
 from warcmill.reports.tables import connect, explaining_damage, plain
 
 Row = dict[str, Any]

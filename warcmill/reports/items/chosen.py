@@ -1,9 +1,9 @@
-"""Items chosen for an export or the dashboard, and whether extract is up to date."""
+"""Items chosen for an export or the dashboard."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import duckdb
 import orjson
@@ -12,9 +12,7 @@ import pyarrow as pa
 from warcmill.corpus.selection import MARKS
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
-from warcmill.items.recipe import Recipe
-from warcmill.items.state import Extracted, waiting_segments
-from warcmill.reports.item_tables import VIEW, on_hosts
+from warcmill.reports.items.view import VIEW, on_hosts
 from warcmill.reports.tables import connect, explaining_damage, plain
 
 Row = dict[str, Any]
@@ -35,31 +33,6 @@ _WANTED = f"""
 _WITHHELD = f"""(
     {on_hosts("$opted_out")} OR list_has_any(string_split(coalesce(signals, ''), '; '), $marks::TEXT[])
 )"""
-
-
-class Backlog(NamedTuple):
-    """What `extract` would have to do."""
-
-    visits: int
-    reason: str | None  # in a sentence, if there is anything
-    has_run: bool
-
-
-def backlog(crawl: Crawl, *, load_plugins: bool = False) -> Backlog:
-    """Only with `load_plugins` is a change of code noticed."""
-    state, recipe = Extracted.newest(crawl.store), Recipe.of(crawl)
-    is_outdated = state.rules != recipe.rules_hash() or (load_plugins and state.code != recipe.code_hash())
-    ready, _ = waiting_segments(crawl.store, () if is_outdated else state.segments)
-    visits = sum(file.rows for files in ready.values() for file in files)
-    if not visits:
-        reason = None
-    elif not state.version:
-        reason = "No items have been extracted from this crawl yet."
-    elif is_outdated:
-        reason = "The rules have changed since the items were extracted."
-    else:
-        reason = f"The newest {visits:,} of the crawl's visits have not been extracted."
-    return Backlog(visits, reason, bool(state.version))
 
 
 @dataclass(frozen=True)

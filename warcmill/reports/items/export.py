@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
-from warcmill.reports.item_cells import sheet_lines
-from warcmill.reports.item_tables import VIEW
-from warcmill.reports.items import ChosenItems, ItemFilter, choosing
+from warcmill.reports.items.cells import sheet_lines
+from warcmill.reports.items.chosen import ChosenItems, ItemFilter, choosing
+from warcmill.reports.items.view import VIEW
 from warcmill.storage import Store, open_store
 from warcmill.storage.store import TEMP_FOLDER
 

@@ -1,0 +1,1 @@
+"""Reading what extract has stored: items, their changes, and the pages to teach on."""
