@@ -12,7 +12,8 @@ def test_names_of_a_language(name):
 
 
 def test_the_table_has_the_models_languages_and_each_can_be_named():
-    assert set(identifying._model().getLabels("strict")[0]) == set(identifying._languages())
+    every_guess = identifying._model().predict("word\n", -1, -1.0, "strict")
+    assert {label for _, label in every_guess} == set(identifying._languages())
     for one in languages():
         assert {language_code(text) for text in (one.code, one.short_code, one.names[0]) if text} == {one.code}
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -35,6 +36,11 @@ def language_code(text: str) -> str:
         f"{text[:50]!r} is not a language that warcmill can identify.{guess} "
         "Give an ISO 639 code or an English name, such as de, deu or German."
     )
+
+
+def language_codes(words: Iterable[str]) -> list[str]:
+    """The same for the values of an option, each of which may list several between commas."""
+    return [language_code(name) for word in words for name in word.split(",")]
 
 
 def main_language(languages: str | None) -> str | None:

@@ -16,7 +16,7 @@ def test_each_url_is_counted_once_under_what_holds_it(crawled):
 def test_answers_and_files_are_counted(crawled):
     stats = json_of("stats", "--dir", crawled.folder)
     assert stats["errors"] == {"http_404": 1, "http_429": 1, "http_503": 1, "dns_no_such_host": 1}
-    assert stats["statuses"]["200"] == stats["pages"] == stats["types"]["text/html"] == 8
+    assert stats["statuses"]["200"] == stats["pages"] == stats["mime_types"]["text/html"] == 8
     assert (stats["languages"]["deu"], stats["signals"]) == (1, {"noindex": 1})
     warcs = list(crawled.folder.glob("crawl-data/main/segments/*/warc/*"))
     assert stats["collections"]["main"]["warc"] == {"files": len(warcs), "bytes": sum(f.stat().st_size for f in warcs)}
@@ -32,8 +32,11 @@ def test_due_now_is_what_generate_hands_out(copy):
 
 def test_yield_by_domain_and_language(crawled):
     best = json_of("stats", "--dir", crawled.folder, "--by", "domain")[0]
-    assert (best["domain"], best["pages"], best["errors"]) == ("shop.test", 6, 1)
+    assert (best["domain"], best["pages"], best["failed"]) == ("shop.test", 6, 1)
     german = json_of("stats", "--dir", crawled.folder, "--language", "de")
-    assert [(row["host"], row["pages"]) for row in german if row["pages"]] == [("shop.test", 1)]
-    assert len(german) > 1, "hosts that yield nothing are listed too"
+    assert [(row["host"], row["in_language"]) for row in german if row["in_language"]] == [("shop.test", 1)]
+    assert german[0]["pages"] > 1, "the rest of a host's pages show what the yield cost"
+    assert 1 < len(german) < json_of("stats", "--dir", crawled.folder)["hosts"]["known"], "all that were tried"
+    shown = warcmill("stats", "--dir", crawled.folder, "--language", "de,French", "--limit", "1").out
+    assert "in deu, fra" in shown and "--limit 0 shows all" in shown
     assert "Did you mean German?" in warcmill("stats", "--dir", crawled.folder, "--language", "germn").err

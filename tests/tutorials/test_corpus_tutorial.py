@@ -23,8 +23,8 @@ def test_a_german_corpus_without_near_duplicates_loads_in_datatrove(tmp_path):
     pages = {target for host, target in demo_pages() if host == GERMAN}
 
     shown = tutorial.run("See the yield")
-    assert re.search(rf"{GERMAN} +\d+ +{len(pages)} ", shown)
-    assert re.search(rf"{FRENCH} +\d+ +0 ", shown)
+    assert re.search(rf"{GERMAN} +\d+ +\d+ +{len(pages)} ", shown)
+    assert re.search(rf"{FRENCH} +\d+ +\d+ +0 ", shown)
 
     tutorial.run("Export")
     loaded = re.findall(r"^http://([\w.-]+):\d+(/\S*) \d+$", tutorial.run("Load it"), re.MULTILINE)

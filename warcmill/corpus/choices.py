@@ -5,14 +5,14 @@ from collections.abc import Iterable
 
 from warcmill.corpus.selection import RESPECTED
 from warcmill.errors import UsageError
-from warcmill.languages import language_code
+from warcmill.languages import language_codes
 from warcmill.urls import parse_host
 
 Words = Iterable[str] | None
 
 
 def languages(words: Words) -> list[str]:
-    return [language_code(word) for word in _split(words)]
+    return language_codes(words or ())
 
 
 def hosts(words: Words) -> list[str]:

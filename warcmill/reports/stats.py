@@ -1,6 +1,7 @@
 """A crawl in numbers."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import duckdb
@@ -11,7 +12,7 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.segments import total_counters
 from warcmill.crawldb.states import State
-from warcmill.languages import MAIN_LANGUAGE, language_code
+from warcmill.languages import MAIN_LANGUAGE
 from warcmill.reports import standing
 from warcmill.reports.tables import all_receipts, connect, explaining_damage, rows
 from warcmill.storage import Store
@@ -19,7 +20,7 @@ from warcmill.storage import Store
 _TALLIES = {
     "statuses": "SELECT status::TEXT FROM urls",
     "languages": f"SELECT {MAIN_LANGUAGE} FROM urls WHERE state = 'fetched' AND kind IS NULL",
-    "types": "SELECT mime FROM urls WHERE state = 'fetched' AND kind IS NULL",
+    "mime_types": "SELECT mime FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "signals": "SELECT unnest(string_split(signals, '; ')) FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "kinds": "SELECT kind FROM urls WHERE state = 'fetched'",
     "duplicates": "SELECT duplicate_kind FROM urls",
@@ -66,20 +67,23 @@ def stats(crawl: Crawl) -> dict[str, Any]:
 
 
 @explaining_damage()
-def yields(crawl: Crawl, by: Literal["host", "domain"], language: str | None, limit: int) -> list[dict[str, Any]]:
-    """What each host or domain has given, the best first. With `language`, only pages mainly in it count."""
-    language = language and language_code(language)
+def yields(crawl: Crawl, by: Literal["host", "domain"], languages: Sequence[str], limit: int) -> list[dict[str, Any]]:
+    """What each host or domain that was tried has given, the best first. `languages` are in ISO 639-3."""
     sql = f"""
         SELECT {by}, count(*) AS urls,
-            count(*) FILTER (state = 'fetched' AND kind IS NULL
-                AND ($language IS NULL OR {MAIN_LANGUAGE} = $language)) AS pages,
-            count(*) FILTER (kind IS NULL AND (state = 'gone' OR retries > 0)) AS errors,
-            mode({MAIN_LANGUAGE}) FILTER (state = 'fetched') AS language
-        FROM urls GROUP BY ALL
-        ORDER BY pages DESC, urls DESC, {by} LIMIT $limit
+            count(*) FILTER (is_page) AS pages,
+            if($has_languages, count(*) FILTER (is_page AND list_contains($languages::TEXT[], {MAIN_LANGUAGE})), NULL)
+                AS in_language,
+            count(duplicate_kind) FILTER (is_page) AS duplicates,
+            count(*) FILTER (kind IS NULL AND (state = 'gone' OR retries > 0)) AS failed,
+            mode({MAIN_LANGUAGE}) FILTER (is_page) AS language
+        FROM (SELECT *, state = 'fetched' AND kind IS NULL AS is_page FROM urls)
+        GROUP BY {by} HAVING bool_or(state <> 'unfetched' OR retries > 0)
+        ORDER BY in_language DESC, pages DESC, urls DESC, {by} LIMIT $limit
     """
+    values = {"languages": list(languages), "has_languages": bool(languages), "limit": limit or None}
     with connect(crawl, ["urls"]) as connection:
-        return rows(connection, sql, {"language": language, "limit": limit or None})
+        return rows(connection, sql, values)
 
 
 def errors_by_name(counters: dict[str, int]) -> dict[str, int]:

@@ -23,24 +23,38 @@ def stats(
     options: Options,
     by: Annotated[Literal["host", "domain"] | None, typer.Option(help="List what each has yielded.")] = None,
     language: Annotated[
-        str | None, typer.Option(metavar="CODE", help="Count only pages in this language, such as de, by host.")
+        list[str] | None,
+        typer.Option(metavar="CODE", help="Count the pages in this language, such as de, by host. May be repeated."),
     ] = None,
     limit: Annotated[int, typer.Option(min=0, max=10**9, metavar="N", help="Rows for --by; 0 for all.")] = 50,
 ) -> None:
     """Count URLs, pages, errors, rules and traps, languages, hosts and files."""
-    from warcmill.cli.layout import show_table
     from warcmill.cli.output import show_json
+    from warcmill.languages import language_codes
     from warcmill.reports import stats
 
     if not (by or language):
         (show_json if options.as_json else _show)(stats.stats(options.open()))
         return
-    rows = stats.yields(options.open(), by or "host", language, limit)
+    languages = language_codes(language or ())
+    rows = stats.yields(options.open(), by or "host", languages, limit)
     if options.as_json:
         show_json(rows)
     else:
-        pages = f"pages in {language}" if language else "pages"
-        show_table([by or "host", "URLs", pages, "errors", "top language"], (list(row.values()) for row in rows), 0)
+        _show_yields(rows, by or "host", languages, limit)
+
+
+def _show_yields(rows: list[dict[str, Any]], by: str, languages: list[str], limit: int) -> None:
+    from warcmill.cli.layout import say, show_table
+
+    heads = {by: by, "urls": "URLs", "pages": "pages"}
+    heads |= {"in_language": f"in {', '.join(languages)}"} if languages else {}
+    heads |= {"duplicates": "duplicates", "failed": "failed", "language": "top language"}
+    show_table(list(heads.values()), ([row[name] for name in heads] for row in rows), 0)
+    if not rows:
+        say("No URL has been tried yet.")
+    elif len(rows) == limit:
+        say(f"These are the best {limit:,}. --limit 0 shows all.")
 
 
 def _show(report: dict[str, Any]) -> None:
@@ -63,10 +77,10 @@ def _show(report: dict[str, Any]) -> None:
         if any(counts.values()):
             heading(title)
             show_table([], ([f"{count:>{width},}", name] for name, count in counts.items() if count))
-    names = ("statuses", "languages", "types", "signals", "kinds", "duplicates", "verdicts")
+    names = ("statuses", "languages", "mime_types", "signals", "kinds", "duplicates", "verdicts")
     if report["statuses"]:
         heading("Latest answers")
-        show_facts({name.capitalize(): tally(report[name]) for name in names})
+        show_facts({name.removeprefix("mime_").capitalize(): tally(report[name]) for name in names})
     for name, subsets in report["collections"].items():
         heading(f"Collection {name}")
         show_table([], ([one, counted(subsets[one]["files"], "file"), size(subsets[one]["bytes"])] for one in SUBSETS))
