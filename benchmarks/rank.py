@@ -47,7 +47,7 @@ def agreement(folder: Path, page_count: int) -> list[Row]:
     expected = nx.pagerank(graph, tol=1e-16, max_iter=1000), *nx.hits(graph, tol=1e-14)
     with copy_of(folder) as copy:
         report = json.loads(measure([*WARCMILL, "rank", "--dir", copy, "--json"]).checked().output)
-        ours = pq.read_table(Path(report["folder"], "page/vertices")).to_pylist()
+        ours = pq.read_table(Path(report["output"], "page/vertices")).to_pylist()
     return [
         {"score": name, "largest difference": f"{max(errors):.0e}", "sum of differences": f"{sum(errors):.0e}"}
         for name, theirs in zip(("pagerank", "hub", "authority"), expected, strict=True)

@@ -50,7 +50,8 @@ def test_a_crawl_in_a_bucket(monkeypatch, tmp_path):
         job = JobFile("job.py", "def process(record):\n    yield record.title")
         given = Input(files=[f"{bucket}/crawl/crawl-data/first/cc-index-table.paths.gz"], where="url_path = '/news'")
         results = Output(open_store(f"{bucket}/results"), "jsonl")
-        assert run_job(InlineEngine(), library.driver.crawl.settings, job, given, results)["top"] == [("Monday", 1)]
+        report = run_job(InlineEngine(), library.driver.crawl.settings, job, given, results)
+        assert report["top"] == [{"key": "Monday", "count": 1}]
 
         local = Library(str(tmp_path))
         for one in library, local:

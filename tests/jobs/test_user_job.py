@@ -19,6 +19,10 @@ EXAMPLES = Path(__file__).parents[2] / "examples" / "jobs"
 URLS = "def process(record):\n    yield record.url"
 
 
+def top(*pairs):
+    return [{"key": key, "count": count} for key, count in pairs]
+
+
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     return shared_library(tmp_path_factory)
@@ -41,7 +45,7 @@ def counts(tmp_path):
 
 
 def test_servers_example(run, library):
-    assert run("servers.py", crawl=library.store, collections=["first"])["top"] == [("nginx", 2), ("(none)", 1)]
+    assert run("servers.py", crawl=library.store, collections=["first"])["top"] == top(("nginx", 2), ("(none)", 1))
 
 
 def test_ngrams_example_counts_the_same_in_wet_and_warc(run, library, tmp_path):
@@ -61,7 +65,7 @@ def test_tables_example(run, library, tmp_path):
 
 def test_a_filter_reads_only_what_matches(run, library):
     report = run(URLS, crawl=library.store, where="url_path = '/news' AND fetch_time > '2020-01-01' AND crawl <> ''")
-    assert (report["records"], report["top"]) == (2, [(library.url("port.test", "/news"), 2)])
+    assert (report["records"], report["top"]) == (2, top((library.url("port.test", "/news"), 2)))
     assert run(URLS, crawl=library.store, where="fetch_status = 410", records="crawldiagnostics")["records"] == 1
 
 
@@ -76,7 +80,7 @@ def test_a_filter_reads_only_what_matches(run, library):
 )
 def test_common_crawls_own_files(run, shared_sets, suffix, expression, expected):
     file = shared_sets / "commoncrawl-whirlwind" / f"whirlwind.warc{suffix}.gz"
-    assert run(f"def process(record):\n    yield {expression}", files=[str(file)])["top"] == [(expected, 1)]
+    assert run(f"def process(record):\n    yield {expression}", files=[str(file)])["top"] == top((expected, 1))
 
 
 @pytest.mark.parametrize("has_ranges", [True, False])
@@ -108,7 +112,7 @@ def test_a_record_that_fails_costs_that_record(run, library):
     )
     assert report["failed"] == 2
     assert report["errors"][0].startswith("job.py:3: ZeroDivisionError")
-    assert report["top"][0] == ("bytes", report["records"] - 2)
+    assert report["top"][0] == {"key": "bytes", "count": report["records"] - 2}
 
 
 @pytest.mark.parametrize(

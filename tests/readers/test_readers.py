@@ -153,4 +153,5 @@ def test_jwarc_validates_every_file_and_finds_every_capture(real, entries, warcs
 def test_a_job_on_spark_sees_the_same_captures(real, entries, tmp_path):
     (tmp_path / "job.py").write_text("def process(record):\n    yield record.mime")
     report = real.warcmill("run", tmp_path / "job.py", "--out", tmp_path / "out", "--where", "fetch_status = 200")
-    assert dict(report["top"]) == Counter(e.fields["mime-detected"] for e in entries if "/warc/" in e.location.file)
+    counts = {row["key"]: row["count"] for row in report["top"]}
+    assert counts == Counter(e.fields["mime-detected"] for e in entries if "/warc/" in e.location.file)

@@ -29,8 +29,8 @@ def show_run(report: dict[str, Any], *, as_json: bool) -> None:
     if as_json:
         show_json(report)
         return
-    for key, number in report["top"]:
-        out.print(f"{number:>10,}  {printable(key[:200])}")
+    for row in report["top"]:
+        out.print(f"{row['count']:>10,}  {printable(row['key'][:200])}")
     results = [
         f"{counted(report[name], noun)} in {report['output']}/{folder}"
         for name, noun, folder in (("rows", "row", "data"), ("keys", "counted key", "counts"))

@@ -28,8 +28,7 @@ def dedup(driver: Driver) -> Report:
     driver.watcher.stage("dedup")
     update = ReusableUpdate(driver, changes.RULES)
     with pinned(store) as pin:
-        read = driver.db.head()
-        pin.protect(read.version)
+        read = driver.read(pin)
         page_files = [file for file in applied_files(store, read) if file.table == PAGES.name]
         urls = sources(store, URLS, (b.file for b in read.tables["urls"]), documents.URL_COLUMNS, documents.HELD_URLS)
         pages = sources(store, PAGES, (file.key for file in page_files), documents.PAGE_COLUMNS, "FROM rows")
@@ -41,10 +40,9 @@ def dedup(driver: Driver) -> Report:
         def apply(head: Manifest) -> Manifest | None:
             old = [TableFile(changes.OLD_VERDICTS.name, b.file, b.rows) for b in head.tables[VERDICTS.name]]
             tables = update(head, [*files, *old])
-            pin.check()
             return None if tables == head.tables else head.successor("dedup", report, tables=tables)
 
-        driver.db.commit(apply)
+        driver.commit(pin, apply)
     return driver.finish("dedup", report)
 
 

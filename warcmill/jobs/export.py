@@ -31,8 +31,7 @@ def export(driver: Driver, output: Output, selection: Selection, *, overwrite: b
     output.claim(overwrite=overwrite)
     driver.watcher.stage("export")
     with pinned(crawl.store) as pin:
-        head = driver.db.head()
-        pin.protect(head.version)
+        head = driver.read(pin)
         parts = max(driver.engine.slots, min(head.pages, head.rows("urls")) // _PART_PAGES)
         work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts)
         buckets = head.tables["urls"]

@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.schemas import LINKS, PAGES, URLS
 from warcmill.crawldb.segments import TableFile
@@ -36,10 +35,9 @@ def rank(driver: Driver) -> Report:
     driver.watcher.stage("rank")
     update = ReusableUpdate(driver, changes.RULES)
     with pinned(store) as pin:
-        read = driver.db.head()
-        pin.protect(read.version)
+        read = driver.read(pin)
         if not read.rows("urls"):
-            return driver.finish("rank", {level: {"vertices": 0, "edges": 0} for level in LEVELS} | {"folder": None})
+            return driver.finish("rank", {level: {"vertices": 0, "edges": 0} for level in LEVELS} | {"output": None})
         stored = applied_files(store, read)
         pages, links = ([file for file in stored if file.table == spec.name] for spec in (PAGES, LINKS))
         job = _Ranking(
@@ -52,13 +50,7 @@ def rank(driver: Driver) -> Report:
         rows = read.rows("urls") + sum(file.rows for file in pages + links)
         partitions = math.ceil(rows / _LINKS_PER_ROW / settings.crawldb.bucket_rows)
         files, report = Dataflow(store, pin.folder, partitions, driver.engine).start("rank", job.run)
-
-        def apply(head: Manifest) -> Manifest:
-            tables = update(head, files)
-            pin.check()
-            return head.successor("rank", report, tables=tables)
-
-        driver.db.commit(apply)
+        driver.commit(pin, lambda head: head.successor("rank", report, tables=update(head, files)))
     return driver.finish("rank", report)
 
 
@@ -87,7 +79,7 @@ class _Ranking:
         self.release.drop_all_but(keys)
         graphs = zip(LEVELS, (pages, hosts, domains), strict=True)
         sizes = {level: {"vertices": graph.vertices, "edges": graph.edges} for level, graph in graphs}
-        return files, {**sizes, "folder": flow.store.url(self.release.folder)}
+        return files, {**sizes, "output": flow.store.url(self.release.folder)}
 
     def _page_graph(self, flow: Dataflow) -> tuple[list[Part], list[Part], StoredGraph]:
         """The CrawlDB's URLs, all vertices, and the graph."""

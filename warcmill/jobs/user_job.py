@@ -43,7 +43,7 @@ def run_job(
         raise failed_throughout(tally)
     output.complete()
     totals = {name: tally.totals[name] for name in ("records", "failed", "rows", "keys")}
-    top = tally.commonest()[:TOP]
+    top = [{"key": key, "count": number} for key, number in tally.commonest()[:TOP]]
     return {"output": output.store.location, "files": len(sources), **totals, "top": top, "errors": tally.errors}
 
 

@@ -37,12 +37,12 @@ def rank(options: Options) -> None:
         report = rank(driver)
     if options.as_json:
         show_json(report)
-    elif report["folder"] is None:
+    elif report["output"] is None:
         out.print("The CrawlDB has no URLs to rank. Add some with `warcmill crawl URL`.")
     else:
         for level in LEVELS:
             out.print(f"{counted(report[level]['vertices'], level)}, {counted(report[level]['edges'], 'link')}")
-        out.print(f"The graphs and scores are in {report['folder']}")
+        out.print(f"The graphs and scores are in {report['output']}")
 
 
 def register(root: typer.Typer) -> None:
