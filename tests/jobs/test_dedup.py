@@ -1,5 +1,3 @@
-import shutil
-
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -66,27 +64,19 @@ def sites():
 
 
 @pytest.fixture(scope="module")
-def web():
-    with LoopbackWeb(sites()) as web:
-        yield web
-
-
-@pytest.fixture(scope="module")
 def crawled(web, tmp_path_factory):
     folder = tmp_path_factory.mktemp("crawled")
     run_crawl(folder, web, PLAIN)
     return folder
 
 
-def deduped_copy(crawled, folder, web, choices=None):
-    shutil.copytree(crawled, folder, dirs_exist_ok=True)
-    driver = open_driver(folder, web, choices)
+def after_dedup(driver):
     return Stored(driver.crawl.store, dedup(driver))
 
 
 @pytest.fixture(scope="module")
-def deduped(web, crawled, tmp_path_factory):
-    return deduped_copy(crawled, tmp_path_factory.mktemp("deduped"), web)
+def deduped(open_copy):
+    return after_dedup(open_copy())
 
 
 def marks(stored, web):
@@ -158,8 +148,8 @@ def test_a_pattern_matches_its_own_urls(deduped):
     assert sorted(matched) == sorted(url for url in deduped.urls() if "sid=" in url or "/c++/" in url)
 
 
-def test_many_partitions_give_the_same_result(deduped, web, crawled, tmp_path):
-    spread = deduped_copy(crawled, tmp_path, web, {"crawldb.bucket_rows": 40})
+def test_many_partitions_give_the_same_result(deduped, open_copy):
+    spread = after_dedup(open_copy({"crawldb.bucket_rows": 40}))
     assert spread.report == deduped.report
     assert spread.rows("urls") == deduped.rows("urls")
     assert spread.rows("verdicts") == deduped.rows("verdicts")
@@ -210,8 +200,8 @@ def test_a_page_that_changed_while_dedup_ran_is_not_marked(crawled, web):
     assert new["duplicate_of"].to_pylist() == ["other", None]
 
 
-def test_the_command(crawled, deduped, tmp_path, monkeypatch, capsys):
-    run = command_line(monkeypatch, capsys, shutil.copytree(crawled, tmp_path / "copy"))
+def test_the_command(open_copy, deduped, monkeypatch, capsys):
+    run = command_line(monkeypatch, capsys, open_copy().crawl.store.location)
     assert f"{deduped.report['duplicates']} duplicates among" in run("dedup").out
     assert run("dedup", "--json").json["kinds"] == deduped.report["kinds"]
 

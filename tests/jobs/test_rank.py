@@ -1,6 +1,5 @@
 import gzip
 import io
-import shutil
 
 import networkx as nx
 import pyarrow as pa
@@ -9,7 +8,7 @@ import pytest
 
 from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.inline_cli import command_line
-from warcmill.demo import LoopbackWeb, html, links, redirect, static_site, text
+from warcmill.demo import html, links, redirect, static_site, text
 from warcmill.jobs.rank import rank
 
 FOLDER = "projects/hyperlinkgraph/main"
@@ -42,12 +41,6 @@ def sites():
 
 
 @pytest.fixture(scope="module")
-def web():
-    with LoopbackWeb(sites()) as web:
-        yield web
-
-
-@pytest.fixture(scope="module")
 def crawled(web, tmp_path_factory):
     folder = tmp_path_factory.mktemp("crawled")
     run_crawl(folder, web, {"discovery.sitemaps": False})
@@ -56,9 +49,8 @@ def crawled(web, tmp_path_factory):
 
 
 @pytest.fixture(scope="module", params=[500_000, 10], ids=["in one task", "in many"])
-def ranked(request, web, crawled, tmp_path_factory):
-    folder = shutil.copytree(crawled, tmp_path_factory.mktemp("ranked") / "copy")
-    driver = open_driver(folder, web, {"crawldb.bucket_rows": request.param})
+def ranked(request, open_copy):
+    driver = open_copy({"crawldb.bucket_rows": request.param})
     driver.crawl.store.write(f"{FOLDER}/host/edges/part-00099.txt.gz", gzip.compress(b"7\t7\n"))
     return Stored(driver.crawl.store, rank(driver))
 
