@@ -21,7 +21,7 @@ from warcmill.textfiles import decode_text
 _ON_THE_WEB = ("http://", "https://")
 _DATA_FILE = re.compile(r"\.(?:warc|wat|wet)(?:\.gz)?$|\.parquet$")
 _ROOT = re.compile(r"(.*)/(?:crawl-data|cc-index)/")
-_MAX_LISTING = 64 << 20
+_MAX_PATHS_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -84,13 +84,13 @@ def _listed(settings: Settings, location: str) -> list[str]:
         with open_file(settings, location) as stream:
             is_packed = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
-            data = (gzip.GzipFile(fileobj=stream) if is_packed else stream).read(_MAX_LISTING + 1)
+            data = (gzip.GzipFile(fileobj=stream) if is_packed else stream).read(_MAX_PATHS_BYTES + 1)
     except NotFound:
         raise UsageError(f"There is no file {name}. Check --input.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UsageError(f"The paths file {name} is damaged ({error}). Fetch it again.") from None
     if data.startswith(b"WARC/"):
         return [location]
-    if len(data) > _MAX_LISTING or "\0" in (text := decode_text(data)):
+    if len(data) > _MAX_PATHS_BYTES or "\0" in (text := decode_text(data)):
         raise UsageError(f"{name} is neither a WARC, WAT or WET file nor a list of them under 64 MiB. Check --input.")
     return [line for line in map(str.strip, text.split("\n")) if line and not line.startswith("#")]

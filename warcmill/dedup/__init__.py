@@ -1,1 +1,4 @@
-"""What makes two texts the same, or nearly. Arrays and strings in, arrays and numbers out."""
+"""How alike two texts are: signatures, fingerprints and the search among them, on strings and arrays.
+
+It knows no URL or table. `warcmill.duplicates` uses it to mark a crawl's pages.
+"""

@@ -1,4 +1,4 @@
-"""Commits new shards, and keeps the listings of a collection's indexes in step."""
+"""Commits new shards, and keeps the paths files of a collection's indexes in step."""
 
 import gzip
 import json
@@ -20,11 +20,11 @@ def publish(store: Store, collection: str, blocks: Sequence[Block]) -> None:
     metadata = collection_key(collection, "metadata.yaml")
     store.write(metadata, f"title: {json.dumps(collection)}\n".encode())
     listed = [*(zipnum_key(collection, name) for name in shards), zipnum_key(collection), metadata]
-    _write_listing(store, collection, "cc-index", listed)
-    _write_listing(store, collection, "cc-index-table", (entry.key for entry in store.list(table_folder(collection))))
+    _write_paths(store, collection, "cc-index", listed)
+    _write_paths(store, collection, "cc-index-table", (entry.key for entry in store.list(table_folder(collection))))
     store.delete(zipnum_key(collection, name) for name in set(stored) - set(shards))
 
 
-def _write_listing(store: Store, collection: str, name: str, keys: Iterable[str]) -> None:
+def _write_paths(store: Store, collection: str, name: str, keys: Iterable[str]) -> None:
     text = "".join(f"{key}\n" for key in keys)
     store.write(f"crawl-data/{collection}/{name}.paths.gz", gzip.compress(text.encode(), mtime=0))

@@ -1,20 +1,17 @@
 """Whether a crawl's files are whole and agree with each other. A fetch may be running meanwhile."""
 
-import gzip
-import zlib
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 import duckdb
 
-from warcmill.archive import SUBSETS, paths_files
+from warcmill.archive import SUBSETS
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.reports.archive_check import CAPTURES, check_archive
+from warcmill.reports.paths_check import check_paths_files
 from warcmill.reports.table_check import check_crawldb, check_logs
 from warcmill.reports.tables import all_receipts, connect
-from warcmill.storage import NotFound, StorageError, Store
 
 MOST_PROBLEMS = 1000
 
@@ -50,7 +47,7 @@ def validate(crawl: Crawl) -> dict[str, Any]:
     problems = [
         *(f"{key} is missing, though a receipt names it" for key in missing),
         *(f"{key} is a stray file: no receipt names it" for key in sorted(settled - named)),
-        *_check_listings(store, settled),
+        *check_paths_files(store, settled),
         *(table_problems := [*check_crawldb(store, head), *check_logs(store, receipts)]),
     ]
     sizes = {key: sizes.get(key, 0) for key in sorted(named.difference(missing))}
@@ -75,39 +72,6 @@ def _is_in_archive(key: str) -> bool:
     parts = key.split("/")
     # File managers leave hidden files wherever they look.
     return len(parts) > 5 and parts[2] == "segments" and parts[4] in SUBSETS and not parts[-1].startswith(".")
-
-
-def _check_listings(store: Store, files: set[str]) -> Iterator[str]:
-    for collection in sorted({key.split("/")[1] for key in files}):
-        for key, expected in paths_files(collection, files).items():
-            try:
-                listed = _lines(store.read(key))
-            except NotFound:
-                yield f"{key} is missing"
-            except (OSError, EOFError, zlib.error) as error:
-                yield f"{key} cannot be read ({error})"
-            else:
-                yield from _listing_problems(store, key, listed, _lines(expected))
-
-
-def _listing_problems(store: Store, key: str, listed: list[str], expected: Iterable[str]) -> Iterator[str]:
-    yield from (f"{key} does not list {path}" for path in sorted(set(expected) - set(listed)))
-    for path in sorted(set(listed) - set(expected)):
-        if not _is_there(store, path):
-            yield f"{key} lists {path}, which is not there"
-    if len(set(listed)) < len(listed):
-        yield f"{key} lists a path twice"
-
-
-def _is_there(store: Store, path: str) -> bool:
-    try:
-        return bool(store.list(path)) if path.endswith("/") else store.exists(path)
-    except StorageError:  # a line that cannot be a key
-        return False
-
-
-def _lines(compressed: bytes) -> list[str]:
-    return gzip.decompress(compressed).decode(errors="replace").split()
 
 
 def _check_locations(crawl: Crawl, connection: duckdb.DuckDBPyConnection, missing: list[str]) -> list[str]:
