@@ -1,4 +1,5 @@
 import gzip
+from email.message import Message
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -9,6 +10,7 @@ from tests.support.library import shared_library
 from warcmill.config.settings import Settings
 from warcmill.corpus import web_file
 from warcmill.corpus.output import Output
+from warcmill.corpus.record import Record
 from warcmill.corpus.user_code import JobFile
 from warcmill.demo import LoopbackWeb, Reply
 from warcmill.errors import UsageError, WarcmillError
@@ -146,3 +148,11 @@ def test_a_file_that_is_missing_or_cut_short_fails_the_job(run, library, tmp_pat
     assert not (tmp_path / "out/_SUCCESS").exists()
     with pytest.raises(UsageError, match="There is no file"):
         run(URLS, files=[str(tmp_path / "warc.paths.gz")])
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_soup_of_xhtml_comes_without_a_warning():
+    markup = b'<?xml version="1.0"?><!DOCTYPE html><!--' + b" " * 500 + b"--><html><h1>Hello</h1></html>"
+    fields = Message()
+    fields["WARC-Identified-Payload-Type"] = "text/html"
+    assert Record("http://a.test/", 200, Message(), fields, markup, "file").soup.h1.text == "Hello"

@@ -59,9 +59,11 @@ class Record:
     @cached_property
     def soup(self) -> "BeautifulSoup":
         """BeautifulSoup over html5lib. It is about twenty times slower than `text`."""
-        from bs4 import BeautifulSoup
+        from bs4 import BeautifulSoup, XMLParsedAsHTMLWarning
 
-        return BeautifulSoup(self.html, "html5lib")
+        # XHTML is read as a browser reads it, which the user cannot change and need not be warned of.
+        with warnings.catch_warnings(action="ignore", category=XMLParsedAsHTMLWarning):
+            return BeautifulSoup(self.html, "html5lib")
 
     @property
     def title(self) -> str:
