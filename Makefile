@@ -35,7 +35,7 @@ bench: $(READY)-dev  ## warcmill beside Scrapy, wget2 and Heritrix (docs/benchma
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 docs: $(READY)-dev  ## Write docs/reference.md again, and add new names to tests/surface.txt
-	$(BIN)/python -m scripts.reference > docs/reference.md
+	$(BIN)/python -m scripts.reference
 	$(BIN)/python -m scripts.surface
 
 lock: $(READY)-dev  ## Write requirements.lock again after a change to pyproject.toml

@@ -6,7 +6,7 @@ usage() {
     cat <<'END'
 Usage: crawl.sh [OPTIONS] DIR [SEEDS...] [-- WARCMILL OPTIONS]
 
-Crawls until nothing is due. Run it again to resume; the seeds may then be left out.
+Crawls until nothing is due, then runs dedup and index. Run it again to resume; the seeds may then be left out.
 
   --master URL         local[4], spark://host:7077, yarn, ... Default: spark-submit's
   --deploy-mode MODE   client or cluster
@@ -14,9 +14,11 @@ Crawls until nothing is due. Run it again to resume; the seeds may then be left 
   --submit WORD        any other word for spark-submit, as in --submit --num-executors=8; may be repeated
   --rounds N           end after N rounds
   --max-pages N        end after N pages
-  --max-time TIME      start no request after this time, such as 3600, 90m or 12h
+  --max-time TIME      start no request after this time, such as 3600, 90m or 1h30m
   --segments N         generate N segments in each pass
   --recrawl            first make every known URL due
+  --set KEY=VALUE      a setting of warcmill's; may be repeated
+  --config FILE        a TOML file of them
   --stop-file PATH     end after the running stage once this file exists. Default: .STOP
 
 Exit status: 0 nothing is due or a limit was reached, 1 a stage failed, 2 wrong usage or configuration,
@@ -43,13 +45,11 @@ count() {
 }
 
 in_seconds() {
-    [[ $1 =~ ^([1-9][0-9]{0,9})([smhd]?)$ ]] || wrong_usage "--max-time takes a time such as 3600, 90m or 12h, not '$1'."
-    case ${BASH_REMATCH[2]} in
-        m) echo $((BASH_REMATCH[1] * 60)) ;;
-        h) echo $((BASH_REMATCH[1] * 3600)) ;;
-        d) echo $((BASH_REMATCH[1] * 86400)) ;;
-        *) echo "${BASH_REMATCH[1]}" ;;
-    esac
+    "$python" -P -c '
+import math, sys
+from warcmill.config.units import parse_seconds
+print(math.ceil(parse_seconds(sys.argv[1])) or sys.exit(1))' "$1" 2>/dev/null ||
+        wrong_usage "--max-time takes a time such as 3600, 90m or 1h30m, not '$1'."
 }
 
 take_option() {
@@ -58,7 +58,7 @@ take_option() {
         --submit) submit_options+=("$2") ;;
         --rounds) rounds=$(count "$1" "$2") ;;
         --max-pages) max_pages=$(count "$1" "$2") ;;
-        --max-time) max_time=$(in_seconds "$2") ;;
+        --max-time) max_time=${2:-0} ;;
         --segments) segments=$(count "$1" "$2") ;;
         --stop-file) stop_file=$2 ;;
         --set | --config) stage_options+=("$1" "$2") status_options+=("$1" "$2") ;;
@@ -86,6 +86,8 @@ read_arguments() {
             *)
                 if [[ $past_dashes ]]; then
                     stage_options+=("$1")
+                elif [[ $1 == -[sD] || ($dir && $1 =~ ^-?[0-9]+$ && ! -e $1) ]]; then
+                    wrong_usage "Nutch's '-s SEEDS -D KEY=VALUE DIR N' is '--set KEY=VALUE --rounds N DIR SEEDS' here."
                 elif [[ $1 == -?* ]]; then
                     wrong_usage "$1 is not one of this script's options. Those of warcmill go after a --."
                 elif [[ $dir ]]; then
@@ -132,10 +134,13 @@ interruptibly() {
     return "$code"
 }
 
+# The stage's Python stops in good order, whereas spark-submit's JVM would cancel its job.
 interrupted() {
+    local driver
     trap - INT TERM
-    if [[ $child ]] && kill "$child" 2>/dev/null; then
-        wait "$child" || true
+    if [[ $child ]]; then
+        driver=$(pgrep -P "$child" -f '^[^ ]*[Pp]ython[0-9.]* .*/jobs/[a-z]+\.py' 2>/dev/null) || driver=$child
+        ! kill "$driver" 2>/dev/null || wait "$child" || true
     fi
     finish "$1" "Interrupted. The same command resumes."
 }
@@ -146,11 +151,25 @@ stage() {
     say "$name"
     interruptibly "$spark_submit" --name "warcmill $name" ${submit_options[@]+"${submit_options[@]}"} \
         "$root/jobs/$name.py" --dir "$dir" ${stage_options[@]+"${stage_options[@]}"} "$@" || code=$?
-    ((code == 0)) || finish $((code == 2 ? 2 : 1)) "$name failed with status $code. The same command resumes."
+    ((code != 2)) || finish 2 "$name was refused. Mend that, and start again."
+    ((code == 0)) || finish 1 "$name failed with status $code. The same command resumes."
 }
 
 end_if_stopped() {
     [[ ! -e $stop_file ]] || finish 3 "Stopped, because $stop_file exists. Remove it, and the same command resumes."
+}
+
+end_run() {
+    local names name
+    names=$(status --at-end)
+    for name in $names; do
+        end_if_stopped
+        stage "$name"
+    done
+    # As for end_if_stuck, spark-submit's status is no proof.
+    [[ -z $names ]] || names=$(status --at-end)
+    [[ -z $names ]] || finish 1 "Not finished: $names. Look in the driver's log."
+    finish 0 "$1"
 }
 
 # Only between rounds, so that what has been fetched is applied. Takes the seconds of a wait, if one is
@@ -159,14 +178,14 @@ end_at_limit() {
     local now
     if [[ $rounds ]]; then
         now=$(status --get rounds)
-        ((now - rounds_before < rounds)) || finish 0 "The limit of rounds is reached."
+        ((now - rounds_before < rounds)) || end_run "The limit of rounds is reached."
     fi
     if [[ $max_pages ]]; then
         now=$(status --get pages)
         pages_left=$((max_pages - now + pages_before))
-        ((pages_left > 0)) || finish 0 "The limit of pages is reached."
+        ((pages_left > 0)) || end_run "The limit of pages is reached."
     fi
-    [[ -z $max_time ]] || ((SECONDS + ${1:-0} < max_time)) || finish 0 "The time limit is reached."
+    [[ -z $max_time ]] || ((SECONDS + ${1:-0} < max_time)) || end_run "The time limit is reached."
 }
 
 # In cluster mode spark-submit may report success for a driver that failed.
@@ -180,7 +199,7 @@ end_if_stuck() {
 
 take_step() {
     case $1 in
-        done) finish 0 "Nothing is due." ;;
+        done) end_run "Nothing is due." ;;
         wait\ *)
             end_at_limit "${1#wait }"
             say "waiting ${1#wait } s for URLs that fall due"
@@ -194,12 +213,14 @@ take_step() {
             recrawl='' generated=yes
             ;;
         fetch) stage fetch --all ${max_time:+"--max-time=$((max_time > SECONDS ? max_time - SECONDS : 1))"} ;;
+        dedup) stage dedup ;;
         *) stage "$1" --all ;;
     esac
 }
 
 read_arguments "$@"
 python=$(find_python)
+[[ -z $max_time ]] || max_time=$(in_seconds "$max_time")
 spark_submit=$(find_spark_submit)
 export PYSPARK_DRIVER_PYTHON=$python
 trap 'interrupted 130' INT

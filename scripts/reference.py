@@ -1,4 +1,4 @@
-"""Prints docs/reference.md from the commands and settings themselves. `make docs` runs it."""
+"""Writes docs/reference.md from the commands and settings themselves. `make docs` runs it."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -9,11 +9,12 @@ from scripts.outputs import output_names
 from warcmill.cli.template import shown_default
 from warcmill.config.sources import FIELDS
 
+PAGE = surface.ROOT / "docs/reference.md"
 _OPENING = """# Reference
 
 Made from the code by `make docs`. Every name here keeps working in later releases, and so do the
 [stored files](../crawldb/README.md), the [extraction rules' format](teach.md) and the plug-ins' signatures. Later
-releases may add names. Modules below `warcmill`, and text that is printed for people, may change.
+releases may add names. Modules below `warcmill`, text that is printed for people and the dashboard's HTML may change.
 
 Exit status is 0 for done, 1 for failed and 2 for wrong usage or configuration. A `TIME` is a duration, such as `90` or
 `2h`; a `WHEN` is a moment.
@@ -76,4 +77,4 @@ def _listed(names: Iterable[str]) -> str:
 
 
 if __name__ == "__main__":
-    print(*reference(), sep="\n")
+    PAGE.write_text("".join(f"{line}\n" for line in reference()))

@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import pyarrow as pa
 import typer
@@ -24,6 +24,7 @@ PROMISED = ROOT / "tests/surface.txt"
 SCHEMAS: dict[str, pa.Schema] = {**tables.SCHEMAS, "export": columns.SCHEMA, "cc-index": columnar.SCHEMA}
 # warcmill's own readers fill these in, and a plug-in has no use for them.
 _NOT_PUBLIC = ("ParsedPage.codec", "ParsedPage.languages", "ParsedPage.html_metadata")
+_FOR_THE_BROWSER = ("/teach", "/teach/page")
 
 
 def commands(group: Any = None, path: str = "warcmill") -> Iterator[tuple[str, Any]]:
@@ -37,7 +38,11 @@ def commands(group: Any = None, path: str = "warcmill") -> Iterator[tuple[str, A
 
 
 def choices(parameter: Any) -> list[str]:
-    return list(getattr(parameter.type, "choices", ()))
+    def literals(annotation: Any) -> list[str]:
+        parts = get_args(annotation)
+        return list(parts) if get_origin(annotation) is Literal else [one for part in parts for one in literals(part)]
+
+    return literals(parameter.type_descriptor.annotation)
 
 
 def script_flags() -> list[str]:
@@ -58,7 +63,7 @@ def routes() -> list[str]:
         f"{method} {route.path_format}"
         for route in ROUTES
         for method in sorted(route.methods or ())
-        if method != "HEAD"
+        if method != "HEAD" and route.path not in _FOR_THE_BROWSER
     ]
 
 
@@ -85,7 +90,8 @@ def surface() -> Iterator[str]:
         yield f"command {name}"
         words = [word for parameter in command.params for word in parameter.opts + parameter.secondary_opts]
         flags = [word for word in words if word.startswith("-")]
-        yield from (f"flag {name} {flag}" for flag in flags)
+        # `train` reads two flags itself, and names them only in its usage line.
+        yield from (f"flag {name} {flag}" for flag in flags + re.findall(r"--[\w-]+", command.options_metavar or ""))
         yield from (f"argument {name} {number + 1}" for number in range(len(words) - len(flags)))
         yield from (f"choice {name} {each.opts[0]} {choice}" for each in command.params for choice in choices(each))
     yield from (f"output {command} {name}" for command, names in output_names().items() for name in names)

@@ -1,5 +1,5 @@
-from scripts.reference import reference
-from scripts.surface import ROOT, promised, surface
+from scripts.reference import PAGE, reference
+from scripts.surface import promised, surface
 
 
 def test_nothing_that_was_released_has_gone():
@@ -12,4 +12,4 @@ def test_what_is_new_has_been_promised_on_purpose():
 
 def test_the_reference_is_that_of_todays_code():
     made = "\n".join(reference()) + "\n"
-    assert (ROOT / "docs/reference.md").read_text() == made, "run `make docs`"
+    assert PAGE.read_text() == made, "run `make docs`"

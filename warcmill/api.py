@@ -71,6 +71,6 @@ def crawl(seeds: Location | Iterable[Location], location: Location, settings: Ma
     words = [os.fspath(seed) for seed in ([seeds] if isinstance(seeds, str | os.PathLike) else seeds)]
     stored = StoredCrawl.open(os.fspath(location), sources.checked(settings or {}, "settings"), create=bool(words))
     stored.check_settings()
-    with SparkEngine(stored.settings) as engine:
+    with SparkEngine(stored.settings, stored.store) as engine:
         crawl_loop(Driver(stored, engine), words)
     return Crawl(location, settings)

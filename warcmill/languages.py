@@ -10,9 +10,6 @@ from typing import NamedTuple
 
 from warcmill.errors import UsageError
 
-# The `language` column lists a page's languages, the main one first. This is `main_language` in SQL.
-MAIN_LANGUAGE = "split_part(language, ',', 1)"
-
 _match_tag = re.compile(r"([a-z]{2,3})(?:[-_](?:[a-z]{2}|\d{3}|han[st]|latn|cyrl)){1,2}").fullmatch
 
 
@@ -41,10 +38,6 @@ def language_code(text: str) -> str:
 def language_codes(words: Iterable[str]) -> list[str]:
     """The same for the values of an option, each of which may list several between commas."""
     return [language_code(name) for word in words for name in word.split(",")]
-
-
-def main_language(languages: str | None) -> str | None:
-    return languages.partition(",")[0] if languages else None
 
 
 def fold(text: str) -> str:

@@ -28,7 +28,7 @@ _BEFORE_NUMBER = pa.array(["", "-", "&id=", ""])
 _ENDINGS = pa.array(["/", ".html", "&page=1", ""])
 _SLUG_WORDS = np.array([(4, 8), (3, 6), (1, 3), (3, 5)])
 _MIDDLES = 240
-_LANGUAGES = pa.array(["eng"] * 8 + ["deu", "rus", "jpn", "zho", "spa", "fra", "deu,eng", "spa,eng"])
+_LANGUAGES = pa.array(["eng"] * 8 + ["deu", "rus", "jpn", "zho", "spa", "fra", "ita", "por"])
 
 
 @cache

@@ -79,7 +79,8 @@ def _draw_hosts(rng: Generator, store: Store, buckets: Sequence[Bucket], count: 
 
 def _write_results(store: Store, listed: FetchList, urls: pa.Table, hosts: pa.Table, links: list[TableFile]) -> None:
     count, segment, partition = len(urls), listed.segment, listed.partition
-    same = {"outcome": "success", "status": 200, "followed": False, "language": "eng", "charset": "UTF-8"}
+    same = {"outcome": "success", "status": 200, "followed": False, "charset": "UTF-8"}
+    same |= {"language": "eng", "languages": "eng"}
     warc = pa.repeat(file_key("main", segment, "warc", f"WARCMILL-{partition:05d}"), count)
     results = pa.table(
         {name: urls[name] for name in ("url", "host_key", "depth", "chain", "score")}

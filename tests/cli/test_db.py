@@ -19,7 +19,8 @@ def history(warcmill, *names):
 def test_a_rollback_is_a_new_version(warcmill):
     assert "Version 4 now has the 1 URL of version 1." in warcmill("db", "rollback", 1).out
     assert history(warcmill, "operation", "urls") == [("rollback", 1), ("inject", 3), ("inject", 2), ("inject", 1)]
-    assert len(warcmill("db", "history", "--limit=2").out.splitlines()) == 3
+    _, newest, _ = warcmill("db", "history", "--limit=2").out.splitlines()
+    assert "rollback to 1" in newest
 
 
 def test_gc_shows_in_the_history_and_a_dry_run_does_not(warcmill):

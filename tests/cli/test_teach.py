@@ -46,6 +46,13 @@ def test_teaching_a_crawl_twice_makes_one_rule_that_inspect_applies(crawled, cra
     assert (item["mark"], item["currency"], item["methods"]["price"]) == ("EM-1001", "EUR", "rule")
 
 
+def test_an_address_and_field_names_as_a_spreadsheet_has_them(crawled, crawl):
+    address = crawled.url.removeprefix("http://") + KETTLE.path
+    report = json_of("teach", address, "Name=copper kettle", f"Price={KETTLE.price}", "Our mark=KT/77", "--dir", crawl)
+    assert list(report["rules"][0]["fields"]) == ["name", "price", "our_mark"]
+    assert parse_rules(report["toml"], "taught")[0].type == "product"
+
+
 def test_with_no_values_fields_are_proposed_once(crawled, crawl):
     first, second = (json_of("teach", f"{crawled.url}/category/coffee", "--dir", crawl) for _ in range(2))
     assert [item["price"] for item in first["rules"][0]["examples"][0]["items"]] == [p.price for p in PRODUCTS[:4]]

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.commands import CRAWL_SH, EndlessWeb, descendants, send
 from tests.support.crawling import Stored, run_crawl
+from tests.support.reporting import json_of
 from tests.support.tutorials import Tutorial, finished, keep_on_loopback
 from warcmill.crawldb import optouts
 from warcmill.demo import politeness
@@ -46,7 +47,9 @@ def test_an_operator_moves_from_nutch_loses_a_worker_and_gets_the_pages_of_a_loc
     tutorial = Tutorial("cluster", tmp_path, stand_ins, cluster.env | {"PYSPARK_PYTHON": sys.executable})
     with EndlessWeb(hosts=6) as web:
         bring_from_nutch(tmp_path, web)
-        keep_on_loopback(location, web, {"delay": DELAY, "discovery.sitemaps": False, "fetch.checkpoint": 2})
+        # Dedup is many small Spark jobs. tests/spark/test_shell_loop.py shows that the loop runs it.
+        quick = {"discovery.sitemaps": False, "auto.dedup": False, "fetch.checkpoint": 2}
+        keep_on_loopback(location, web, quick | {"delay": DELAY})
         tutorial.run("Import")
         started = time.time()
         with tutorial.start("Run the loop") as loop:
@@ -62,6 +65,7 @@ def test_an_operator_moves_from_nutch_loses_a_worker_and_gets_the_pages_of_a_loc
     assert stored.urls().keys() == local.urls().keys()
     for subset in "warc", "wat", "wet":
         assert stored.captured(subset) == local.captured(subset) == {u: 1 for u in web.pages if not u.endswith("/2")}
+    assert json_of("get", web.seeds[0], "--dir", location)["url"] == web.seeds[0]
 
     tutorial.run("Answer a complaint")
     assert "/20" in (tmp_path / "for-the-webmaster.txt").read_text()

@@ -94,7 +94,7 @@ def test_rank_counts_and_a_verdict_costs_its_pattern_its_place(hand_out):
 
 
 def test_quotas_hold_by_ending_and_by_the_hosts_language(hand_out):
-    held = {"http://english.test/held": {"state": "fetched", "language": "eng,deu", "next_fetch": FAR}}
+    held = {"http://english.test/held": {"state": "fetched", "language": "eng", "next_fetch": FAR}}
     rows = pages("a.example", 20, score=3.0) | pages("english.test", 20, score=2.0) | pages("other.test", 20) | held
     quotas = {"generate.quotas.tld:example": 0.1, "generate.quotas.language:eng": 0.25}
     assert by_host(hand_out(rows, 20, quotas)) == {"a.example": 2, "english.test": 5, "other.test": 13}

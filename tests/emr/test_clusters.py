@@ -27,7 +27,7 @@ def launch(endpoint, monkeypatch, capsys):
         '{"InstanceFleets": [{"InstanceFleetType": "TASK", "TargetSpotCapacity": 24, "ProvisionedSpotCapacity": 16}]}'
     )
     monkeypatch.setattr(ElasticMapReduceResponse, "list_instance_fleets", lambda _: fleets, raising=False)
-    flags = "launch --dir s3://bucket/crawl --subnet subnet-1 --keep-alive 5 --dry-run"
+    flags = "launch --dir s3://bucket/crawl --subnet subnet-1 --keep-alive 5m --dry-run"
     request = emr_json(capsys, *flags.split())
     return lambda **changes: Emr(None).launch(request | changes)
 

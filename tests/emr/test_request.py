@@ -47,7 +47,7 @@ def properties(request, classification):
 
 
 @pytest.mark.parametrize(
-    "flags", [(), ("--graviton", "--keep-alive", "30"), ("--spot-cores", "0", "--instance-type", "r7i.4xlarge")]
+    "flags", [(), ("--graviton", "--keep-alive", "90"), ("--spot-cores", "0", "--instance-type", "r7i.4xlarge")]
 )
 def test_the_request_fits_botocores_model(capsys, flags):
     request = emr_json(capsys, *DRY_RUN, "https://a.example/", *flags)
@@ -70,11 +70,14 @@ def test_only_task_nodes_are_spot_and_the_cluster_ends_by_itself(capsys):
 
 
 def test_choices_reach_the_request(capsys):
-    flags = "--graviton --instance-type m7g.xlarge --instance-type r8g.4xlarge --keep-alive 30 --spot-cores 0"
+    flags = (
+        "--graviton --instance-type m7g.xlarge --instance-type r8g.4xlarge --keep-alive 30m --spot-cores 0 --recrawl"
+    )
     request = emr_json(capsys, *DRY_RUN, *flags.split(), "--set", "spark.conf.spark.driver.memory=9g")
     assert list(fleets(request)) == ["MASTER", "CORE"]
     assert [kind["WeightedCapacity"] for kind in fleets(request)["CORE"]["InstanceTypeConfigs"]] == [4, 16]
     assert request["AutoTerminationPolicy"] == {"IdleTimeout": 1800}
+    assert "--recrawl" in request["Steps"][0]["HadoopJarStep"]["Args"]
     assert properties(request, "spark-defaults")["spark.driver.memory"] == "9g"
 
 
@@ -88,6 +91,9 @@ def test_a_large_machines_disk_is_within_emrs_limit(capsys):
     ("flags", "message"),
     [
         (["--dir", "crawl"], "must be on S3"),
+        (["--keep-alive", "30"], "a bare number is seconds"),
+        (["--keep-alive", "8d"], "1m to 7d"),
+        (["--keep-alive", "long"], "write a time"),
         (["--spot-cores", "6"], "multiple of 4"),
         (["--instance-type", "c7i.2xlarge"], "4 GiB a core"),
         (["--instance-type", "m2.2xlarge"], "4 GiB a core"),

@@ -4,11 +4,14 @@ import json
 import shutil
 from datetime import UTC, datetime
 
+import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
 from tests.support.serving import serving
 from warcmill.cli import extracting
+from warcmill.reports.items import sheets
+from warcmill.reports.items.cells import readable
 
 PRICES = [
     ("Balloon Whisk", "7.25", "8.00"),
@@ -28,6 +31,11 @@ def warned(report):
 def sheet(text):
     assert text.startswith("\ufeff")
     return list(csv.DictReader(io.StringIO(text[1:])))
+
+
+def workbook(file):
+    header, *rows = openpyxl.load_workbook(file).active
+    return [{name.value: cell for name, cell in zip(header, row, strict=True)} for row in rows]
 
 
 @pytest.mark.parametrize("since", [[], ["--since", "7d"], ["--since", "2020-01-31"]])
@@ -54,6 +62,41 @@ def test_changes_for_people_and_for_spreadsheets(warcmill):
     assert [row["change"] for row in rows] == ["unreadable", "redesigned", "changed", "changed", "changed"]
     assert [(row["name"], row["old"], row["new"]) for row in rows[2:]] == PRICES
     assert prices(warcmill("changes", "--domain", "plain.test", "--json").json) == PRICES[2:]
+
+
+def test_changes_as_a_file(warcmill, tmp_path):
+    shown = warcmill("changes", tmp_path / "changes.xlsx").out
+    assert "changes.xlsx" in shown and "HTTP 503" in shown and "Kettle" not in shown
+    rows = workbook(tmp_path / "changes.xlsx")
+    assert [row["new"].value for row in rows] == [None, None, 8, 29.9, 17.5]
+    assert all(isinstance(row["time"].value, datetime) for row in rows)
+    assert "--overwrite" in warcmill("changes", tmp_path / "changes.xlsx").err
+    assert warcmill("changes", tmp_path / "changes.xlsx", "--overwrite", "--domain", "odd.test").status == 0
+    assert workbook(tmp_path / "changes.xlsx") == []
+    warcmill("changes", tmp_path / "changes.csv")
+    assert (tmp_path / "changes.csv").read_text(encoding="utf-8") == warcmill("changes", "--csv").out
+
+
+def test_a_workbook_keeps_codes_and_holds_no_formula(warcmill, tmp_path, monkeypatch):
+    warcmill("export", tmp_path / "items.xlsx", "--items", "--domain", "odd.test")
+    [row] = workbook(tmp_path / "items.xlsx")
+    assert (row["name"].value[:10], row["name"].data_type, row["sku"].value) == ("=HYPERLINK", "s", "007")
+    monkeypatch.setattr(sheets, "MOST_ROWS", 2)
+    assert "or CSV" in warcmill("export", tmp_path / "long.xlsx", "--items").err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["crawl", "items.xlsx"]
+
+
+def test_sheets_keep_the_invisible_letters_of_words_and_escape_controls():
+    rows = [{"name": name} for name in ("می\u200cخواهم", "soft\xadly", "\x1b[2J", "\u200b=1+1")]
+    sheets.write_workbook(book := io.BytesIO(), "items", ["name"], rows)
+    kept = ["می\u200cخواهم", "soft\xadly", "\\x1b[2J"]
+    assert [row["name"].value for row in workbook(book)] == [*kept, "\u200b=1+1"]
+    assert [row["name"] for row in sheet("".join(sheets.sheet_lines(["name"], rows)))] == [*kept, "'\u200b=1+1"]
+
+
+def test_days_with_the_same_hours_are_named_together():
+    week = {day: ["09:00-17:00"] for day in ("monday", "tuesday", "wednesday", "friday")} | {"sunday": []}
+    assert readable(week) == "monday-wednesday: 09:00-17:00; friday: 09:00-17:00; sunday: closed"
 
 
 def test_a_first_crawl_has_no_changes(two_crawls, warcmill, folder):
@@ -112,7 +155,10 @@ def test_an_opt_out_hides_a_site(warcmill, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["export", "a.xlsx", "--items"], ".csv, .jsonl or .parquet"),
+        (["export", "a.ods", "--items"], ".xlsx, .csv, .jsonl or .parquet"),
+        (["export", "changes.xlsx"], "warcmill changes OUT"),
+        (["changes", "shop.example"], "--domain"),
+        (["changes", "a.parquet"], ".xlsx, .csv or .jsonl"),
         (["export", "a.csv", "--items", "--format", "jsonl"], "no name for --format jsonl"),
         (["export", "a.csv", "--items", "--type", "produkt"], "The crawl has these: product"),
         (["export", "a.csv", "--items", "--licensed"], "for text"),
@@ -148,12 +194,13 @@ def test_the_dashboard_shows_filters_and_downloads(folder):
         page = client.get("/items?domain=odd.test").text
         assert "&lt;script&gt;alert" in page and "<script>alert" not in page and "Kettle" not in page
         assert len(sheet(client.get("/items?q=kettle&format=csv").content.decode())) == 5
-        [line, *_] = client.get("/items?q=kettle&captures=all&type=product&format=jsonl").text.splitlines()
-        assert "Whisk" not in client.get(f"/items?group={json.loads(line)['group_id']}").text
+        [line, *_] = client.get("/items?q=kettle&all_captures=true&type=product&format=jsonl").text.splitlines()
+        assert "Whisk" not in client.get(f"/items?group_id={json.loads(line)['group_id']}").text
         page = client.get("/changes").text
         assert all(word in page for word in ("29.90", "17.50", "HTTP 503", "redesigned"))
         rows = sheet(client.get("/changes?since=7d&q=whisk&format=csv").content.decode())
         assert [row["new"] for row in rows if row["change"] == "changed"] == ["8.00"]
+        assert len(workbook(io.BytesIO(client.get("/items?q=kettle&format=xlsx").content))) == 5
         assert client.get("/changes?since=soon").status_code == client.get("/items?format=xls").status_code == 400
         shutil.rmtree(folder / "items")
         assert all("warcmill extract" in client.get(path).text for path in ("/items", "/changes"))

@@ -75,7 +75,7 @@ def test_only_new_segments_are_read(two_crawls, extracted, tmp_path, in_process)
     shutil.copytree(two_crawls.folder, folder, dirs_exist_ok=True)
     second = extract(driver_of(folder))
     assert not set(first["segments"]) & set(second["segments"])
-    assert second["total"] == first["items"] + second["items"]
+    assert second["total_items"] == first["items"] + second["items"]
     assert rows_of(folder) == rows_of(extracted)
 
 
@@ -84,7 +84,7 @@ def test_a_better_rule_needs_no_new_crawl(warcmill, folder, tmp_path, in_process
     assert warcmill("extract", "--rules", rules, "--json").json["broken_rules"] == {"about": 2}
     rules.write_text(RULE.format("h1"))
     report = warcmill("extract", "--rules", rules, "--json").json
-    assert report["redone"] and report["types"]["blurb"] == 2 and report["total"] == report["items"]
+    assert report["redone"] and report["types"]["blurb"] == 2 and report["total_items"] == report["items"]
     query = "SELECT fields->>'time' AS said, methods->>'time' AS method FROM items WHERE type = 'blurb' AND latest"
     assert warcmill("sql", query, "--json").json == [{"said": "About us", "method": "rule"}]
     warcmill("export", tmp_path / "a.csv", "--items", "--type", "blurb")
@@ -108,7 +108,7 @@ def test_a_kill_at_any_write_leaves_the_old_items_or_the_new(extracted, tmp_path
             break
         rows = rows_of(folder)
         assert rows == before or [row["type"] for row in rows] == ["blurb", "blurb"]
-        assert extract(driver_of(folder, choices))["total"] == 2
+        assert extract(driver_of(folder, choices))["total_items"] == 2
         extract(driver_of(folder, choices))
         assert_tidy(folder)
     assert last > 8

@@ -46,6 +46,7 @@ def test_a_crawl_in_a_bucket(monkeypatch, tmp_path):
         corpus = Output(open_store(f"{bucket}/corpus"), "parquet")
         assert export(library.driver, corpus, Selection())["documents"] == 7
         assert corpus.store.list("data")
+        assert export(library.driver, corpus, Selection(duplicates=False), overwrite=True)["documents"] == 6
 
         job = JobFile("job.py", "def process(record):\n    yield record.title")
         given = Input(files=[f"{bucket}/crawl/crawl-data/first/cc-index-table.paths.gz"], where="url_path = '/news'")

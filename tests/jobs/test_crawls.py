@@ -2,15 +2,14 @@
 
 import gzip
 import json
-import logging
 import ssl
 
 import boto3
 import pytest
 import trustme
-from moto.server import ThreadedMotoServer
 
 from tests.support.crawling import Stored, open_driver, run_crawl
+from tests.support.moto_server import moto_server
 from tests.support.webs import BRISK, asked, assert_tidy, assert_whole, let_time_pass, tree_site, tree_urls
 from warcmill.demo import LoopbackWeb, Reply, html, links, politeness, redirect, static_site, text
 from warcmill.errors import UsageError
@@ -22,13 +21,10 @@ DAY = 86_400
 
 @pytest.fixture(scope="module")
 def s3():
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{server.get_host_and_port()[1]}")
-    client.create_bucket(Bucket="whole-crawls")
-    yield client
-    server.stop()
+    with moto_server() as endpoint:
+        client = boto3.client("s3", endpoint_url=endpoint)
+        client.create_bucket(Bucket="whole-crawls")
+        yield client
 
 
 @pytest.fixture(scope="module")

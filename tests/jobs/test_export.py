@@ -40,7 +40,7 @@ def exported(driver, folder, **selection):
 def test_the_defaults(library, tmp_path):
     card, documents = exported(library.driver, tmp_path)
     assert set(documents) == {"Harbour", "Tuesday", "Docs", "Hafen", "Other", "Untitled"}
-    assert card["dropped"] == {"no_longer_served": 1, "noindex": 1, "noai": 1, "not_html": 1, "too_short": 1}
+    assert card["dropped"] == {"no_longer_served": 1, "noindex": 1, "noai": 1, "unsupported_type": 1, "too_short": 1}
     assert json.loads((tmp_path / "card.json").read_text())["licences"] == {"none": 6, "CC-BY-SA-4.0": 1}
     assert "| noindex | 1 | Marked noindex |" in (tmp_path / "README.md").read_text()
     assert documents["Other"]["signals"] == ["ai-train=no"]

@@ -35,6 +35,14 @@ def test_the_note_quotes_robots_txt_harmlessly(crawled):
     assert "\x1b" not in note
 
 
+def test_subdomains_are_named_beside_the_note_and_not_in_it(crawled):
+    assert "nowhere.shop.test" in json_of("audit", "shop.test", "--dir", crawled.folder)["subdomains"]
+    result = warcmill("audit", "shop.test", "--dir", crawled.folder)
+    assert "nowhere.shop.test" in result.err
+    assert "nowhere.shop.test" not in result.out
+    assert warcmill("audit", "busy.test", "--dir", crawled.folder).err == ""
+
+
 def test_a_failed_look_up_is_no_request(crawled):
     report = json_of("audit", "nowhere.shop.test", "--dir", crawled.folder)
     assert (report["requests"], report["unsent"], report["smallest_gap"]) == ([], 1, None)

@@ -58,6 +58,20 @@ def test_only_a_fresh_report_on_the_newest_version_ends_the_loop(copy, age, due_
     assert warcmill("status", "--next", "--dir", copy).out.split()[0] == expected
 
 
+def test_a_script_is_told_of_dedup_and_index_as_the_settings_say(injected, tmp_path, monkeypatch):
+    def told(flag, *words):
+        return warcmill("status", flag, "--dir", tmp_path, *words).out.split()
+
+    driver, both = injected[0], ["--set=auto.dedup=true", "--set=auto.index=true"]
+    assert told("--at-end", *both) == []
+    for stage in generate, fetch, parse, updatedb:
+        stage(driver)
+    assert [told("--at-end", *words) for words in ([], both[1:], both)] == [[], ["index"], ["dedup", "index"]]
+    assert told("--next", *both) == ["generate"]
+    monkeypatch.setattr("warcmill.crawldb.growth._FEWEST_PAGES_IN_A_RUN", 1)
+    assert (told("--next"), told("--next", *both)) == (["generate"], ["dedup"])
+
+
 def test_a_paused_crawl_makes_a_script_wait(copy):
     pause(open_store(str(copy)))
     assert warcmill("status", "--next", "--dir", copy).out.startswith("wait ")
@@ -74,4 +88,5 @@ def test_shows_the_running_loop_and_its_tasks(injected, tmp_path):
     loop.release()
     task.release()
     report = json_of("status", "--dir", tmp_path)
+    assert report["reports"]["generate"]["ended"].endswith("Z")
     assert (report["loop"], report["pending"][0]["tasks"], report["pending"][0]["waits_for"]) == (None, [], "fetch")

@@ -30,7 +30,7 @@ def test_crawled_script_is_shown_as_text(browser, hostile):
         "/": ["shop.test"],
         "/urls": [url, HOSTILE_TITLE],
         f"/url?{urlencode({'url': url})}": [url, HOSTILE_TITLE],
-        "/host?name=shop.test": [url, SCRIPT],
+        "/host?host=shop.test": [url, SCRIPT],
         "/broken-links": [SCRIPT],
         f"/urls?{urlencode({'q': HOSTILE_TITLE})}": ["Nothing matches"],
     }

@@ -72,7 +72,7 @@ def test_optouts_are_added_and_removed(copy):
         assert client.steer("/api/optouts", {"hosts": ["a.test"], "note": "x" * (1 << 20)}).status_code == 413
         client.steer("/api/optouts", {"hosts": ["https://Port.test/x", "*.b.test"], "note": "Asked by mail"})
         assert client.steer("/api/optouts", {"hosts": ["b.test"]}, "DELETE").json() == {"removed": ["b.test"]}
-        assert client.get("/api/optouts").json() == ["port.test"]
+        assert client.get("/api/optouts").json() == {"hosts": ["port.test"]}
     assert [entry["note"] for entry in optouts.entries(open_store(str(copy)))] == ["Asked by mail"]
 
 

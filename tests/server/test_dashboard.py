@@ -1,21 +1,19 @@
 import csv
 import io
 import json
-import logging
 from datetime import timedelta
 
-import boto3
 import pytest
-from moto.server import ThreadedMotoServer
 
 from tests.support.crawling import Stored
+from tests.support.moto_server import copy_on_s3
 from tests.support.serving import HOSTILE_PATH, HOSTILE_TITLE, serving
 from warcmill.crawldb.crawl import Crawl
 from warcmill.server import pages
 from warcmill.server.overview import Overview
 
 PAGES = ["/", "/?window=hour", "/hosts", "/urls", "/broken-links", "/links", "/archive", "/control"]
-PAGES += ["/host?name=port.test", "/host?name=unseen.test", "/url?url=unseen.test/page"]
+PAGES += ["/host?host=port.test", "/host?host=unseen.test", "/url?url=unseen.test/page"]
 
 
 def downloaded(client, path, **filters):
@@ -31,27 +29,12 @@ def test_every_page_answers_on_a_crawl_that_has_not_begun(tmp_path):
 
 
 def test_every_page_answers_on_s3(copy, library, monkeypatch):
-    for name in "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY":
-        monkeypatch.setenv(name, "dummy")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    moto = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    moto.start()
-    try:
-        endpoint = f"http://127.0.0.1:{moto.get_host_and_port()[1]}"
-        s3 = boto3.client("s3", endpoint_url=endpoint)
-        s3.create_bucket(Bucket="served")
-        for file in filter(lambda path: path.is_file(), copy.rglob("*")):
-            s3.put_object(Bucket="served", Key=f"crawl/{file.relative_to(copy)}", Body=file.read_bytes())
-        news = library.url("port.test", "/news")
-        paths = [*PAGES, f"/url?url={news}", f"/web/{news}", f"/cdx?url={news}", "/crawl-data/first/warc.paths.gz"]
-        with serving("s3://served/crawl", {"s3.endpoint": endpoint}) as client:
-            statuses = {path: client.get(path, allow_redirects=True).status_code for path in paths}
-            assert statuses == dict.fromkeys(paths, 200)
-            assert client.steer("/api/seeds", {"urls": ["http://new.test/"]}).json()["new_urls"] == 1
-    finally:
-        moto.stop()
+    news = library.url("port.test", "/news")
+    paths = [*PAGES, f"/url?url={news}", f"/web/{news}", f"/cdx?url={news}", "/crawl-data/first/warc.paths.gz"]
+    with copy_on_s3(copy, "served", monkeypatch), serving("s3://served/c") as client:
+        statuses = {path: client.get(path, allow_redirects=True).status_code for path in paths}
+        assert statuses == dict.fromkeys(paths, 200)
+        assert client.steer("/api/seeds", {"urls": ["http://new.test/"]}).json()["new_urls"] == 1
 
 
 def test_the_timeline_adds_up_to_the_request_log(library):
@@ -72,7 +55,7 @@ def test_filters_narrow_the_download(client, library):
     assert [row["title"] for row in downloaded(client, "/urls", language="deu", state="fetched")] == ["Hafen"]
     assert [row["title"] for row in downloaded(client, "/urls", q="NEWS", host="port.test")] == ["Tuesday"]
     assert [row["host"] for row in downloaded(client, "/hosts", q="other")] == ["other.test"]
-    assert len(downloaded(client, "/urls", duplicate="exact")) == 1
+    assert len(downloaded(client, "/urls", duplicate_kind="exact")) == 1
     assert downloaded(client, "/urls", q="' OR true --", status="{where}") == []
 
 
@@ -91,7 +74,7 @@ def test_broken_links_name_the_pages_that_hold_them(client, library):
 
 
 def test_a_host_page_downloads_its_audit(client):
-    assert downloaded(client, "/host", name="port.test") == client.get("/api/audit?host=port.test").json()["requests"]
+    assert downloaded(client, "/host", host="port.test") == client.get("/api/audit?host=port.test").json()["requests"]
 
 
 def test_csv_holds_no_formula(hostile):
@@ -100,7 +83,7 @@ def test_csv_holds_no_formula(hostile):
 
 
 @pytest.mark.parametrize(
-    "path", ["/url", "/url?url=<b>", "/host?name=<b>", "/urls?page=x", "/urls?format=x", "/?window=<b>"]
+    "path", ["/url", "/url?url=<b>", "/host?host=<b>", "/urls?page=x", "/urls?format=x", "/?window=<b>"]
 )
 def test_wrong_input_gets_a_page_that_says_so(client, path):
     answer = client.get(path, headers={"Accept": "text/html"})

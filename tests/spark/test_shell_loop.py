@@ -8,11 +8,13 @@ import pytest
 
 from tests.support.commands import BIN, CRAWL_SH, ROOT, Command, EndlessWeb, assert_calm, run
 from tests.support.crawling import open_driver, run_crawl
+from tests.support.reporting import json_of
 from tests.support.webs import assert_whole, page_visits, tree_site
 from warcmill.crawldb.segments import SEGMENTS
 from warcmill.demo import LoopbackWeb, static_site, text
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
+from warcmill.reports.status import stages_at_end
 from warcmill.storage import open_store
 
 
@@ -46,6 +48,15 @@ def test_segments_share_one_limit_of_pages_that_counts_from_this_start(tmp_path,
     assert len(open_store(str(folder)).folders(SEGMENTS)) == before[1] + 2
 
 
+def test_the_loop_ends_with_the_dedup_and_index_that_are_set_and_have_work(tmp_path, shell):
+    with LoopbackWeb({"a.test": tree_site(4)}) as web:
+        generate(driver := seeded(tmp_path / "crawl", web, {"auto.dedup": True, "auto.index": True}))
+        output = run(CRAWL_SH, "--rounds=1", "crawl", **shell)
+    assert said(output) == ["fetch", "updatedb", "dedup", "index", "The limit of rounds is reached."]
+    assert json_of("get", web.seeds[0], "--dir", tmp_path / "crawl")["url"] == web.seeds[0]
+    assert stages_at_end(driver.crawl) == []
+
+
 def test_recrawl_asks_for_each_page_once_more(tmp_path, shell):
     with LoopbackWeb({"a.test": tree_site(4)}) as web:
         run_crawl(tmp_path / "crawl", web)
@@ -65,7 +76,7 @@ def test_the_time_limit_ends_a_fetch_and_what_it_got_is_applied(tmp_path, shell)
 def test_the_loop_does_not_wait_for_what_falls_due_after_the_time_limit(tmp_path, shell):
     with LoopbackWeb({"a.test": static_site({"/": text("Busy", 500)})}) as web:
         run_crawl(tmp_path / "crawl", web, {"rounds": 1, "fetch.retry_waits": [58]})
-        output = run(CRAWL_SH, "--max-time", 20, "crawl", **shell)
+        output = run(CRAWL_SH, "--max-time", "0.25m5s", "crawl", **shell)
     assert [line for line in said(output) if line != "generate"] == ["The time limit is reached."]
 
 

@@ -5,10 +5,13 @@ import os
 import pyarrow as pa
 import pytest
 
-from tests.support.commands import BIN, CRAWL_SH, ROOT, EndlessWeb, run
-from tests.support.crawling import Stored, loopback_flags, run_crawl
+from tests.support.commands import BIN, CRAWL_SH, ROOT, Command, EndlessWeb, assert_calm, run
+from tests.support.crawling import Stored, loopback_flags, open_driver, run_crawl
 from warcmill.crawldb.schemas import URLS
+from warcmill.jobs.generate import generate
+from warcmill.jobs.inject import inject
 from warcmill.jobs.java import NEWEST_FOR_HADOOP, find_java, java_home
+from warcmill.reports.status import next_step
 from warcmill.storage import open_store
 
 STAGES = ["inject", "generate", "fetch", "parse", "updatedb"]
@@ -41,6 +44,7 @@ def test_the_five_stages_give_what_a_round_of_crawl_gives(tmp_path, activated):
         web.end(at_least=10)
         seeds = [web.url(host, path) for host in web.sites for path in ("/", "/4")]
         flags = ["--delay", 0, "--set=fetch.parse=false", "--set=discovery.sitemaps=false", *loopback_flags(web)]
+        flags += ["--set=auto.dedup=false", "--set=auto.index=false"]
         output = run(CRAWL_SH, "--rounds", 1, folder, *seeds, "--", *flags, env=activated, cwd=tmp_path)
         whole = run_crawl(tmp_path / "whole", web, {"rounds": 1, "fetch.follow": False}, seeds)
     said = [line.removeprefix("crawl.sh: ") for line in output.splitlines() if line.startswith("crawl.sh: ")]
@@ -56,6 +60,22 @@ def test_the_five_stages_give_what_a_round_of_crawl_gives(tmp_path, activated):
     assert staged.captured("wat") == whole.captured("wat")
 
 
+@pytest.mark.parametrize("through_loop", [False, True], ids=["spark-submit", "crawl.sh"])
+def test_ctrl_c_ends_a_submitted_fetch_in_good_order(tmp_path, activated, through_loop):
+    words = [CRAWL_SH] if through_loop else ["spark-submit", ROOT / "jobs/fetch.py", "--dir"]
+    with EndlessWeb(hosts=1) as web:
+        driver = open_driver(tmp_path / "crawl", web, {"delay": 0.1})
+        inject(driver, web.seeds)
+        generate(driver)
+        with Command(*words, "crawl", env=activated, cwd=tmp_path) as command:
+            command.wait_until(lambda: web.is_busy_since(0, pages=3), "three pages")
+            command.ctrl_c()
+            assert command.wait() == 130, command.output
+            assert "Error" not in command.output
+            assert_calm(command.output)
+    assert next_step(driver.crawl) == "updatedb"
+
+
 def test_spark_submit_passes_on_the_exit_status(tmp_path, activated):
     output = run("spark-submit", ROOT / "jobs/generate.py", "--dir", tmp_path / "none", env=activated, status=2)
     assert "There is no crawl" in output
@@ -69,6 +89,9 @@ def test_spark_submit_passes_on_the_exit_status(tmp_path, activated):
         (["crawl", "--", "--max-time=soon"], "takes a time"),
         (["crawl", "--master"], "needs a value"),
         (["--delay", "1", "crawl"], "go after a --"),
+        (["--max-time", "0", "crawl"], "takes a time"),
+        (["-s", "seeds", "crawl", "2"], "Nutch's"),
+        (["crawl", "2"], "--rounds N"),
         (["crawl"], "There is no crawl"),
     ],
 )

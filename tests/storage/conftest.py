@@ -1,4 +1,3 @@
-import logging
 import subprocess
 import sys
 import textwrap
@@ -6,9 +5,9 @@ import uuid
 
 import boto3
 import pytest
-from moto.server import ThreadedMotoServer
 
 from tests.support.minio import Minio, find_minio
+from tests.support.moto_server import moto_server
 from warcmill.storage import open_store
 
 BUCKET = "crawls"
@@ -17,13 +16,9 @@ MINIO = pytest.param("minio", marks=pytest.mark.cluster)
 
 @pytest.fixture(scope="session")
 def moto_endpoint():
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    boto3.client("s3", endpoint_url=endpoint).create_bucket(Bucket=BUCKET)
-    yield endpoint
-    server.stop()
+    with moto_server() as endpoint:
+        boto3.client("s3", endpoint_url=endpoint).create_bucket(Bucket=BUCKET)
+        yield endpoint
 
 
 @pytest.fixture(scope="session")

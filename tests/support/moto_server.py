@@ -1,5 +1,6 @@
 """moto's stand-in for AWS, on loopback."""
 
+import logging
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from moto.server import ThreadedMotoServer
 @contextmanager
 def moto_server():
     """Yields the endpoint."""
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     try:

@@ -1,5 +1,3 @@
-import csv
-
 import openpyxl
 
 from tests.support.shops import PRODUCTS, Shop
@@ -8,8 +6,8 @@ from warcmill.demo import LoopbackWeb
 
 
 def rows_of(file):
-    with file.open(encoding="utf-8-sig", newline="") as lines:
-        return list(csv.DictReader(lines))
+    header, *rows = openpyxl.load_workbook(file).active.values
+    return [dict(zip(header, row, strict=True)) for row in rows]
 
 
 def test_an_analyst_goes_from_a_sheet_of_sites_to_a_sheet_of_changes(tmp_path):
@@ -23,8 +21,8 @@ def test_an_analyst_goes_from_a_sheet_of_sites_to_a_sheet_of_changes(tmp_path):
         tutorial = Tutorial("watching", tmp_path, {"https://shop.example/": web.url("odd.test")})
 
         tutorial.run("Crawl")
-        found = {(row["name"], row["price"]) for row in rows_of(tmp_path / "items.csv") if "marked.test" in row["url"]}
-        assert found == set(PRODUCTS.values())
+        found = {(row["name"], row["price"]) for row in rows_of(tmp_path / "items.xlsx") if "marked.test" in row["url"]}
+        assert found == {(name, float(price)) for name, price in PRODUCTS.values()}
 
         assert "Vortex Blender 900" in tutorial.run("Teach a shop")
 
@@ -34,9 +32,9 @@ def test_an_analyst_goes_from_a_sheet_of_sites_to_a_sheet_of_changes(tmp_path):
         tutorial.run("Crawl again")
 
     assert "2 changes" in tutorial.run("Open the changes")
-    changes = [(row["name"], row["old"], row["new"]) for row in rows_of(tmp_path / "changes.csv")]
+    changes = [(row["name"], row["old"], row["new"]) for row in rows_of(tmp_path / "changes.xlsx")]
     assert changes == [
-        ("Balloon Whisk", "7.25", "6.00"),
-        ("Retro Toaster Duo", "49.00", "44.00"),
+        ("Balloon Whisk", 7.25, 6),
+        ("Retro Toaster Duo", 49, 44),
     ]
     assert tutorial.is_done

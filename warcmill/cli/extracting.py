@@ -1,7 +1,7 @@
 """Brings the items up to date for a command that reads them, if that needs no Spark."""
 
 from warcmill.cli.layout import command_line
-from warcmill.cli.output import counted, err, show_warning
+from warcmill.cli.output import err, show_warning
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
 from warcmill.reports.items.backlog import backlog
@@ -20,8 +20,8 @@ def catch_up(crawl: Crawl, folder: str) -> int:
     if not waiting.reason:
         return 0
     try:
-        if (visits := backlog(crawl, load_plugins=True).visits) <= MOST_VISITS:
-            err.print(f"Extracting the items of {counted(visits, 'visit')} first.")
+        if backlog(crawl, load_plugins=True).visits <= MOST_VISITS:
+            err.print("Extracting the items first.")
             extract(Driver(crawl, InlineEngine()), most_wait=0)
             return 0
     except WarcmillError as error:  # such as a crawl that we may only read

@@ -24,7 +24,8 @@ def driving(crawl: Crawl, *, save: bool = True, warm_up: bool = False) -> Iterat
     crawl.check_settings()
     if save:
         crawl.save_settings()
-    with SparkEngine(crawl.settings, crawl.store) as engine, Terminal() as terminal, _stopping_cleanly(terminal):
+    terminal = Terminal()
+    with SparkEngine(crawl.settings, crawl.store, terminal.warning) as engine, terminal, _stopping_cleanly(terminal):
         if warm_up:
             engine.warm_up()
         yield Driver(crawl, engine, terminal)
@@ -37,13 +38,18 @@ def exit_if_stopped(driver: Driver) -> None:
 
 @contextmanager
 def _stopping_cleanly(watcher: Watcher) -> Iterator[None]:
+    heard: set[int] = set()
+
     def on_signal(number: int, _: object) -> None:
+        """Only a repeated signal quits: one Ctrl-C can arrive twice, the second time as a parent script's SIGTERM."""
         # Straight to the descriptor, since the interrupted code may be in the middle of printing.
-        if watcher.stop.is_set():
+        if number in heard:
             os.write(2, f"{_SHOW_CURSOR * sys.stderr.isatty()}\nStopped. The same command resumes.\n".encode())
             os._exit(128 + number)
-        watcher.stop.set()
-        os.write(2, b"\nStopping: what has been fetched is being stored. Press Ctrl-C again to quit at once.\n")
+        heard.add(number)
+        if not watcher.stop.is_set():
+            watcher.stop.set()
+            os.write(2, b"\nStopping: what has been fetched is being stored. Press Ctrl-C again to quit at once.\n")
 
     before = {number: signal.signal(number, on_signal) for number in _SIGNALS}
     try:

@@ -8,7 +8,7 @@ from warcmill.cli.terminal import fetched
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
 from warcmill.reports.outlook import outlook
-from warcmill.reports.standing import HOLDS, STANDINGS
+from warcmill.reports.standing import HOLDS, STANDINGS, urls_by_standing
 from warcmill.reports.stats import errors_by_name
 
 _ENDINGS = {
@@ -33,7 +33,8 @@ def show_summary(crawl: Crawl, report: dict[str, Any], *, as_json: bool) -> None
     if not report["counters"].get("pages"):
         _check_seeds_were_allowed(left)
     if as_json:
-        show_json(report | {"location": crawl.store.location, "urls": left["urls"], "standings": left["standings"]})
+        standings = None if left["standings"] is None else urls_by_standing(left["standings"])
+        show_json(report | {"location": crawl.store.location, "urls": left["urls"], "standings": standings})
         return
     counters, seconds = report["counters"], report["seconds"]
     pages = counters.get("pages", 0)

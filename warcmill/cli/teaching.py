@@ -16,11 +16,11 @@ from warcmill.extract.rules.naming import free_rule_name
 from warcmill.extract.teaching import Value
 from warcmill.extract.teaching.learning import MAX_EXAMPLES
 from warcmill.fetch.single_page import SinglePage, fetch_pages, html_of, load_page
-from warcmill.reports.items.lessons import ArchivedPages, Html
+from warcmill.reports.items.lessons import ArchivedPages, Html, field_named
 from warcmill.storage import open_store
 from warcmill.urls import host_of
 
-_VALUE = re.compile(r"([^\s=/.:]+)(?::([a-z-]+))?=(.*)", re.DOTALL)
+_VALUE = re.compile(r"([^\s=/.:][^=/.:]*)(?::([a-z-]+))?=(.*)", re.DOTALL)
 
 
 def split_words(words: Sequence[str]) -> list[tuple[str, list[Value]]]:
@@ -30,8 +30,8 @@ def split_words(words: Sequence[str]) -> list[tuple[str, list[Value]]]:
         if value := _VALUE.fullmatch(word):
             if not pages:
                 raise UsageError(f"{word[:80]} comes before any page. Write `warcmill teach URL NAME=VALUE...`.")
-            pages[-1][1].append(Value(value[1], value[3], value[2]))
-        elif pages and pages[-1][1] and not re.search(r"/|\.[a-z]{2}", word) and not is_file(word):
+            pages[-1][1].append(Value(field_named(value[1]), value[3], value[2]))
+        elif pages and not re.search(r"/|\.[a-z]{2}|\w:\d+$", word) and not is_file(word):
             raise UsageError(
                 f'{word[:80]!r} is no page and no NAME=VALUE. Quote a value with spaces: name="Blue kettle".'
             )
@@ -53,7 +53,7 @@ def read_pages(sources: Sequence[str], origins: Sequence[str], settings: Setting
     opted_out = frozenset(optouts.hosts(crawl.store) if crawl else ())
     if crawl:
         archive = ArchivedPages(crawl)
-        pages |= {source: page for source, url in urls.items() if (page := archive.get(url))}
+        pages |= {source: page for source, url in urls.items() if (page := _archived(archive, source, url))}
         for source, url in urls.items():
             if source not in pages and optouts.covering(opted_out, host_of(url)):
                 raise WarcmillError(f"{url} is not in the archive, and its site has opted out of this crawl.")
@@ -61,6 +61,13 @@ def read_pages(sources: Sequence[str], origins: Sequence[str], settings: Setting
     fetched = fetch_pages(settings, [urls[source] for source in missing], opted_out)
     pages |= zip(missing, map(_html, fetched), strict=True)
     return [pages[source] for source in sources]
+
+
+def _archived(archive: ArchivedPages, source: str, url: str) -> Html | None:
+    """An address that was typed with no scheme may have been crawled by either."""
+    return archive.get(url) or (
+        None if source.lower().startswith("https:") else archive.get(f"http:{url.partition(':')[2]}")
+    )
 
 
 def _html(page: SinglePage) -> Html:

@@ -5,6 +5,7 @@ from typing import Any
 from warcmill.cli.layout import heading, say, show_table
 from warcmill.cli.output import counted
 from warcmill.cli.pages import NO_URL
+from warcmill.reports.items.cells import readable
 
 _ROWS_SHOWN = 5
 _WIDEST_CELL = 60
@@ -12,7 +13,7 @@ _WIDEST_CELL = 60
 
 def show_trial(report: dict[str, Any]) -> None:
     for rule in report["rules"]:
-        kind = "an item from each record of a listing" if rule["is_listing"] else "one item from each page"
+        kind = "an item from each record of a listing" if rule["listing"] else "one item from each page"
         say(f"{rule['name']}: {kind} at {', '.join(rule['url'])}", "bold")
         others, fields = rule["others"], list(rule["fields"])
         _show_items("From the example" + "s" * (len(rule["examples"]) > 1), fields, rule["examples"])
@@ -31,6 +32,7 @@ def show_rules(report: dict[str, Any]) -> None:
         say(f"# {rule['name']} gives {counted(len(items), 'item')} here.", "dim")
         for item in items[:_ROWS_SHOWN]:
             say("#   " + "  ".join(f"{name}: {_cell(item[name])}" for name in rule["fields"]), "dim")
+    say("# warcmill has not saved this. With --dir DIR, teach keeps it with that crawl.", "dim")
 
 
 def _show_items(title: str, fields: list[str], pages: list[dict[str, Any]], most: int = _ROWS_SHOWN) -> None:
@@ -45,7 +47,5 @@ def _show_items(title: str, fields: list[str], pages: list[dict[str, Any]], most
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, dict):
-        value = "; ".join(f"{day[:3]} {', '.join(shifts) or 'closed'}" for day, shifts in value.items())
-    text = " ".join((value or "-").split())
+    text = readable(value) or "-"
     return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 1]}…"

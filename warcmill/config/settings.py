@@ -106,8 +106,8 @@ class FetchSettings(Section):
     @field_validator("proxy")
     @classmethod
     def _proxy_is_a_url(cls, proxy: str | None) -> str | None:
-        if proxy is not None and not re.fullmatch(r"(https?|socks5)://[!-~]+", proxy):
-            raise ValueError("write a URL such as http://proxy.example:3128")
+        if proxy is not None and not re.fullmatch(r"https?://[!-~]+", proxy):
+            raise ValueError("write an http:// or https:// URL, such as http://proxy.example:3128")
         return proxy
 
 
@@ -121,8 +121,11 @@ class DnsSettings(Section):
     @classmethod
     def _servers_are_addresses(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
         for server in servers:
-            with_port = re.fullmatch(r"\[(.*)\](?::\d+)?|([^:]*):\d+", server)
-            ipaddress.ip_address(with_port[1] or with_port[2] if with_port else server)
+            parts = re.fullmatch(r"(\[.*\]|[^:]*)(?::(\d+))?", server)
+            address, port = parts.groups() if parts else (server, None)
+            ipaddress.ip_address(address.removeprefix("[").removesuffix("]"))
+            if port and not 0 < int(port) < 65_536:
+                raise ValueError(f"the port of {server} must be from 1 to 65535")
         return servers
 
 
@@ -258,9 +261,9 @@ class ExtractSettings(Section):
 
 class AutoSettings(Section):
     dedup: bool = True
-    """`crawl` runs dedup when it ends, and whenever the crawl has doubled."""
+    """`crawl` and the shell loop run dedup when they end, and whenever the crawl has doubled."""
     index: bool = True
-    """`crawl` runs index when it ends, and with `continuous` after every round."""
+    """`crawl` and the shell loop run index when they end, and `continuous` after every round."""
 
 
 class CrawlDbSettings(Section):

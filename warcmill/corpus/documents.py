@@ -19,7 +19,6 @@ from warcmill.corpus.selection import Selection, split_signals
 from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import pack, read_table, unpack
-from warcmill.languages import main_language
 from warcmill.parse import ParsedPage, is_html, parse_html
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.apart import read_document
@@ -93,7 +92,7 @@ class Export:
 
     def _documents(self, pieces: list[bytes | Counts], counts: Counts) -> Iterator[Row]:
         """Adds the pages that are dropped, here or by `choose`, to `counts`."""
-        rows = {}
+        rows: dict[CaptureLocation, Row] = {}
         for piece in pieces:
             if isinstance(piece, Counter):
                 counts.update(piece)
@@ -138,7 +137,7 @@ class Export:
         )
         if len(text) < selection.min_length:
             return "too_short"
-        language = main_language(row["language"])
+        language = row["language"]
         share = language_share(text, language)
         if (share or 0) < selection.min_language_share:
             return "mixed_language"

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from warcmill.crawldb.optouts import covering
 from warcmill.crawldb.states import State
-from warcmill.languages import main_language
 
 # In the order in which they are tried. A page counts under the first that applies.
 REASONS = {
@@ -17,7 +16,7 @@ REASONS = {
     "noai": "Marked noai",
     "signal": "Carries a usage signal that was excluded",
     "domain": "Outside the chosen domains",
-    "not_html": "Neither HTML nor a document, and no parser plugin reads its type",
+    "unsupported_type": "Neither HTML nor a document, and no parser plugin reads its type",
     "language": "In another language, or in none that is known",
     "topic": "Topic score too low, or none",
     "duplicate": "A duplicate of another page, or an error page served with status 200",
@@ -54,8 +53,8 @@ class Selection:
             "no_longer_served": row["state"] != State.FETCHED,
             self.objection_to_signals(row["signals"]): True,
             "domain": covering(self.exclude_domains, host) or (self.domains and not covering(self.domains, host)),
-            "not_html": not is_readable,
-            "language": self.languages and main_language(row["language"]) not in self.languages,
+            "unsupported_type": not is_readable,
+            "language": self.languages and row["language"] not in self.languages,
             "topic": self.min_topic is not None and (topic is None or topic < self.min_topic),
             "duplicate": not self.duplicates and row["duplicate_kind"],
         }

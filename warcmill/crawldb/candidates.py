@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ from warcmill.crawldb.intervals import interval_values
 from warcmill.crawldb.parquet import read_table, with_plain_times
 from warcmill.crawldb.query import query, sql_file
 from warcmill.crawldb.schemas import HOSTS, SCOPE, TEXT, VERDICTS
+from warcmill.crawldb.times import iso_time
 from warcmill.net.guard import AddressGuard
 from warcmill.records import Failure, UrlKind
 from warcmill.schedule.backoff import FIRST_SUCCESS_RATE, PATIENCE, SHORT_STRIKES
@@ -45,7 +46,7 @@ _HOST_COLUMNS += ["strikes", "last_failure", "success_rate", "updated"]
 # A URL that has not been fetched has no language, so all of a host's count under its commonest one.
 _QUOTA_GROUPS = """
     SELECT host_id, array_to_string(list_sort(list_intersect(
-        ['tld:' || split_part(any_value(host_key), '.', 1), 'language:' || mode(split_part(language, ',', 1))], $quotas
+        ['tld:' || split_part(any_value(host_key), '.', 1), 'language:' || mode(language)], $quotas
     )), ' ') AS quota_group
     FROM urls GROUP BY host_id
 """
@@ -53,9 +54,7 @@ _QUOTA_GROUPS = """
 
 def as_next_due(milliseconds: int | None) -> str | None:
     """For generate's report: in ISO 8601, as every report gives a time."""
-    if not milliseconds:
-        return None
-    return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return iso_time(milliseconds / 1000) if milliseconds else None
 
 
 def next_due_of(report: Mapping[str, Any]) -> float:
@@ -201,7 +200,7 @@ class Candidates:
         keys = waiting["host_key"].to_pylist()
         hosts = rows_of_hosts(self.store, HOSTS, self.tables[HOSTS.name], keys, _HOST_COLUMNS)
         verdicts = rows_of_hosts(self.store, VERDICTS, self.tables[VERDICTS.name], keys)
-        tables = {"waiting": waiting, "hosts": hosts, "verdicts": verdicts, "refused": self._refused(hosts)}
+        tables = {"waiting": waiting, "hosts": hosts, "verdicts": verdicts, "private_hosts": self._private_hosts(hosts)}
         return query(sql_file("host_allowances"), self.values, **tables)
 
     def _open_hosts(self, hosts: pa.Table) -> pa.Table:
@@ -222,7 +221,7 @@ class Candidates:
             hosts = hosts.filter(pc.invert(pc.is_in(hosts["host_key"], busy)))
         return hosts
 
-    def _refused(self, hosts: pa.Table) -> pa.Table:
+    def _private_hosts(self, hosts: pa.Table) -> pa.Table:
         """Judged again by today's guard, so that --allow-private takes effect at once."""
         guard = self.guard
         once = hosts.filter(pc.field("last_failure") == Failure.PRIVATE_ADDRESS.value)

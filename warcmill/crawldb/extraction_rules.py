@@ -7,7 +7,7 @@ from warcmill.extract.rules import Rule, parse_rules, with_rule
 from warcmill.storage import Store
 from warcmill.textfiles import decode_text, is_hidden
 
-ITEM_RULES = "extraction-rules"
+_FOLDER = "extraction-rules"
 
 
 def saved(store: Store) -> list[Rule]:
@@ -32,10 +32,10 @@ def keep(store: Store, rule: Rule) -> str:
 
 
 def _files(store: Store) -> dict[str, str]:
-    keys = (entry.key for entry in store.list(ITEM_RULES))
+    keys = (entry.key for entry in store.list(_FOLDER))
     return {key: decode_text(store.read(key)) for key in keys if key.endswith(".toml") and not is_hidden(key)}
 
 
 def _key(name: str) -> str:
     stem = re.sub(r"[^\w.-]+", "-", name.rpartition("/")[2].removesuffix(".toml")).strip("._-")
-    return f"{ITEM_RULES}/{stem[:100] or 'rules'}.toml"
+    return f"{_FOLDER}/{stem[:100] or 'rules'}.toml"

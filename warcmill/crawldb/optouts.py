@@ -5,6 +5,7 @@ from collections.abc import Container
 from urllib.parse import quote, unquote
 
 from warcmill.crawldb.crawl import read_json, write_json
+from warcmill.crawldb.times import iso_time
 from warcmill.storage import Store
 from warcmill.urls import is_address
 
@@ -26,8 +27,9 @@ def hosts(store: Store) -> frozenset[str]:
     return frozenset(unquote(entry.key.rpartition("/")[2].removesuffix(".json")) for entry in store.list(OPTOUTS))
 
 
-def entries(store: Store) -> list[dict[str, object]]:
-    return [entry for host in sorted(hosts(store)) if (entry := read_json(store, _key(host)))]
+def entries(store: Store) -> list[dict[str, str]]:
+    stored = (read_json(store, _key(host)) for host in sorted(hosts(store)))
+    return [entry | {"added": iso_time(entry["added"])} for entry in stored if entry]
 
 
 def covering(opted_out: Container[str], host: str) -> str | None:

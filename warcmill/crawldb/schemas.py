@@ -173,6 +173,7 @@ PAGES = _table(
     title=TEXT,
     charset=TEXT,
     language=TEXT,
+    languages=TEXT,
     text_length=pa.int32(),
     canonical=TEXT,
     next_page=TEXT,

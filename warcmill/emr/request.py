@@ -1,10 +1,12 @@
 """The RunJobFlow request. Making it reads and writes nothing."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from warcmill import __version__
+from warcmill.config.units import parse_seconds
 from warcmill.emr.fleets import EXECUTOR_CORES, Fleets
 from warcmill.emr.staging import HOME, Staging
 from warcmill.errors import UsageError
@@ -15,6 +17,7 @@ _PYTHON = f"{HOME}/venv/bin/python"
 _TASK_MIB = 1536
 _JVM_OVERHEAD_MIB = 512
 _MAX_STEP_CHARACTERS = 10_240
+_LEAST_IDLE, _MOST_IDLE = 60, 7 * 86_400
 _YARN = {
     # The driver is on the primary node, but the application also ends with its YARN master.
     "yarn.node-labels.enabled": "true",
@@ -32,11 +35,22 @@ class Cluster:
     release: str
     service_role: str
     instance_profile: str
-    keep_alive_minutes: int
+    keep_alive: int  # seconds
+
+
+def idle_seconds(time: str) -> int:
+    """The value of --keep-alive."""
+    try:
+        seconds = math.ceil(parse_seconds(time))
+    except ValueError as error:
+        raise UsageError(f"--keep-alive {time}: {error}.") from None
+    if seconds and not _LEAST_IDLE <= seconds <= _MOST_IDLE:
+        raise UsageError(f"--keep-alive {time}: EMR takes 1m to 7d, and a bare number is seconds.")
+    return seconds
 
 
 def build_request(cluster: Cluster, staging: Staging, spark_conf: Mapping[str, str]) -> dict[str, Any]:
-    stays = cluster.keep_alive_minutes > 0
+    stays = cluster.keep_alive > 0
     request = {
         "Name": f"warcmill {staging.store.location}"[:256],
         "ReleaseLabel": cluster.release,
@@ -69,7 +83,7 @@ def build_request(cluster: Cluster, staging: Staging, spark_conf: Mapping[str, s
             }
         ],
     }
-    return request | ({"AutoTerminationPolicy": {"IdleTimeout": 60 * cluster.keep_alive_minutes}} if stays else {})
+    return request | ({"AutoTerminationPolicy": {"IdleTimeout": cluster.keep_alive}} if stays else {})
 
 
 def _step(staging: Staging) -> list[str]:

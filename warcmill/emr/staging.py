@@ -15,9 +15,8 @@ from warcmill.config.settings import RUN_ONLY
 from warcmill.config.sources import Choices
 from warcmill.emr import packages
 from warcmill.errors import UsageError
-from warcmill.jobs.seed_sources import seeds_from
+from warcmill.jobs.seed_sources import lists_in, seeds_from
 from warcmill.storage import Store
-from warcmill.textfiles import is_hidden
 
 HOME = "/opt/warcmill"
 
@@ -29,7 +28,7 @@ _SECRET_IN_URL = re.compile(r"(?i)^[a-z0-9@]+://[^/?#]*@|[?&][^=&]*(sig|token|ke
 class Staging:
     """Only `upload` touches the store."""
 
-    def __init__(self, store: Store, seeds: Sequence[str], choices: Choices) -> None:
+    def __init__(self, store: Store, seeds: Sequence[str], choices: Choices, *, recrawl: bool = False) -> None:
         if not store.location.startswith("s3://"):
             raise UsageError(
                 "A cluster's disks end with it, so its crawl must be on S3. Give --dir s3://bucket/prefix."
@@ -41,6 +40,7 @@ class Staging:
         self.settings_toml = self._settings_file(choices)
         self.arguments = [
             *("crawl", "--dir", store.location, "--config", f"{HOME}/settings.toml"),
+            *(["--recrawl"] if recrawl else []),
             # TOML has no way to say "back to the default".
             *(f"--set={name}=" for name, value in choices.items() if value is None),
             *(self._seed_argument(word, choices) for word in seeds),
@@ -97,17 +97,11 @@ class Staging:
         name = f"seeds/{len(self.local_files)}/{path.resolve().name}"
         if not path.is_dir():
             self.local_files[name] = path
-        elif files := _visible_files(path):
-            self.local_files |= {f"{name}/{file.as_posix()}": path / file for file in files}
+        elif files := lists_in(path):
+            self.local_files |= {f"{name}/{file.relative_to(path).as_posix()}": file for file in files}
         else:
             raise UsageError(f"The folder {word} holds no seed list.")
         return self.url(name)
-
-
-def _visible_files(folder: Path) -> list[Path]:
-    """Relative to it. What the crawl would pass over, such as .git, is not uploaded."""
-    files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return [file for file in files if not is_hidden(file.as_posix())]
 
 
 def _refuse_credentials(seeds: Sequence[str], choices: Choices) -> None:

@@ -21,6 +21,7 @@ class Rows:
 
     def add_page(self, url: str, host_key: str, time: int, reading: Reading) -> None:
         derived = reading.derived
+        languages = (derived and derived.languages) or None
         self._pages.append(
             {
                 "url": url,
@@ -33,7 +34,8 @@ class Rows:
                 "fingerprint": reading.fingerprint,
                 "title": reading.title,
                 "charset": reading.charset,
-                "language": (derived and derived.languages) or None,
+                "language": languages and languages.partition(",")[0],
+                "languages": languages,
                 "text_length": len(derived.text) if derived else None,
                 "canonical": reading.canonical,
                 "next_page": reading.links.next_page,

@@ -26,7 +26,7 @@ _NO_DICTIONARY = ("url_surtkey", "url", "url_path", "url_query", "content_digest
 # Pages go by the CrawlDB's key and requests by the URL as sent. An outcome knows both.
 _CAPTURES = """
     WITH answers AS (
-        SELECT o.capture_file, o.capture_offset, p.charset, p.language
+        SELECT o.capture_file, o.capture_offset, p.charset, p.languages
         FROM outcomes o LEFT JOIN pages p USING (url, time) WHERE o.capture_file IS NOT NULL
     )
     SELECT
@@ -34,7 +34,7 @@ _CAPTURES = """
         digest, mime = $revisit AS is_revisit,
         if(is_revisit, $revisit, coalesce(declared_mime, 'unk')) AS content_mime_type,
         if(is_revisit, NULL, nullif(mime, '')) AS content_mime_detected,
-        charset AS content_charset, language AS content_languages, truncated AS content_truncated,
+        charset AS content_charset, languages AS content_languages, truncated AS content_truncated,
         capture_file AS warc_filename, capture_offset AS warc_record_offset, capture_length AS warc_record_length,
         split_part(capture_file, '/', 4) AS warc_segment, split_part(capture_file, '/', 5) AS subset
     FROM requests LEFT JOIN answers USING (capture_file, capture_offset)
@@ -42,7 +42,7 @@ _CAPTURES = """
 """
 _READ = {
     OUTCOMES.name: ["url", "time", "capture_file", "capture_offset"],
-    PAGES.name: ["url", "time", "charset", "language"],
+    PAGES.name: ["url", "time", "charset", "languages"],
     REQUESTS.name: REQUESTS.schema.names,
 }
 

@@ -25,7 +25,8 @@ _RESULTS = {
     Outcome.REDIRECT: Result.MOVED,
     **dict.fromkeys((Outcome.GONE, Outcome.RETRY, Outcome.DENIED, Outcome.NOT_ATTEMPTED), Result.FAILED),
 }
-_OUR_OWN_CHOICES = ("opted_out", "host_full")
+# The last three are how a fetch task may end before its list does.
+_OUR_OWN_CHOICES = ("opted_out", "host_full", "time_limit", "slow_tail", "stopped")
 _GONE = (404, 410)  # Any other refusal says nothing of whether the page is still there.
 
 

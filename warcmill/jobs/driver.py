@@ -1,14 +1,14 @@
 """What every stage works with."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from warcmill.crawldb.crawl import Crawl, write_json
+from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.pins import Pin
+from warcmill.crawldb.stage_reports import save_report
 from warcmill.jobs.engine import Engine
 from warcmill.jobs.watcher import Watcher
 
@@ -43,8 +43,6 @@ class Driver:
         return self.db.commit(pinned_change)
 
     def finish(self, stage: str, report: Report) -> Report:
-        """Leaves a stage's report in the crawl, where `warcmill status` and so the shell loop read it."""
-        stored = report | {"ended": time.time(), "version": self.db.head().version}
-        write_json(self.crawl.store, f"reports/{stage}.json", stored)
+        save_report(self.crawl.store, stage, report, self.db.head().version)
         self.watcher.stage_done(stage, report)
         return report

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -48,7 +48,12 @@ def check_master(master: str) -> None:
 
 
 def prepare_executors(
-    context: Any, settings: Settings, store: Store | None, python: str | None, scratch: Scratch
+    context: Any,
+    settings: Settings,
+    store: Store | None,
+    python: str | None,
+    scratch: Scratch,
+    warn: Callable[[str], None] | None,
 ) -> None:
     # This environment travels inside the tasks. Unlike spark.executorEnv, it is in no log, page or command line.
     context.environment |= {name: os.environ[name] for name in _AWS_VARIABLES if name in os.environ}
@@ -59,12 +64,17 @@ def prepare_executors(
         found = _probe(context, marker, context.defaultParallelism)
     if store and (blind := [one["host"] for one in found if not one["sees_marker"]]):
         raise UsageError(
-            f"The executor on {blind[0]} cannot see the folder {store.location}. On a cluster, --dir must be "
+            f"The executor on {blind[0]} cannot see the folder {store.location}. On a cluster, it must be "
             "s3://bucket/prefix, or a folder that every machine mounts at the same path."
         )
     archives = {"warcmill-code": shipping.pack_code(settings, scratch.folder)}
     if lacking := [one for one in found if one["version"] != __version__]:
         shipping.check_platforms({one["platform"] for one in lacking})
+        if warn:
+            warn(
+                f"The executor on {lacking[0]['host']} lacks warcmill {__version__}, so its libraries are packed and "
+                "sent, which can take minutes. To start sooner, install it there and name its Python in PYSPARK_PYTHON."
+            )
         archives["warcmill-libraries"] = shipping.pack_libraries(settings, scratch.folder)
     for name, archive in archives.items():
         context.addArchive(f"{archive.as_uri()}#{name}")

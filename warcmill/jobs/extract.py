@@ -47,7 +47,9 @@ def extract(driver: Driver, *, most_wait: float = MOST_WAIT) -> Report:
         # Somebody may still be reading the version before, so its files stay until the next run.
         collect_garbage(store, old, new)
     report = {"segments": list(ready), "unfinished": unfinished, "redone": bool(old.version) and base is not old}
-    return driver.finish("extract", report | _totals(done) | {"total": sum(file.rows for file in new.files("items"))})
+    return driver.finish(
+        "extract", report | _totals(done) | {"total_items": sum(file.rows for file in new.files("items"))}
+    )
 
 
 def _totals(done: Sequence[Done]) -> Report:

@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from warcmill.crawldb import importing
 from warcmill.crawldb.importing import Chunk, DumpFile
@@ -14,15 +13,14 @@ from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.table_updates import add_urls
 from warcmill.seeds.java_dates import zone_named
-from warcmill.storage import open_store
-from warcmill.textfiles import is_hidden
+from warcmill.storage.inputs import files_at
 
 
 def import_nutch(driver: Driver, locations: Sequence[str], timezone: str | None = None) -> Report:
     crawl, watcher = driver.crawl, driver.watcher
     watcher.stage("import")
     zone = zone_named(timezone) if timezone else None
-    dumps = [dump for location in locations for dump in _files_at(location, crawl.settings.s3.endpoint)]
+    dumps = [dump for location in locations for dump in _dumps_at(location, crawl.settings.s3.endpoint)]
     with pinned(crawl.store) as pin:
         prepare = partial(importing.prepare, crawl, zone, int(time.time() * 1000))
         results = driver.engine.map("parse the dump", prepare, _staged(driver, pin.folder, dumps))
@@ -50,14 +48,8 @@ def _staged(driver: Driver, folder: str, dumps: Sequence[DumpFile]) -> list[Chun
     return [chunk for chunks in staged for chunk in chunks]
 
 
-def _files_at(location: str, endpoint: str | None) -> list[DumpFile]:
-    if "://" not in location:
-        location = str(Path(location).expanduser().resolve())
-    parent, _, name = location.rpartition("/")
-    if name and not parent.endswith(":/") and (store := open_store(parent or "/", endpoint)).exists(name):
-        return [DumpFile(store, name)]
-    store = open_store(location, endpoint)
-    keys = [entry.key for entry in store.list("") if not is_hidden(entry.key)]
+def _dumps_at(location: str, endpoint: str | None) -> list[DumpFile]:
+    store, keys = files_at(location, endpoint)
     if not keys:
         raise UsageError(f"There is no dump at {store.location}. Name a file, or the folder that `readdb -dump` wrote.")
     return [DumpFile(store, key) for key in keys]

@@ -1,9 +1,9 @@
 """inject: seeds into the CrawlDB."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from warcmill.crawldb import seeding
 from warcmill.crawldb.parquet import pack
@@ -18,10 +18,16 @@ _CHUNK = 200_000
 
 
 def inject(driver: Driver, words: Sequence[str]) -> Report:
+    # All words are looked at first, so that a misspelt one is refused before a long list is read.
+    sources = [seeds_from(word, driver.crawl.settings) for word in words]
+    return inject_seeds(driver, chain.from_iterable(sources))
+
+
+def inject_seeds(driver: Driver, lines: Iterable[Seed | BadSeed]) -> Report:
     crawl, watcher = driver.crawl, driver.watcher
     watcher.stage("inject")
     report = {"seeds": 0, "bad_lines": 0, "excluded": 0, "new_urls": 0}
-    seeds = _good_seeds(driver, words, report)
+    seeds = _good_seeds(driver, lines, report)
     chunk = list(islice(seeds, _CHUNK))
     if not chunk:
         raise UsageError(
@@ -46,13 +52,11 @@ def inject(driver: Driver, words: Sequence[str]) -> Report:
     return driver.finish("inject", report)
 
 
-def _good_seeds(driver: Driver, words: Sequence[str], report: dict[str, int]) -> Iterator[Seed]:
-    # All words are looked at first, so that a misspelt one is refused before a long list is read.
-    for source in [seeds_from(word, driver.crawl.settings) for word in words]:
-        for seed in source:
-            if isinstance(seed, BadSeed):
-                report["bad_lines"] += 1
-                driver.watcher.bad_seed(seed)
-            else:
-                report["seeds"] += 1
-                yield seed
+def _good_seeds(driver: Driver, lines: Iterable[Seed | BadSeed], report: dict[str, int]) -> Iterator[Seed]:
+    for seed in lines:
+        if isinstance(seed, BadSeed):
+            report["bad_lines"] += 1
+            driver.watcher.bad_seed(seed)
+        else:
+            report["seeds"] += 1
+            yield seed

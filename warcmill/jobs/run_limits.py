@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from warcmill.crawldb.crawl import Crawl, read_json, write_json
 from warcmill.crawldb.manifest import Manifest
 
-_KEY = "reports/run.json"
+_KEY = "control/run.json"
 
 
 @dataclass

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError
 from warcmill.seeds import BadSeed, Seed, parse_seed, read_seeds
-from warcmill.storage import open_store
+from warcmill.storage.inputs import files_at
 from warcmill.textfiles import is_hidden
 
 _LIST_ON_THE_WEB = re.compile(r"https?://[^/?#]+/[^?#]*(?<!/robots)\.(txt|csv|tsv|lst|xlsx|gz)([?#].*)?", re.IGNORECASE)
@@ -22,17 +23,17 @@ def seeds_from(word: str, settings: Settings) -> Iterator[Seed | BadSeed]:
     if word == "-":
         return _from_file(Path("/dev/stdin"))
     if "://" not in word and (path := Path(word).expanduser()).exists():
-        return _from_folder(path) if path.is_dir() else _from_file(path)
+        return chain.from_iterable(map(_from_file, lists_in(path) if path.is_dir() else [path]))
     seed = parse_seed(word)
     if isinstance(seed, BadSeed) and "://" not in word:
         raise UsageError(f"{seed.text} is neither a file, a folder nor a seed ({seed.reason}). Check its spelling.")
     return iter([seed])
 
 
-def _from_folder(folder: Path) -> Iterator[Seed | BadSeed]:
-    for path in sorted(folder.rglob("*")):
-        if path.is_file() and not is_hidden(path.relative_to(folder).as_posix()):
-            yield from _from_file(path)
+def lists_in(folder: Path) -> list[Path]:
+    """Without hidden files and Hadoop's markers."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return [file for file in files if not is_hidden(file.relative_to(folder).as_posix())]
 
 
 def _from_file(path: Path) -> Iterator[Seed | BadSeed]:
@@ -44,13 +45,7 @@ def _from_file(path: Path) -> Iterator[Seed | BadSeed]:
 
 
 def _from_s3(location: str, settings: Settings) -> Iterator[Seed | BadSeed]:
-    scheme, _, rest = location.partition("://")
-    bucket, _, key = rest.partition("/")
-    store = open_store(f"{scheme}://{bucket}", settings.s3.endpoint)
-    if key and not key.endswith("/") and store.exists(key):
-        keys = [key]
-    else:
-        keys = [entry.key for entry in store.list(key) if not is_hidden(entry.key.removeprefix(key))]
+    store, keys = files_at(location, settings.s3.endpoint)
     if not keys:
         raise UsageError(f"There is no seed list at {location}. Check the bucket and the key.")
     for found in keys:

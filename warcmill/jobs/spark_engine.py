@@ -17,9 +17,11 @@ from warcmill.storage import Store
 class SparkEngine:
     """Spark starts with the first task, so a stage that has nothing to do costs no JVM."""
 
-    def __init__(self, settings: Settings, store: Store | None = None) -> None:
+    def __init__(
+        self, settings: Settings, store: Store | None = None, warn: Callable[[str], None] | None = None
+    ) -> None:
         """With a `store`, a cluster whose executors cannot see it is refused."""
-        self._session = SparkSession(settings, store)
+        self._session = SparkSession(settings, store, warn)
 
     def __enter__(self) -> Self:
         return self

@@ -36,6 +36,8 @@ def text_of(error: BaseException) -> str:
 
 def cause_in(text: str) -> str:
     """A Python task's own exception comes before Java's account of it."""
+    if "because SparkContext was shut down" in text:
+        return "it was told to stop, by a signal to spark-submit or by the cluster"
     lines = re.findall(r"^(?:Caused by: |: )?([\w.]+(?:Error|Exception)\b.*)", text, re.MULTILINE)
     causes = [line for line in lines if not line.startswith(("Py4J", "Connection"))]
     in_python = [line for line in lines[1:] if not line.startswith(("org.", "java."))]

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property
@@ -29,10 +30,11 @@ def is_submitted() -> bool:
 
 
 class SparkSession:
-    def __init__(self, settings: Settings, store: Store | None = None) -> None:
+    def __init__(self, settings: Settings, store: Store | None, warn: Callable[[str], None] | None) -> None:
         self.has_worked = False
         self._settings = settings
         self._store = store
+        self._warn = warn
         self._started: Future[Any] | None = None
         self._jvm: Jvm | None = None
         self._context: Any = None
@@ -100,10 +102,14 @@ class SparkSession:
         from pyspark import SparkConf, SparkContext
 
         gateway = _connect(*self._gateway_address())
+        if not self._jvm:
+            _ignore_ctrl_c(gateway.jvm)
         SparkContext._ensure_initialized(gateway=gateway)
         _log_to_file(gateway.jvm, scratch)
         conf = SparkConf()
         master = self._settings.spark.master or conf.get("spark.master") or "local[*]"
+        if not self._jvm:
+            check_master(master)
         for name, value in spark_properties.defaults(master, scratch.folder).items():
             conf.setIfMissing(name, value)
         conf.setAll(list((self._settings.spark.conf | spark_properties.REQUIRED).items()))
@@ -115,7 +121,7 @@ class SparkSession:
         # Local tasks run on our own Python, whatever a shell has set for other Spark jobs.
         context.pythonExec = sys.executable
         if not is_local(master):
-            prepare_executors(context, self._settings, self._store, chosen_python, scratch)
+            prepare_executors(context, self._settings, self._store, chosen_python, scratch, self._warn)
         return context
 
     def _gateway_address(self) -> tuple[int, str]:
@@ -135,6 +141,13 @@ def _connect(port: int, secret: str) -> Any:
         java_import(gateway.jvm, f"org.apache.spark.{name}")
     java_import(gateway.jvm, "scala.Tuple2")
     return gateway
+
+
+def _ignore_ctrl_c(jvm: Any) -> None:
+    """It reaches spark-submit's JVM too, which would cancel the job that we are ending in good order."""
+    signal, handler = (getattr(jvm, f"sun.misc.{name}") for name in ("Signal", "SignalHandler"))
+    with suppress(Exception):  # a JVM with -Xrs handles no signals
+        signal.handle(signal("INT"), handler.SIG_IGN)
 
 
 def _log_to_file(jvm: Any, scratch: Scratch) -> None:

@@ -1,7 +1,5 @@
 """Every request that one host got from us, and the terms under which we sent them."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 from typing import Any
@@ -14,14 +12,14 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import concat, conform, read_table
 from warcmill.crawldb.schemas import HOSTS, REQUESTS, TableSpec
-from warcmill.crawldb.segments import Segment, load_receipts
+from warcmill.crawldb.segments import load_receipts
 from warcmill.errors import UsageError
-from warcmill.fetch.checkpoints import Checkpoints
 from warcmill.records import Failure
 from warcmill.reports.lookup import Lookup, Row, first_row
 from warcmill.reports.moments import moment_of
+from warcmill.reports.staged import staged_parts
 from warcmill.reports.tables import connect, explaining_damage, plain, rows
-from warcmill.storage import NotFound, Store
+from warcmill.storage import Store
 from warcmill.urls import host_key, parse_host
 
 COLUMNS = ("started", "ended", "gap", "address", "status", "failure", "bytes", "url", "on_behalf_of")
@@ -38,11 +36,19 @@ _REQUESTS = r"""
     WHERE started >= $since AND regexp_extract(url, '^(?:dns:|https?://)(\[.*?\]|[^/:]*)', 1) = $host
     ORDER BY started, ended
 """
+_SUBDOMAINS = """
+    SELECT host FROM (SELECT host, host_key, started FROM requests UNION ALL SELECT host, host_key, started FROM staged)
+    WHERE host_key > $key || '.' AND host_key < $key || '/' AND started >= $since
+    GROUP BY host ORDER BY count(*) DESC, host LIMIT 20
+"""
 
 
 @explaining_damage()
 def audit(crawl: Crawl, spelling: str, since: str | None = None) -> dict[str, Any]:
-    """`gap` is the seconds from the end of the request before. `unsent` counts the attempts that sent nothing."""
+    """`gap` is the seconds from the end of the request before. `unsent` counts the attempts that sent nothing.
+
+    `subdomains` are the busiest hosts below this one, whose requests are not listed.
+    """
     host, store, settings = parse_host(spelling), crawl.store, crawl.settings
     if host is None:
         raise UsageError(f"{spelling!r} is not a host. Give a name such as www.example.com, or a URL on it.")
@@ -51,7 +57,9 @@ def audit(crawl: Crawl, spelling: str, since: str | None = None) -> dict[str, An
     staged = _staged(store, head, REQUESTS, host)  # before the receipts, so that no row can slip between the two
     with connect(crawl, ["requests"], head) as connection:
         connection.register("staged", staged)
-        attempts = rows(connection, _REQUESTS, {"key": host_key(host), "host": host, "since": start or datetime.min})
+        terms = {"key": host_key(host), "since": start or datetime.min}
+        attempts = rows(connection, _REQUESTS, terms | {"host": host})
+        subdomains = [row["host"] for row in rows(connection, _SUBDOMAINS, terms)]
     requests = _with_gaps([row for row in attempts if row["address"] and row["failure"] != Failure.PRIVATE_ADDRESS])
     known = _newest_row(store, head, host) or {"crawl_delay": None, "robots": []}
     return plain(
@@ -65,6 +73,7 @@ def audit(crawl: Crawl, spelling: str, since: str | None = None) -> dict[str, An
             "opted_out": optouts.covering(optouts.hosts(store), host),
             "smallest_gap": min((row["gap"] for row in requests[1:]), default=None),
             "unsent": len(attempts) - len(requests),
+            "subdomains": subdomains,
             "robots": [file | {"body": file["body"].decode(errors="replace")} for file in known["robots"]],
             "requests": requests,
         }
@@ -92,11 +101,3 @@ def _staged(store: Store, head: Manifest, spec: TableSpec, host: str) -> pa.Tabl
     return concat(
         (conform(part, spec.schema).filter(concerns) for part in staged_parts(store, head, spec)), spec.schema
     )
-
-
-def staged_parts(store: Store, head: Manifest, spec: TableSpec) -> Iterator[pa.Table]:
-    for name in head.pending:
-        for listed in Segment.load(store, name).lists:
-            with suppress(NotFound):  # the task has just finished, and its receipt names the same rows
-                checkpoints = Checkpoints(store, name, listed.partition)
-                yield from map(checkpoints.read, checkpoints.files(spec.name))

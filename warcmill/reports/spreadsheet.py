@@ -3,14 +3,17 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from warcmill.textfiles import printable
-
-# Without it Excel reads a file in the code page of its machine.
-BYTE_ORDER_MARK = "\ufeff"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+# Controls, overrides of direction and what XML cannot hold. Joiners and soft hyphens are part of people's words.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
+
+
+def cell_text(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
@@ -26,5 +29,6 @@ def _cell(value: object) -> object:
         value = json.dumps(value, ensure_ascii=False)
     if not isinstance(value, str):
         return value
-    text = printable(value)
-    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
+    text = cell_text(value)
+    first = next((letter for letter in text if letter.isprintable() and letter != " "), "")
+    return "'" + text if first in _FORMULA_STARTS else text

@@ -38,7 +38,7 @@ _HOLDS = """
     CREATE TEMP TABLE holds AS
     SELECT host, NULL::TEXT AS origin, 'private_address' AS hold, addresses_expire AS until,
         array_to_string(addresses, ', ') AS cause
-    FROM hosts WHERE host IN (FROM refused)
+    FROM hosts WHERE host IN (FROM private_hosts)
     UNION ALL
     SELECT host, NULL, if(len(addresses) = 0, 'no_dns', 'host_paused'), next_request, last_failure FROM hosts
     WHERE len(addresses) = 0 OR epoch(next_request) > epoch(now()) + greatest(crawl_delay, $delay, $patience)
@@ -61,13 +61,21 @@ _GROUPS = """
         count(*) AS urls, min(next_fetch) AS next_fetch
     FROM bounded GROUP BY ALL
 """
-_STANDINGS = r"""
-    CREATE TEMP TABLE standings AS
-    WITH in_scope AS (
+_OUT_OF_SCOPE = r"""
+    $scope <> 'any' AND if($scope = 'host', host, domain) NOT IN (
         SELECT if(regexp_matches(host_key, '^\[|^[\d.]+$'), host_key,
             array_to_string(list_reverse(string_split(host_key, '.')), '.'))
         FROM scope WHERE kind = $scope
-    ), held AS (
+    )
+"""
+_WANTED = f"""
+    SELECT url, next_fetch FROM bounded
+    WHERE state = 'fetched' AND excluded_by IS NULL
+        AND (is_free OR NOT (too_deep OR off_topic OR low_score OR {_OUT_OF_SCOPE}))
+"""
+_STANDINGS = f"""
+    CREATE TEMP TABLE standings AS
+    WITH held AS (
         SELECT groups.host, groups.origin, arg_min(hold, list_position($holds, hold)) AS hold,
             arg_min_null(cause, list_position($holds, hold)) AS cause, max(until) AS until
         FROM groups JOIN holds ON groups.host = holds.host AND coalesce(holds.origin = groups.origin, true)
@@ -76,8 +84,7 @@ _STANDINGS = r"""
     SELECT host, state, excluded_by, cause, is_seed, urls, greatest(next_fetch, until) AS due,
         CASE
             WHEN excluded_by IS NOT NULL THEN 'excluded'
-            WHEN NOT is_free AND $scope <> 'any' AND if($scope = 'host', host, domain) NOT IN (FROM in_scope)
-                THEN 'out_of_scope'
+            WHEN NOT is_free AND {_OUT_OF_SCOPE} THEN 'out_of_scope'
             WHEN host IN (FROM opted_out) THEN 'opted_out'
             WHEN NOT is_free AND too_deep THEN 'too_deep'
             WHEN NOT is_free AND off_topic THEN 'off_topic'
@@ -98,12 +105,18 @@ def judge(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> None:
     """
     settings = crawl.settings
     connection.execute(f"CREATE TEMP TABLE groups AS {with_bounds(_GROUPS)}", bound_values(settings))
-    connection.register("refused", _refused(connection, settings))
+    connection.register("private_hosts", _private_hosts(connection, settings))
     pace = {"delay": settings.delay, "patience": PATIENCE, "max_crawl_delay": settings.fetch.max_crawl_delay}
     connection.execute(_HOLDS, pace)
     connection.register("opted_out", _opted_out(connection, optouts.hosts(crawl.store)))
     limits = {"scope": settings.scope, "max_pages_per_host": settings.traps.max_pages_per_host}
     connection.execute(_STANDINGS, limits | {"holds": list(HOLDS)})
+
+
+def list_wanted(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
+    """From the views urls and scope, makes the table `wanted`: the fetched URLs that the settings still allow."""
+    values = bound_values(settings) | {"scope": settings.scope}
+    connection.execute(f"CREATE TEMP TABLE wanted AS {with_bounds(_WANTED)}", values)
 
 
 def bounded_rows(connection: duckdb.DuckDBPyConnection, settings: Settings) -> list[dict[str, Any]]:
@@ -122,7 +135,11 @@ def count_standings(connection: duckdb.DuckDBPyConnection) -> dict[str, dict[str
     return {name: found[name] for name in STANDINGS if name in found}
 
 
-def _refused(connection: duckdb.DuckDBPyConnection, settings: Settings) -> pa.Table:
+def urls_by_standing(counted: dict[str, dict[str, Any]]) -> dict[str, int]:
+    return {name: counted[name]["urls"] if name in counted else 0 for name in STANDINGS}
+
+
+def _private_hosts(connection: duckdb.DuckDBPyConnection, settings: Settings) -> pa.Table:
     guard = AddressGuard(settings.allow_private, settings.allow_ranges)
     once = rows(connection, "SELECT host, addresses FROM hosts WHERE last_failure = 'private_address'")
     return _names([row["host"] for row in once if not any(map(guard.allows, row["addresses"]))])

@@ -12,14 +12,13 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.segments import total_counters
 from warcmill.crawldb.states import State
-from warcmill.languages import MAIN_LANGUAGE
 from warcmill.reports import standing
 from warcmill.reports.tables import all_receipts, connect, explaining_damage, rows
 from warcmill.storage import Store
 
 _TALLIES = {
     "statuses": "SELECT status::TEXT FROM urls",
-    "languages": f"SELECT {MAIN_LANGUAGE} FROM urls WHERE state = 'fetched' AND kind IS NULL",
+    "languages": "SELECT language FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "mime_types": "SELECT mime FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "signals": "SELECT unnest(string_split(signals, '; ')) FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "kinds": "SELECT kind FROM urls WHERE state = 'fetched'",
@@ -38,7 +37,7 @@ def stats(crawl: Crawl) -> dict[str, Any]:
     with connect(crawl, head.tables, head) as connection:
         standing.judge(connection, crawl)
         standings = standing.count_standings(connection)
-        counts = {name: standings.get(name, {"urls": 0})["urls"] for name in standing.STANDINGS}
+        counts = standing.urls_by_standing(standings)
         excluded = Counter(_tally(connection, "SELECT excluded_by, urls FROM standings", "sum(urls)"))
         excluded += Counter({label: counts[name] for name, label in _LIMITS.items()})
         holds = _tally(connection, "SELECT DISTINCT hold, host FROM holds")
@@ -72,11 +71,11 @@ def yields(crawl: Crawl, by: Literal["host", "domain"], languages: Sequence[str]
     sql = f"""
         SELECT {by}, count(*) AS urls,
             count(*) FILTER (is_page) AS pages,
-            if($has_languages, count(*) FILTER (is_page AND list_contains($languages::TEXT[], {MAIN_LANGUAGE})), NULL)
+            if($has_languages, count(*) FILTER (is_page AND list_contains($languages::TEXT[], language)), NULL)
                 AS in_language,
             count(duplicate_kind) FILTER (is_page) AS duplicates,
             count(*) FILTER (kind IS NULL AND (state = 'gone' OR retries > 0)) AS failed,
-            mode({MAIN_LANGUAGE}) FILTER (is_page) AS language
+            mode(language) FILTER (is_page) AS language
         FROM (SELECT *, state = 'fetched' AND kind IS NULL AS is_page FROM urls)
         GROUP BY {by} HAVING bool_or(state <> 'unfetched' OR retries > 0)
         ORDER BY in_language DESC, pages DESC, urls DESC, {by} LIMIT $limit

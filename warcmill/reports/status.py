@@ -12,6 +12,7 @@ from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.crawldb.segments import Segment, load_receipts, next_stage, unfetched_lists
 from warcmill.crawldb.stage_reports import last_report, last_reports
+from warcmill.crawldb.times import iso_time
 from warcmill.indexing.state import unindexed
 from warcmill.storage import Store
 from warcmill.storage.lease import inspect_lease
@@ -36,7 +37,7 @@ def status(crawl: Crawl) -> dict[str, Any]:
         "loop": loop.holder if loop and loop.alive else None,
         "paused": is_paused(store),
         "pending": [_pending(store, name) for name in head.pending],
-        "reports": last_reports(store),
+        "reports": {stage: last | {"ended": iso_time(last["ended"])} for stage, last in last_reports(store).items()},
     }
 
 

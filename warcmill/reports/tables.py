@@ -20,6 +20,7 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, SEGMENT_TABLES, TEXT
 from warcmill.crawldb.segments import SEGMENTS, Receipt, load_receipts
+from warcmill.crawldb.times import iso_time
 from warcmill.reports.items import view as items_view
 from warcmill.storage import StorageError, Store
 
@@ -91,7 +92,7 @@ def plain(value: Any) -> Any:
         case list() | tuple():
             return [plain(item) for item in value]
         case datetime():
-            return value.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"
+            return iso_time(value)
         case bytes():
             return value.hex()
     return str(value)

@@ -65,7 +65,7 @@ ROUTES = [
     Route("/api/explain", _reading(lambda site, request: explain(site.crawl(), required(request, "url")))),
     Route("/api/audit", _reading(_audit)),
     # Without their notes, which may name people.
-    Route("/api/optouts", _reading(lambda site, _: sorted(optouts.hosts(site.store)))),
+    Route("/api/optouts", _reading(lambda site, _: {"hosts": sorted(optouts.hosts(site.store))})),
     Route("/api/pause", _steering(control.pause), methods=["POST"]),
     Route("/api/resume", _steering(control.resume), methods=["POST"]),
     Route("/api/teach", _steering(teaching.save), methods=["POST"]),

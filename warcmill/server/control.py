@@ -1,15 +1,13 @@
 """What the token allows. Each action checks all its input before it changes anything."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from warcmill.crawldb import optouts, pausing
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver
-from warcmill.jobs.inject import inject
+from warcmill.jobs.inject import inject_seeds
 from warcmill.jobs.inline_engine import InlineEngine
-from warcmill.seeds import BadSeed, parse_seed
+from warcmill.seeds import BadSeed, Seed, parse_seed
 from warcmill.server.served import Served
 from warcmill.urls import parse_host
 
@@ -29,12 +27,8 @@ def resume(site: Served, _: Document) -> Document:
 
 
 def add_seeds(site: Served, body: Document) -> Document:
-    urls = [_seed(line) for line in _lines(body, "urls")]
-    # In a list, a line is a seed. As a word of its own, it might name a file to read or a list to download.
-    with tempfile.TemporaryDirectory() as folder:
-        listing = Path(folder, "seeds.txt")
-        listing.write_text("".join(f"{url}\n" for url in urls), encoding="utf-8")
-        return inject(Driver(site.as_saved(), InlineEngine()), [str(listing)])
+    seeds = [_seed(line) for line in _lines(body, "urls")]
+    return inject_seeds(Driver(site.as_saved(), InlineEngine()), seeds)
 
 
 def add_optouts(site: Served, body: Document) -> Document:
@@ -58,11 +52,11 @@ def _lines(body: Document, name: str) -> list[str]:
     return lines
 
 
-def _seed(line: str) -> str:
+def _seed(line: str) -> Seed:
     seed = parse_seed(line)
     if isinstance(seed, BadSeed):
         raise UsageError(f"{seed.text!r} is no seed ({seed.reason}), so none was added. Give URLs, one a line.")
-    return seed.url.partition("://")[2] if seed.bare else seed.url
+    return seed
 
 
 def _hosts(body: Document) -> list[str]:

@@ -10,7 +10,6 @@ from starlette.routing import Route
 from warcmill.corpus import choices
 from warcmill.crawldb.crawl import Crawl
 from warcmill.reports.items.backlog import backlog
-from warcmill.reports.items.cells import readable
 from warcmill.reports.items.changes import COLUMNS, as_rows, changes
 from warcmill.reports.items.chosen import ItemFilter, choosing, fields_of
 from warcmill.reports.moments import moment_of
@@ -25,14 +24,14 @@ def items_page(request: Request) -> Response:
     wanted = ItemFilter(
         types=[given["type"]] if "type" in given else [],
         domains=choices.hosts(given.get("domain", "").split()),
-        all_captures=given.get("captures") == "all",
+        all_captures=given.get("all_captures") == "true",
         words=given.get("q", ""),
-        group=given.get("group", ""),
+        group=given.get("group_id", ""),
     )
     start = (whole_number(request, "page") or 0) * PAGE_ROWS
     with choosing(crawl, wanted) as chosen:
         if form := given.get("format"):
-            columns = chosen.columns() if form == "csv" else []
+            columns = [] if form == "jsonl" else chosen.columns()
             return download("items", form, columns, _records(crawl, wanted), for_people=True)
         rows = [row | {"fields": fields_of(row)} for row in chosen.records(PAGE_ROWS + 1, start)]
         context = {"counts": chosen.counts(), "types": chosen.types()}
@@ -68,7 +67,7 @@ def _records(crawl: Crawl, wanted: ItemFilter) -> Iterator[dict[str, Any]]:
 
 
 def _render(request: Request, crawl: Crawl, template: str, context: dict[str, Any]) -> Response:
-    return render(request, template, context | {"backlog": backlog(crawl), "readable": readable})
+    return render(request, template, context | {"backlog": backlog(crawl)})
 
 
 ROUTES = [Route("/items", items_page), Route("/changes", changes_page)]

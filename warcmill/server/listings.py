@@ -29,7 +29,6 @@ class Listing:
                 yield from plain(batch.select(self.columns).to_pylist())
 
 
-_LANGUAGE = "split_part(language, ',', 1)"
 # A page that was parsed again may have dropped a link.
 _CURRENT_LINKS = "(source, segment) IN (SELECT (source, max(segment)) FROM links GROUP BY source)"
 
@@ -42,9 +41,9 @@ URLS = Listing(
         "host": "host = lower($host)",
         "state": "state = $state",
         "status": "status::TEXT = $status",
-        "language": f"{_LANGUAGE} = lower($language)",
+        "language": "language = lower($language)",
         "mime": "starts_with(mime, lower($mime))",
-        "duplicate": "duplicate_kind = $duplicate",
+        "duplicate_kind": "duplicate_kind = $duplicate_kind",
     },
     """
     WITH chosen AS MATERIALIZED (FROM urls WHERE {where} ORDER BY host_key, url {window}),
@@ -58,12 +57,12 @@ HOSTS = Listing(
     ("urls", "hosts"),
     ("host", "urls", "fetched", "unfetched", "requests", "errors", "language", "address", "last_failure"),
     {"q": "contains(host, lower($q))"},
-    f"""
+    """
     FROM (
         SELECT host, count(*) AS urls, count(*) FILTER (state = 'fetched') AS fetched,
-            count(*) FILTER (state = 'unfetched') AS unfetched, mode({_LANGUAGE}) AS language
-        FROM urls WHERE {{where}} GROUP BY host
-    ) LEFT JOIN hosts USING (host) ORDER BY fetched DESC, urls DESC, host {{window}}
+            count(*) FILTER (state = 'unfetched') AS unfetched, mode(language) AS language
+        FROM urls WHERE {where} GROUP BY host
+    ) LEFT JOIN hosts USING (host) ORDER BY fetched DESC, urls DESC, host {window}
     """,
 )
 
@@ -71,7 +70,7 @@ BROKEN = Listing(
     "broken-links",
     ("urls", "hosts", "links"),
     ("target", "problem", "source", "anchor", "kind"),
-    {"q": "contains(lower(target), lower($q))", "on": "contains(lower(source), lower($on))"},
+    {"q": "contains(lower(target), lower($q))", "source_q": "contains(lower(source), lower($source_q))"},
     f"""
     WITH broken AS (
         SELECT url AS target,

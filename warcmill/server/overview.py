@@ -14,7 +14,7 @@ from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.parquet import concat, conform
 from warcmill.crawldb.schemas import REQUESTS
 from warcmill.reports import standing
-from warcmill.reports.audit import staged_parts
+from warcmill.reports.staged import staged_parts
 from warcmill.reports.stats import stats
 from warcmill.reports.tables import connect, explaining_damage, plain, rows
 

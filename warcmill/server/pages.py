@@ -37,7 +37,7 @@ def overview(request: Request) -> Response:
 
 
 def host(request: Request) -> Response:
-    report = audit.audit(served(request).crawl(), required(request, "name"), request.query_params.get("since"))
+    report = audit.audit(served(request).crawl(), required(request, "host"), request.query_params.get("since"))
     if form := request.query_params.get("format"):
         return download("requests", form, audit.COLUMNS, report["requests"])
     start = (whole_number(request, "page") or 0) * PAGE_ROWS

@@ -9,6 +9,7 @@ import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from warcmill.reports.items.cells import readable
 from warcmill.reports.standing import STANDINGS
 from warcmill.server.addresses import replay_path
 from warcmill.server.served import origin, served
@@ -61,5 +62,5 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     finalize=lambda value: "" if value is None else value,
 )
-_TEMPLATES.globals.update(link=_link, replay_path=replay_path, STANDINGS=STANDINGS)
+_TEMPLATES.globals.update(link=_link, readable=readable, replay_path=replay_path, STANDINGS=STANDINGS)
 _TEMPLATES.filters.update(number=_number, when=_when, axis_top=_axis_top, host=host_of)

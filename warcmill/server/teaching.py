@@ -16,7 +16,7 @@ from warcmill.extract.rules.applying import located_items
 from warcmill.extract.rules.dom import Dom
 from warcmill.extract.teaching import Example, Value, learn
 from warcmill.lookup.query import absolute_url
-from warcmill.reports.items.lessons import ArchivedPages, Html, trial
+from warcmill.reports.items.lessons import KNOWN_FIELDS, ArchivedPages, Html, field_named, trial
 from warcmill.server import captures, following, replay
 from warcmill.server.control import Document
 from warcmill.server.json_input import json_object
@@ -40,7 +40,7 @@ def teach(request: Request) -> Response:
             context |= following.preview(crawl, page, _pointed_links(page, lesson))
     except UsageError as error:
         context["problem"] = str(error)
-    return render(request, "teach.html", context)
+    return render(request, "teach.html", context | {"known_fields": KNOWN_FIELDS})
 
 
 def numbered_page(request: Request) -> Response:
@@ -88,7 +88,7 @@ def _learnt(crawl: Crawl, page: Html, lesson: Document) -> Rule:
     values, listing = lesson.get("values"), lesson.get("listing")
     if not isinstance(values, list) or not all(map(_is_value, values)) or not isinstance(listing, bool | None):
         raise UsageError('Give the values as in {"values": [{"field": "price", "text": "19.99"}]}.')
-    given = [Value(each["field"].strip(), each.get("text", ""), element=each.get("element")) for each in values]
+    given = [Value(field_named(each["field"]), each.get("text", ""), element=each.get("element")) for each in values]
     return learn([Example(*page, given)], extraction_rules.saved(crawl.store), listing=listing)
 
 

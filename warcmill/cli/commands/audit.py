@@ -18,7 +18,7 @@ def audit(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print only the requests, as CSV.")] = False,
 ) -> None:
     """List every request to a host, with the smallest gap and the robots.txt that we saw."""
-    from warcmill.cli.output import show_csv, show_json
+    from warcmill.cli.output import show_csv, show_json, show_warning
     from warcmill.reports.audit import COLUMNS, audit
 
     if as_csv and options.as_json:
@@ -28,6 +28,8 @@ def audit(
         show_csv(COLUMNS, ([request[name] for name in COLUMNS] for request in report["requests"]))
     else:
         (show_json if options.as_json else _show)(report)
+    if report["subdomains"] and not options.as_json:
+        show_warning(f"Subdomains were crawled too, and each has its own audit: {', '.join(report['subdomains'])}")
 
 
 def _show(report: dict[str, Any]) -> None:

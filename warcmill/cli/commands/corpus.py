@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from warcmill.config.settings import Settings
     from warcmill.corpus.selection import Selection
     from warcmill.jobs.spark_engine import SparkEngine
+    from warcmill.storage import Store
 
 
 def _many(metavar: str, meaning: str, *names: str) -> Any:
@@ -32,12 +33,12 @@ Master = Annotated[str | None, typer.Option(metavar="URL", help="The Spark maste
 def export(
     options: Options,
     target: Annotated[
-        str, typer.Argument(metavar="OUT", help="A new folder or s3://bucket/prefix. For items, a file: items.csv.")
+        str, typer.Argument(metavar="OUT", help="A new folder or s3://bucket/prefix. For items, a file: items.xlsx.")
     ],
     items: Annotated[bool, typer.Option("--items", help="Write the extracted items instead of the text.")] = False,
     form: Annotated[
-        Literal["parquet", "jsonl", "csv"] | None,
-        typer.Option("--format", help="Only items can be CSV. Default: as the name of OUT ends, or else Parquet."),
+        Literal["parquet", "jsonl", "csv", "xlsx"] | None,
+        typer.Option("--format", help="csv and xlsx are for items. Default: as the name of OUT ends, or Parquet."),
     ] = None,
     kind: Annotated[Words, _many("TYPE", "Only items of this type, such as product.", "--type")] = None,
     all_captures: Annotated[
@@ -89,12 +90,14 @@ def export(
     if items:
         _export_items(options, target, form, selection, kind or [], all_captures=all_captures, overwrite=overwrite)
         return
-    if form == "csv" or kind or all_captures or target.lower().endswith(".csv"):
-        raise UsageError("CSV, --type and --all-captures are for items. Add --items.")
+    if form in ("csv", "xlsx") or kind or all_captures or target.lower().endswith((".csv", ".xlsx", ".xls", ".ods")):
+        raise UsageError(
+            "Spreadsheets, --type and --all-captures are for items. Add --items, or use `warcmill changes OUT`."
+        )
     crawl = _with_master(options, master).open()
     is_lines = target.lower().rstrip("/").endswith((".jsonl", ".jsonl.gz"))
     output = Output(open_store(target, crawl.settings.s3.endpoint), form or ("jsonl" if is_lines else "parquet"))
-    with _spark(crawl.settings, "export") as (engine, terminal):
+    with _spark(crawl.settings, output.store, "export") as (engine, terminal):
         report = export(Driver(crawl, engine, terminal), output, selection, overwrite=overwrite)
     show_export(report, as_json=options.as_json)
 
@@ -114,18 +117,18 @@ def _export_items(
     from warcmill.cli.output import counted, show_json
     from warcmill.corpus.selection import RESPECTED, Selection
     from warcmill.reports.items.chosen import ItemFilter
-    from warcmill.reports.items.export import ItemFile
+    from warcmill.reports.items.export import export_items, items_file
 
     if replace(selection, domains=(), exclude_domains=(), include=()) != Selection(languages=[], exclude_signals=[]):
         raise UsageError(
             "That filter is for text. Items take --type, --all-captures, --domain, --exclude-domain and --include."
         )
     crawl = options.open()
-    file = ItemFile(target, form, crawl.settings.s3.endpoint, overwrite=overwrite)
+    file = items_file(target, form, crawl.settings.s3.endpoint, overwrite=overwrite)
     waiting = catch_up(crawl, options.folder)
     types = [name.strip().lower() for word in types for name in word.split(",")]
     wanted = ItemFilter(types, selection.domains, selection.exclude_domains, all_captures, include=selection.include)
-    report = file.write(crawl, wanted) | {"unextracted": waiting}
+    report = export_items(crawl, wanted, file) | {"unextracted": waiting}
     if options.as_json:
         show_json(report)
         return
@@ -178,7 +181,7 @@ def run(
         raise UsageError("Say what to read: a crawl with --dir, or files with --input.")
     given = Input(store, collection or (), files or (), base, records, where)
     output = Output(open_store(out or f"{job.stem}-results", settings.s3.endpoint), form)
-    with _spark(settings, f"run {job.name}") as (engine, _):
+    with _spark(settings, output.store, f"run {job.name}") as (engine, _):
         report = run_job(engine, settings, JobFile.read(job), given, output, overwrite=overwrite)
     show_run(report, as_json=options.as_json)
 
@@ -188,12 +191,13 @@ def _with_master(options: Options, master: str | None) -> Options:
 
 
 @contextmanager
-def _spark(settings: "Settings", stage: str) -> Iterator[tuple["SparkEngine", "Terminal"]]:
+def _spark(settings: "Settings", output: "Store", stage: str) -> Iterator[tuple["SparkEngine", "Terminal"]]:
     """Unlike a stage of the crawl, these save no settings, and Ctrl-C ends them at once."""
     from warcmill.cli.terminal import Terminal
     from warcmill.jobs.spark_engine import SparkEngine
 
-    with SparkEngine(settings) as engine, Terminal() as terminal:
+    terminal = Terminal()
+    with SparkEngine(settings, output, terminal.warning) as engine, terminal:
         terminal.stage(stage)
         yield engine, terminal
 

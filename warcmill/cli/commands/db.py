@@ -1,9 +1,8 @@
 """db: the CrawlDB's versions, and changes to it as a whole."""
 
-import time
 from dataclasses import asdict
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,18 +15,19 @@ app = typer.Typer(help="Look after the CrawlDB: history, rollback, gc, refilter,
 @crawl_command
 def history(options: Options, limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 30) -> None:
     """List the CrawlDB's versions, the newest first."""
-    from rich.table import Table
-
-    from warcmill.cli.output import out, show_json
+    from warcmill.cli.layout import show_table, when
+    from warcmill.cli.output import show_json
     from warcmill.crawldb.history import stored_files, versions
+    from warcmill.crawldb.times import iso_time
 
     store = options.open().store
     present = {entry.key for entry in stored_files(store)}
     rows = [
         {
             "version": manifest.version,
-            "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(manifest.created)),
+            "created": iso_time(manifest.created),
             "operation": manifest.operation,
+            "to": manifest.summary.get("to"),
             "urls": manifest.rows("urls"),
             "kept": manifest.files() <= present,
             "segments": manifest.summary.get("segments", []),
@@ -37,11 +37,13 @@ def history(options: Options, limit: Annotated[int, typer.Option(min=1, help="Ho
     if options.as_json:
         show_json(rows)
         return
-    table = Table("version", "time", "operation", "URLs", "kept", "segments", box=None, pad_edge=False)
-    for row in rows:
-        *plain, urls, kept, segments = row.values()
-        table.add_row(*map(str, plain), f"{urls:,}", "yes" if kept else "no", " ".join(segments))
-    out.print(table, soft_wrap=False)
+
+    def cells(row: dict[str, Any]) -> list[object]:
+        operation = row["operation"] if row["to"] is None else f"{row['operation']} to {row['to']}"
+        kept = "yes" if row["kept"] else "no"
+        return [row["version"], when(row["created"]), operation, row["urls"], kept, " ".join(row["segments"])]
+
+    show_table(["version", "created", "operation", "URLs", "kept", "segments"], map(cells, rows), 0)
 
 
 @app.command()
@@ -57,7 +59,10 @@ def rollback(options: Options, version: Annotated[int, typer.Argument(help="From
         return
     out.print(f"Version {new.version} now has the {counted(new.rows('urls'), 'URL')} of version {version}.")
     if new.rolled_back:
-        out.print(f"To apply a segment again, name it to `warcmill updatedb`: {' '.join(new.rolled_back)}")
+        out.print(
+            f"What {counted(len(new.rolled_back), 'undone segment')} fetched will be fetched again, unless you apply "
+            f"it with `warcmill updatedb SEGMENT`: {' '.join(new.rolled_back)}"
+        )
 
 
 @app.command()

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from warcmill.cli.commands.crawling import Recrawl
 from warcmill.cli.options import Json, Options, stage_command
 from warcmill.errors import UsageError
 
@@ -31,8 +32,9 @@ def launch(
     release: Annotated[str, _option("LABEL", "One with Spark 4.1.")] = "emr-spark-8.1.0",
     service_role: Annotated[str, _option("NAME", "The role that EMR itself takes.")] = "EMR_DefaultRole_V2",
     instance_profile: Annotated[str, _option("NAME", "That of the nodes.")] = "warcmill-node",
-    keep_alive: Annotated[int, _option("MINUTES", "Idle time before the cluster ends.", min=0, max=10_080)] = 0,
+    keep_alive: Annotated[str, _option("TIME", "Idle time before the cluster ends, such as 30m.")] = "0",
     packages: Annotated[list[str] | None, _option("WHEEL", "A plugin's wheel or name.", "--package")] = None,
+    recrawl: Recrawl = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the request, and touch nothing.")] = False,
 ) -> None:
     """Stage the code, seeds and settings in DIR, and start a cluster that crawls and then ends."""
@@ -40,14 +42,14 @@ def launch(
     from warcmill.config import sources
     from warcmill.emr.clusters import Emr
     from warcmill.emr.fleets import Fleets
-    from warcmill.emr.request import Cluster, build_request
+    from warcmill.emr.request import Cluster, build_request, idle_seconds
     from warcmill.emr.staging import Staging
     from warcmill.storage import open_store
 
-    choices = options.choices()
+    choices, idle = options.choices(), idle_seconds(keep_alive)
     settings = sources.build(choices)
     fleets = Fleets("aarch64" if graviton else "x86_64", on_demand_cores, spot_cores, tuple(types or ()))
-    staging = Staging(open_store(options.folder, settings.s3.endpoint), seeds or [], choices)
+    staging = Staging(open_store(options.folder, settings.s3.endpoint), seeds or [], choices, recrawl=recrawl)
     emr = Emr(region)
     renders = settings.render.is_on
     if not dry_run:
@@ -58,7 +60,7 @@ def launch(
         fleets = fleets.within(emr.instance_types(release), f"for {release} in {emr.region}")
     if renders:
         raise UsageError("EMR's nodes have no browser. Turn the render settings off for this crawl.")
-    cluster = Cluster(emr.region, subnets, fleets, release, service_role, instance_profile, keep_alive)
+    cluster = Cluster(emr.region, subnets, fleets, release, service_role, instance_profile, idle)
     request = build_request(cluster, staging, settings.spark.conf)
     if dry_run:
         show_json(request)

@@ -13,7 +13,8 @@ from warcmill.errors import UsageError
 def extract(
     options: Options,
     rules: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="A TOML file of rules to save with the crawl and apply.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A TOML file of extraction rules to save with the crawl and apply."),
     ] = None,
 ) -> None:
     """Find the items in every capture that has not been read with the present rules."""
@@ -26,7 +27,7 @@ def extract(
     from warcmill.textfiles import read_text_file
 
     crawl = options.open()
-    texts = {path: read_text_file(path, "rule file") for path in rules or ()}
+    texts = {path: read_text_file(path, "extraction rules file") for path in rules or ()}
     # Nothing that is wrong may be saved.
     for path, text in texts.items():
         if not parse_rules(text, str(path)):
@@ -51,7 +52,7 @@ def _show_extracted(report: dict[str, Any]) -> None:
         types = f": {tally(report['types'])}" if report["types"] else ""
         say(f"Found {counted(report['items'], 'item')} on {counted(report['pages'], 'page')}{types}.")
     else:
-        say(f"Nothing is new. The crawl has {counted(report['total'], 'item')}.")
+        say(f"Nothing is new. The crawl has {counted(report['total_items'], 'item')}.")
     if report["unfinished"]:
         say(f"Not yet fetched, and so left out: {counted(len(report['unfinished']), 'segment')}.")
     for rule, pages in report["broken_rules"].items():

@@ -40,7 +40,7 @@ def inspect(
 
     crawl = replace(options, folder=location).open() if location else None
     settings = crawl.settings if crawl else sources.build(options.choices())
-    rules = parse_rules(read_text_file(file, "rules file"), str(file)) if file else []
+    rules = parse_rules(read_text_file(file, "extraction rules file"), str(file)) if file else []
     rules += extraction_rules.saved(crawl.store) if crawl and not file else []
     if is_file(source) and options.flags.get("render"):
         raise UsageError("--render needs the page's scripts, which a saved file lacks. Give the page's URL.")
@@ -109,13 +109,9 @@ def _show(report: dict[str, Any], most: int | None) -> None:
 
 
 def _item_rows(item: dict[str, Any]) -> list[list[str]]:
-    rows = []
-    for name, method in item["methods"].items():
-        value = item[name]
-        if isinstance(value, dict):
-            rows += [["", key, ", ".join(values) or "closed", f"({method})"] for key, values in value.items()]
-        else:
-            rows.append(["", name, value, f"({method})"])
+    from warcmill.reports.items.cells import readable
+
+    rows = [["", name, readable(item[name]), f"({method})"] for name, method in item["methods"].items()]
     for row in rows[:1]:
         row[0] = item["type"]
     return rows

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -68,7 +68,7 @@ def list_all(options: Options) -> None:
     from warcmill.cli.output import show_json
     from warcmill.crawldb import optouts
 
-    entries: list[dict[str, Any]] = optouts.entries(options.open().store)
+    entries = optouts.entries(options.open().store)
     if options.as_json:
         show_json(entries)
     elif entries:

@@ -11,8 +11,9 @@ from warcmill.errors import UsageError
 @crawl_command
 def status(
     options: Options,
-    step: Annotated[
-        bool, typer.Option("--next", help="Print only fetch, parse, updatedb, generate, wait SECONDS or done.")
+    step: Annotated[bool, typer.Option("--next", help="Print only the next stage, wait SECONDS or done.")] = False,
+    at_end: Annotated[
+        bool, typer.Option("--at-end", help="Print only the stages that are left for a run's end: dedup, index.")
     ] = False,
     get: Annotated[Literal["rounds", "pages", "version"] | None, typer.Option(help="Print only this number.")] = None,
 ) -> None:
@@ -21,13 +22,16 @@ def status(
     from warcmill.crawldb.manifest import CrawlDb
     from warcmill.reports import status
 
-    if step and get:
-        raise UsageError("--next and --get each print one line. Give one of them.")
+    if step + at_end + bool(get) > 1:
+        raise UsageError("--next, --at-end and --get each print one line. Give one of them.")
     crawl = options.open()
     if get:
         print(getattr(CrawlDb(crawl.store).head(), get))
     elif step:
         (show_json if options.as_json else print)(status.next_step(crawl))
+    elif at_end:
+        stages = status.stages_at_end(crawl)
+        show_json(stages) if options.as_json else print(*stages)
     else:
         (show_json if options.as_json else _show)(status.status(crawl))
 
@@ -37,9 +41,16 @@ def _show(report: dict[str, Any]) -> None:
     from warcmill.cli.output import counted
 
     totals = ", ".join(counted(report[f"{noun}s"], noun.replace("url", "URL")) for noun in ("round", "page", "url"))
-    loop = f"running as {report['loop']}" if report["loop"] else "not running"
     say(report["location"] + " (paused)" * report["paused"], "bold")
-    show_facts({"CrawlDB": f"version {report['version']}: {totals}", "Crawl loop": loop, "Next step": report["next"]})
+    show_facts(
+        {
+            "CrawlDB": f"version {report['version']}: {totals}",
+            # The shell loop holds no lease, so nothing here can say that no loop runs.
+            "Crawl loop": report["loop"] and f"running as {report['loop']}",
+            "Next step": report["next"],
+            "At the run's end": ", ".join(report["at_end"]) or None,
+        }
+    )
     for one in report["pending"]:
         heading(f"Segment {one['segment']} {'is being fetched' if one['tasks'] else 'waits for ' + one['waits_for']}")
         say(f"  {counted(one['urls'], 'URL')}; {one['lists_fetched']} of {counted(one['lists'], 'list')} fetched")
@@ -54,8 +65,11 @@ def _show(report: dict[str, Any]) -> None:
 def _gist(report: dict[str, Any]) -> str:
     """Any stage's own figures, so that a new stage needs no wording here."""
     counters = {name: count for name, count in report.get("counters", {}).items() if name in ("pages", "errors")}
-    figures = {name: value for name, value in (counters | report).items() if value and type(value) in (int, str)}
-    figures.pop("version", None)
+    figures = {
+        name: value
+        for name, value in (counters | report).items()
+        if value and type(value) in (int, str) and name not in ("version", "ended")
+    }
     return ", ".join(f"{name} {value}".replace("_", " ") for name, value in figures.items()) or "nothing to do"
 
 

@@ -21,7 +21,7 @@ def teach(
             "--dir", metavar="DIR", envvar="WARCMILL_DIR", help="The crawl that has the pages and keeps the rule."
         ),
     ] = None,
-    file: Annotated[Path | None, typer.Option("--rules", metavar="FILE", help="Keep the rule in this file.")] = None,
+    file: Annotated[Path | None, typer.Option("--rules", metavar="FILE", help="Keep the extraction rule here.")] = None,
     origins: Annotated[list[str] | None, typer.Option("--url", metavar="URL", help="Where a file came from.")] = None,
     patterns: Annotated[
         list[str] | None, typer.Option("--pattern", metavar="PATTERN", help="Its pages, as in shop.example/product/*.")
@@ -30,7 +30,7 @@ def teach(
         bool | None, typer.Option("--listing/--detail", help="Many items on a page, or one. Default: a guess.")
     ] = None,
 ) -> None:
-    """Learn where a site keeps its data, from a page and the values on it."""
+    """Learn an extraction rule from a page and the values on it."""
     from warcmill.cli import teaching
     from warcmill.cli.output import show_json, show_warning
     from warcmill.cli.teaching_summary import show_rules, show_trial
@@ -44,7 +44,7 @@ def teach(
 
     lessons = teaching.split_words(words)
     crawl = replace(options, folder=location).open(create=True) if location else None
-    text = read_text_file(file, "rules file") if file and file.exists() else ""
+    text = read_text_file(file, "extraction rules file") if file and file.exists() else ""
     known = extraction_rules.saved(crawl.store) if crawl and not file else parse_rules(text, str(file))
     settings = crawl.settings if crawl else sources.build(options.choices())
     pages = teaching.read_pages([source for source, _ in lessons], origins or [], settings, crawl)

@@ -29,7 +29,7 @@ SELECT
         CASE WHEN crawl_delay > greatest($max_crawl_delay, $delay)
             THEN list_min(list_transform(robots, lambda file: if(file.failures = 0, file.expires, NULL))) END,
         -- An hour at least, or a private name with a short TTL would keep a run waiting for ever.
-        CASE WHEN host_key IN (FROM refused) THEN greatest(addresses_expire, next_request + 3600000) END
+        CASE WHEN host_key IN (FROM private_hosts) THEN greatest(addresses_expire, next_request + 3600000) END
     ) AS ready,
     list_transform(
         list_filter(robots, lambda file: file.failures > 0), lambda file: {prefix: file.origin || '/', until: file.expires}

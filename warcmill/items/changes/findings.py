@@ -25,7 +25,7 @@ class Change:
 class Caveat:
     """Why a site's changes cannot be told, or not all of them."""
 
-    warning: Literal["unreadable", "redesigned"]
+    warning: Literal["unreadable", "redesigned", "unfinished"]
     reason: str
     url: str  # one of its pages
     time: datetime

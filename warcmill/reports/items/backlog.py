@@ -28,5 +28,5 @@ def backlog(crawl: Crawl, *, load_plugins: bool = False) -> Backlog:
     elif is_outdated:
         reason = "The rules have changed since the items were extracted."
     else:
-        reason = f"The newest {visits:,} of the crawl's visits have not been extracted."
+        reason = "More has been crawled since the items were extracted."
     return Backlog(visits, reason, bool(state.version))

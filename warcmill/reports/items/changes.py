@@ -11,11 +11,12 @@ import orjson
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.history import versions
-from warcmill.items.changes import History, compare_site
+from warcmill.items.changes import Caveat, History, compare_site
 from warcmill.items.identity import Shown
 from warcmill.items.page import Page
 from warcmill.items.state import Extracted
 from warcmill.reports.items.view import dataset, on_hosts
+from warcmill.reports.standing import list_wanted
 from warcmill.reports.tables import connect, explaining_damage, plain
 
 Row = dict[str, Any]
@@ -28,10 +29,21 @@ _SUPERSEDED = """
     SELECT max(time) FILTER (time < newest AND result != 'failed'), max(time)
     FROM (SELECT time, result, max(time) OVER (PARTITION BY url) AS newest FROM visits WHERE is_page)
 """
+_CHOSEN = f"""
+    SELECT url, site, time, is_page, result, reason, redirect_to FROM visits
+    WHERE (len($domains) = 0 OR {on_hosts("$domains")}) AND NOT {on_hosts("$opted_out")}
+"""
+_UNVISITED = f"""
+    WITH waiting AS (
+        SELECT site, url, max(time) AS time FROM ({_CHOSEN})
+        GROUP BY ALL HAVING bool_or(result = 'read') AND max(time) <= $since
+    )
+    SELECT site, min(url), max(time), count(*) FROM waiting JOIN wanted USING (url)
+    WHERE next_fetch <= $since AND $since < (SELECT max(time) FROM visits)
+    GROUP BY site ORDER BY site
+"""
 _HISTORIES = f"""
-    WITH chosen AS (SELECT url, site, time, is_page, result, reason, redirect_to FROM visits
-        WHERE (len($domains) = 0 OR {on_hosts("$domains")}) AND NOT {on_hosts("$opted_out")}
-    ),
+    WITH chosen AS ({_CHOSEN}),
     active AS (SELECT site FROM chosen GROUP BY site HAVING max(time) > $since OR arg_max(result, time) = 'failed'),
     histories AS (
         SELECT site, url, bool_and(is_page) AS is_page, min(time) AS first_visit, max(time) AS last_visit,
@@ -49,14 +61,14 @@ _HISTORIES = f"""
             max(time) FILTER (result = 'read') AS after_time
         FROM chosen SEMI JOIN active USING (site) GROUP BY site, url
     ),
-    wanted AS (SELECT DISTINCT url, unnest([before_time, after_time]) AS time FROM histories WHERE is_page),
+    compared AS (SELECT DISTINCT url, unnest([before_time, after_time]) AS time FROM histories WHERE is_page),
     shown AS (
         SELECT url, time, list([type, role, link, fields, methods] ORDER BY position) AS items
-        FROM item_rows SEMI JOIN wanted USING (url, time) GROUP BY ALL
+        FROM item_rows SEMI JOIN compared USING (url, time) GROUP BY ALL
     ),
     readings AS (
         SELECT url, time, {{title: title, lines: lines, skeleton: skeleton, broken: broken_rules, items: items}} AS page
-        FROM visits SEMI JOIN wanted USING (url, time) LEFT JOIN shown USING (url, time) WHERE result = 'read'
+        FROM visits SEMI JOIN compared USING (url, time) LEFT JOIN shown USING (url, time) WHERE result = 'read'
     )
     SELECT h.*, urls.referrer, urls.first_seen, b.page AS before, a.page AS after
     FROM histories h LEFT JOIN urls USING (url)
@@ -71,7 +83,7 @@ def changes(crawl: Crawl, since: datetime | None = None, domains: Sequence[str] 
     """Without `since`, against the crawl before the last. `sites` and `pages` count those that were compared."""
     state = Extracted.newest(crawl.store)
     report: Row = {"sites": 0, "pages": 0, "changes": [], "warnings": []}
-    with connect(crawl, ["urls"]) as connection:
+    with connect(crawl, ["urls", "scope"]) as connection:
         connection.register("visits", dataset(crawl.store, state, "visits"))
         connection.register("item_rows", dataset(crawl.store, state, "items"))
         since = since or _end_of_previous_crawl(crawl, connection)
@@ -83,6 +95,13 @@ def changes(crawl: Crawl, since: datetime | None = None, domains: Sequence[str] 
             report["warnings"] += ({"site": site, **vars(caveat)} for caveat in compared.caveats)
             report["sites"] += bool(compared.pages)
             report["pages"] += compared.pages
+        list_wanted(connection, crawl.settings)
+        down = {warning["site"] for warning in report["warnings"] if warning["warning"] == "unreadable"}
+        report["warnings"] += (
+            {"site": site, **vars(Caveat("unfinished", "the crawl has not visited every page again", *about))}
+            for site, *about in connection.sql(_UNVISITED, params=values).fetchall()
+            if site not in down
+        )
     return plain({"since": since, **report})
 
 

@@ -17,9 +17,20 @@ from warcmill.records import CaptureLocation
 from warcmill.reports.lookup import Lookup, Row, first_row
 from warcmill.urls import host_of
 
+KNOWN_FIELDS = (
+    *("name", "price", "currency", "sku", "availability", "brand", "gtin", "mpn", "id", "url", "image"),
+    *("title", "headline", "author", "published", "description", "telephone", "address", "opening_hours"),
+)
 _TRIED = 12  # other pages
 _MAX_NEIGHBOURS = 100
 _MAX_REDIRECTS = 5
+
+
+def field_named(typed: str) -> str:
+    """`Price`, as a spreadsheet's header has it, is the field `price`, and `Delivery time` is `delivery_time`."""
+    words = typed.split()
+    name = "_".join(words)
+    return name.lower() if len(words) > 1 or name.lower() in KNOWN_FIELDS else name
 
 
 class Html(NamedTuple):
@@ -80,7 +91,7 @@ def trial(rules: Sequence[Rule], examples: Sequence[Html], archive: ArchivedPage
             {
                 "name": rule.name,
                 "url": list(rule.urls),
-                "is_listing": bool(rule.each),
+                "listing": bool(rule.each),
                 "fields": {field.name: field.type for field in rule.fields},
                 "examples": results(rule, examples),
                 "others": results(rule, islice(archive.others_for(rule, urls), _TRIED) if archive else ()),
