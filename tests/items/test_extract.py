@@ -69,7 +69,8 @@ def assert_tidy(folder):
 def test_only_new_segments_are_read(two_crawls, extracted, tmp_path, in_process):
     folder = shutil.copytree(two_crawls.first, tmp_path / "crawl")
     first = extract(driver_of(folder))
-    assert extract(driver_of(folder)) | {"total": 0} == dict.fromkeys(("pages", "items", "unusable", "total"), 0) | {
+    assert extract(driver_of(folder)) == dict.fromkeys(("pages", "items", "unusable"), 0) | {
+        "total_items": first["items"],
         "segments": [], "unfinished": [], "examples": [], "redone": False, "types": {}, "broken_rules": {},
     }  # fmt: skip
     shutil.copytree(two_crawls.folder, folder, dirs_exist_ok=True)

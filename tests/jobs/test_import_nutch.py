@@ -72,7 +72,7 @@ def test_importing_again_changes_nothing_in_any_format_or_chunks(tmp_path, monke
     first = run_import(tmp_path, DUMPS / "dump.txt").head
     monkeypatch.setattr(importing, "CHUNK_RECORDS", 4)
     again = run_import(tmp_path, DUMPS)
-    has(again.report, records=27, new=0)
+    has(again.report, records=27, new_urls=0)
     assert again.head == first
 
 
@@ -99,7 +99,7 @@ def test_bad_records_are_reported_while_the_good_go_in(tmp_path, monkeypatch):
     (dump / "_SUCCESS").touch()
     (dump / ".part-r-00000.gz.crc").write_bytes(b"crc\0\0\0\2\0")
     stored = run_import(tmp_path / "crawl", dump, watcher=(listener := Listener()))
-    has(stored.report, new=9, bad_records=5)
+    has(stored.report, new_urls=9, bad_records=5)
     assert listener.heard == [("part-r-00000.gz", 10), ("part-r-00000.gz", 11), "3 more records are bad."]
 
 
@@ -119,7 +119,7 @@ def test_dumps_and_crawl_on_s3(monkeypatch):
         dumps = open_store(f"s3://{minio.make_bucket()}")
         dumps.write("dump/part-r-00000.gz", gzip.compress((DUMPS / "dump.txt").read_bytes()))
         places = dumps.location, dumps.url("dump"), dumps.url("dump/part-r-00000.gz")
-        has(run_import(f"s3://{minio.make_bucket()}/crawl", *places).report, records=27, new=9)
+        has(run_import(f"s3://{minio.make_bucket()}/crawl", *places).report, records=27, new_urls=9)
 
 
 def test_a_crawl_goes_on_with_only_what_is_due(tmp_path):
