@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ os.environ.update(
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     SPARK_LOCAL_IP="127.0.0.1",
 )
+# A background job ignores SIGINT, and so would the shell scripts that the tests press Ctrl-C on.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,8 @@ ONE_TRY = {"fetch.retry_waits": [600]}
 
 def test_a_cause_is_that_of_the_host_that_is_named_and_https_that_fell_back_holds_nothing(tmp_path):
     with LoopbackWeb({"bare.test": FINE, "down.test": lambda _: text("Later", 503)}) as web:
-        run_crawl(tmp_path, web, ONE_TRY, [f"bare.test:{web.port}", web.url("down.test")])
+        # The site speaks no TLS, and may leave the first try unanswered.
+        run_crawl(tmp_path, web, ONE_TRY | {"timeout": 3}, [f"bare.test:{web.port}", web.url("down.test")])
         left = outlook(open_driver(tmp_path, web).crawl)
     assert left["standings"]["robots_deferred"]["example"] == "down.test"
     assert left["causes"] == {"robots_deferred": "http_503"}
