@@ -55,6 +55,7 @@ def test_set_takes_one_pattern_or_a_list(assignment, patterns):
         ("agent=my bot/1.0", "one word"),
         ("dns.servers=localhost", "dns.servers"),
         ("dns.servers=[::1]:99999", "1 to 65535"),
+        ("dns.servers=::1]", "dns.servers"),
         ("fetch.proxy=socks5://proxy.test", "http:// or https://"),
         ("allow_ranges=10.0.0.0/40", "allow_ranges"),
         ("fetch.headers.Host=a.test", "cannot be set here"),

@@ -121,10 +121,9 @@ class DnsSettings(Section):
     @classmethod
     def _servers_are_addresses(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
         for server in servers:
-            parts = re.fullmatch(r"(\[.*\]|[^:]*)(?::(\d+))?", server)
-            address, port = parts.groups() if parts else (server, None)
-            ipaddress.ip_address(address.removeprefix("[").removesuffix("]"))
-            if port and not 0 < int(port) < 65_536:
+            parts = re.fullmatch(r"(?:\[(.*)\]|([^:]*))(?::(\d+))?", server)
+            ipaddress.ip_address(parts[1] or parts[2] or server if parts else server)
+            if parts and parts[3] and not 0 < int(parts[3]) < 65_536:
                 raise ValueError(f"the port of {server} must be from 1 to 65535")
         return servers
 
