@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from warcmill import __version__
 from warcmill.config.units import Bytes, Count, Seconds, Strings
 from warcmill.languages import language_code
+from warcmill.memory import MIB, MIN_TASK_MEMORY
 from warcmill.urls import DEFAULT_DROP_PARAMETERS, TrapLimits
 
 DAY = 86_400
-MIB = 1 << 20
 _CONTINUOUS_ROUND = 90
 _TRAPS = TrapLimits()
 _TRACKERS = (
@@ -282,6 +282,8 @@ class SparkSettings(Section):
     """Such as spark://host:7077 or yarn. Unset: spark-submit's, or else this machine's cores."""
     conf: dict[str, str] = {}
     """Spark properties."""
+    task_memory: Bytes | None = Field(default=None, ge=MIN_TASK_MEMORY)
+    """For one task, its parser included. Unset: its share of the executor's memory overhead, or of this machine."""
 
 
 class Settings(Section):
