@@ -13,7 +13,7 @@ ROW_GROUP_ROWS = 100_000
 _ENCODINGS = {
     "url": "DELTA_BYTE_ARRAY",
     **dict.fromkeys(("digest", "minhash", "etag", "title"), "DELTA_LENGTH_BYTE_ARRAY"),
-    **dict.fromkeys(("rank", "topic"), "BYTE_STREAM_SPLIT"),
+    **dict.fromkeys(("rank", "topic"), "PLAIN"),  # BYTE_STREAM_SPLIT is smaller, but Spark cannot read it.
     **dict.fromkeys(("simhash", "fingerprint", "last_modified", "capture_offset", "capture_length"), "PLAIN"),
     **dict.fromkeys(("first_seen", "next_fetch", "last_fetch", "last_change", "capture_time"), "PLAIN"),
     **dict.fromkeys(("started", "ended"), "PLAIN"),
