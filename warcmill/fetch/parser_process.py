@@ -5,6 +5,7 @@ import pickle
 import subprocess
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from gevent import socket
 from gevent.event import Event
@@ -81,7 +82,8 @@ class ParserProcess:
             theirs.setblocking(True)
             os.set_blocking(theirs.fileno(), True)
             for end in self._socket, theirs:
-                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
+                with suppress(OSError):  # Linux trims a size over its limit, but macOS refuses it.
+                    end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
             command, environment = child_command("warcmill.fetch.parser_child")
             self._process = subprocess.Popen(
                 command,
