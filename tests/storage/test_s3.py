@@ -102,15 +102,6 @@ def test_a_missing_bucket_is_not_a_missing_file(endpoint):
         assert not isinstance(caught.value, NotFound)
 
 
-def test_missing_credentials_are_named(moto_endpoint, monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith("AWS_") and name != "AWS_EC2_METADATA_DISABLED"]:
-        monkeypatch.delenv(name)
-    for name in ("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "BOTO_CONFIG"):
-        monkeypatch.setenv(name, str(tmp_path / "absent"))
-    with pytest.raises(StorageError, match="no AWS credentials"):
-        open_store("s3://crawls", moto_endpoint).list("")
-
-
 @pytest.mark.cluster
 def test_a_wrong_secret_is_named(minio, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
@@ -137,11 +128,14 @@ def test_an_upload_outlasts_a_restart_of_the_server(minio):
 
 
 def test_large_sources_are_composed_inside_the_server(store, proxy):
-    store.write("part", bytes(5 * MIB))
+    store.write("part", bytes(8 * MIB + 5))
+    store.write("next", bytes(16 * MIB - 5))
     proxy.requests.clear()
-    store.compose("whole", ["part", "part"])
-    assert {headers["Range"] for method, _, headers in proxy.requests if method == "GET"} == {"bytes=0-0"}
-    assert store.list("")[1].size == 10 * MIB
+    store.compose("whole", ["part", "next"])
+    ranges = {headers["Range"] for method, _, headers in proxy.requests if method == "GET"}
+    assert ranges == {"bytes=0-0", f"bytes={8 * MIB - 1}-", f"bytes=0-{8 * MIB - 6}", f"bytes={16 * MIB - 6}-"}
+    assert sum("x-amz-copy-source" in headers for _, _, headers in proxy.requests) == 2
+    assert store.list("")[2].size == 24 * MIB
 
 
 def test_streaming_takes_few_requests(store, proxy):

@@ -7,12 +7,15 @@ from urllib.parse import urlsplit
 
 
 class FlakyProxy(ThreadingHTTPServer):
-    def __init__(self, upstream):
+    """Each of `habits` sees every request, and may change its headers or return (status, S3 error code)."""
+
+    def __init__(self, upstream, *habits):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.upstream = urlsplit(upstream).netloc
         self.endpoint = f"http://127.0.0.1:{self.server_port}"
         self.requests = []  # (method, path, headers)
         self.faults = []
+        self.habits = habits
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -44,7 +47,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = True
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append((self.command, self.path, self.headers))
-        fault = self.server.take_fault(self.requestline)
+        refusals = (habit(self, body) for habit in self.server.habits)
+        fault = self.server.take_fault(self.requestline) or next(filter(None, refusals), None)
         if isinstance(fault, tuple):
             # AWS quotes the access key in some of its errors.
             error = f"<Error><Code>{fault[1]}</Code><Message>{self.headers['Authorization']}</Message></Error>"

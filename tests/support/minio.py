@@ -96,9 +96,13 @@ class Minio:
         text = (POLICIES / f"{role}-policy.json").read_text().replace("BUCKET", bucket).replace("PREFIX", prefix)
         policy = json.loads(text)
         policy["Statement"] = [one for one in policy["Statement"] if one["Action"][0].startswith("s3:")]
+        return self.keys_for(policy)
+
+    def keys_for(self, policy):
+        """Environment variables with keys that MinIO allows only what an IAM policy does."""
         session = boto3.Session(ACCESS_KEY, SECRET_KEY, region_name="us-east-1")
         keys = session.client("sts", endpoint_url=self.endpoint).assume_role(
-            RoleArn=f"arn:aws:iam::0:role/{role}", RoleSessionName=role, Policy=json.dumps(policy)
+            RoleArn="arn:aws:iam::0:role/test", RoleSessionName="test", Policy=json.dumps(policy)
         )["Credentials"]
         return {
             "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],

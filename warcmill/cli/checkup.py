@@ -7,7 +7,6 @@ import shutil
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
@@ -19,6 +18,7 @@ from warcmill.cli.output import counted, size
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.storage import Store, open_store
+from warcmill.storage.probe import probe
 from warcmill.storage.store import TEMP_FOLDER
 
 _REINSTALL = f"{sys.executable} -m pip install --force-reinstall"
@@ -154,23 +154,24 @@ def _browser(settings: Settings) -> Finding:
 
 
 def _store(folder: str, settings: Settings) -> Finding:
-    store, key = open_store(folder, settings.s3.endpoint), f"doctor-{uuid.uuid4().hex}"
-    first = store.create(key, b"first")
+    from warcmill.storage.s3 import S3Store
+
+    store = open_store(folder, settings.s3.endpoint)
     try:
-        is_exclusive = first and not store.create(key, b"second") and store.read(key) == b"first"
+        probe(store)
     finally:
-        store.delete([key])
         _leave_empty(store)
-    if not is_exclusive:
-        mend = "Leases and commits depend on it. Use a server that honours If-None-Match on PUT, or a folder."
-        return Finding("failed", f"{store.location} does not honour create-if-absent", mend)
-    return Finding("ok", f"{store.location} is writable and honours create-if-absent")
+    detail = f"{store.location} is writable and honours create-if-absent"
+    if isinstance(store, S3Store) and store.unfinished_uploads() is None:
+        mend = "Allow s3:ListBucketMultipartUploads, or give the bucket a lifecycle rule that aborts them."
+        return Finding("warning", f"{detail}, but does not list its unfinished uploads", mend)
+    return Finding("ok", detail)
 
 
 def _leave_empty(store: Store) -> None:
     """`demo` wants a folder that is empty."""
-    if (root := store.local_path("")) and os.listdir(root) == [TEMP_FOLDER]:
-        with suppress(OSError):
+    with suppress(OSError):
+        if (root := store.local_path("")) and os.listdir(root) == [TEMP_FOLDER]:
             (root / TEMP_FOLDER).rmdir()
 
 

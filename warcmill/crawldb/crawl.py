@@ -15,6 +15,7 @@ from warcmill.net.proxy import parse_proxy
 from warcmill.net.request import RequestHeaders
 from warcmill.scoring import build_scorer
 from warcmill.storage import NotFound, Store, open_store
+from warcmill.storage.probe import probe
 from warcmill.textfiles import read_text_file
 from warcmill.urls import UrlRules
 
@@ -75,7 +76,10 @@ class Crawl:
     def save_settings(self) -> None:
         model = {self.settings.focus.model: self.focus_model} if self.focus_model else {}
         document = {"settings": sources.to_save(self.choices), "files": self.rule_files | model}
-        if document != read_json(self.store, SETTINGS):
+        saved = read_json(self.store, SETTINGS)
+        if saved is None:  # This creates the crawl.
+            probe(self.store)
+        if document != saved:
             write_json(self.store, SETTINGS, document)
 
 

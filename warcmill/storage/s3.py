@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from warcmill.errors import StorageError, UsageError
 from warcmill.storage.s3_bucket import WRITE_TOKEN, Bucket
+from warcmill.storage.s3_clients import clients_for
 from warcmill.storage.s3_errors import Refused
 from warcmill.storage.s3_reader import RangeReader
 from warcmill.storage.s3_upload import Upload
@@ -104,14 +105,30 @@ class S3Store:
     def delete(self, keys: Iterable[str]) -> None:
         objects = [{"Key": self._key(key)} for key in keys]
         for start in range(0, len(objects), _DELETES_PER_REQUEST):
-            batch = {"Objects": objects[start : start + _DELETES_PER_REQUEST], "Quiet": True}
-            # A batch succeeds even if some of its keys fail. Alone, those are retried and explained like any request.
-            for failed in self._bucket.call("delete in", "delete_objects", Delete=batch).get("Errors", ()):
+            # Alone, a key that failed is retried and explained like any request.
+            for failed in self._delete_batch(objects[start : start + _DELETES_PER_REQUEST]):
                 self._bucket.call("delete", "delete_object", Key=failed["Key"])
 
     def sweep(self, older_than: float) -> int:
         cutoff = self.now() - older_than
-        return sum(self._abort_if_idle(upload, cutoff) for upload in builtins.list(self._uploads()))
+        return sum(self._abort_if_idle(upload, cutoff) for upload in self.unfinished_uploads() or ())
+
+    def unfinished_uploads(self) -> builtins.list[dict[str, Any]] | None:
+        """The multipart uploads under the root, or None where the server or our rights give no list of them."""
+        uploads: builtins.list[dict[str, Any]] = []
+        markers: dict[str, str] = {}
+        while True:
+            try:
+                # The whole bucket's, because MinIO takes a prefix here for one object's name and finds nothing.
+                page = self._bucket.call("list the uploads in", "list_multipart_uploads", **markers)
+            except Refused as refused:
+                if refused.is_unavailable:
+                    return None
+                raise
+            uploads += (upload for upload in page.get("Uploads", ()) if upload["Key"].startswith(self._root))
+            if not page.get("IsTruncated"):
+                return uploads
+            markers = {"KeyMarker": page["NextKeyMarker"], "UploadIdMarker": page["NextUploadIdMarker"]}
 
     def now(self) -> float:
         try:
@@ -122,12 +139,9 @@ class S3Store:
     def arrow_filesystem(self) -> tuple[FileSystem, str]:
         # pyarrow's own client and not a PyFileSystem over `open`: Arrow's threads go on reading ahead after a LIMIT,
         # and abort the process if they call into Python while it exits.
-        from pyarrow.fs import AwsStandardS3RetryStrategy, S3FileSystem
-
         # Our own request comes first, so that a missing bucket or a wrong key is explained in our words.
         region = self._answer_headers().get("x-amz-bucket-region")
-        retries = AwsStandardS3RetryStrategy(max_attempts=6)
-        filesystem = S3FileSystem(**self._bucket.arrow_options(region), retry_strategy=retries)
+        filesystem = clients_for(self._bucket.endpoint).arrow_filesystem(self._bucket.name, region)
         return filesystem, self.location.removeprefix("s3://")
 
     def _answer_headers(self) -> dict[str, str]:
@@ -148,15 +162,15 @@ class S3Store:
                 return
             arguments["ContinuationToken"] = page["NextContinuationToken"]
 
-    def _uploads(self) -> Iterator[dict[str, Any]]:
-        # The whole bucket's, because MinIO takes a prefix here for one object's name and finds nothing.
-        markers: dict[str, str] = {}
-        while True:
-            page = self._bucket.call("list the uploads in", "list_multipart_uploads", **markers)
-            yield from (upload for upload in page.get("Uploads", ()) if upload["Key"].startswith(self._root))
-            if not page.get("IsTruncated"):
-                return
-            markers = {"KeyMarker": page["NextKeyMarker"], "UploadIdMarker": page["NextUploadIdMarker"]}
+    def _delete_batch(self, objects: builtins.list[dict[str, str]]) -> builtins.list[dict[str, str]]:
+        """Returns those that are left: a batch succeeds even if some of its keys fail."""
+        try:
+            answer = self._bucket.call("delete in", "delete_objects", Delete={"Objects": objects, "Quiet": True})
+        except Refused as refused:
+            if refused.is_unavailable:
+                return objects
+            raise
+        return answer.get("Errors", [])
 
     def _abort_if_idle(self, upload: dict[str, Any], cutoff: float) -> bool:
         which = {"Key": upload["Key"], "UploadId": upload["UploadId"]}
@@ -167,7 +181,7 @@ class S3Store:
                 return False
             self._bucket.call("abandon", "abort_multipart_upload", **which)
         except Refused as refused:
-            if refused.code != "NoSuchUpload":
+            if refused.code != "NoSuchUpload" and not refused.is_unavailable:
                 raise
             return False
         return True

@@ -1,18 +1,14 @@
 """Requests to one bucket, with the one retry loop that all of them share."""
 
-import functools
-import os
 import random
 import re
 import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import boto3
-from botocore.config import Config
-
-from warcmill.errors import StorageError, UsageError
+from warcmill.errors import UsageError
 from warcmill.storage import s3_errors
+from warcmill.storage.s3_clients import clients_for
 from warcmill.storage.s3_errors import Refused
 from warcmill.storage.store import NotFound
 
@@ -22,15 +18,6 @@ WRITE_TOKEN = "warcmill-write"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{1,254}")
 _ENDPOINT = re.compile(r"https?://(\[[0-9a-fA-F:.]+\]|[A-Za-z0-9.-]+)(:(?P<port>[0-9]{1,5}))?(/[\w./-]*)?")
 _LONGEST_PAUSE = 2.0
-_CONFIG = Config(
-    retries={"total_max_attempts": 1},  # botocore's own retries neither keep to a time nor cover reading the body.
-    connect_timeout=5,
-    read_timeout=15,
-    max_pool_connections=32,
-    # Many S3-compatible servers reject the trailing checksums that botocore otherwise sends.
-    request_checksum_calculation="when_required",
-    response_checksum_validation="when_required",
-)
 
 
 class Status(NamedTuple):
@@ -69,13 +56,13 @@ class Bucket:
         failures = 0
         while True:
             try:
-                return self._attempt(operation, arguments)
+                return clients_for(self.endpoint).request(self.name, operation, arguments)
             except s3_errors.FAILURES as error:
                 failures += 1
                 # There is always a second try, as one dead connection can use up all the patience.
                 if not s3_errors.is_passing(error) or (failures > 1 and time.monotonic() >= deadline):
                     url = self.url(arguments.get("Key") or arguments.get("Prefix", ""))
-                    raise s3_errors.explain(error, action, url, self.endpoint or "S3") from None
+                    raise s3_errors.explain(error, action, operation, url, self.endpoint or "S3") from None
             time.sleep(min(0.025 * 2 ** min(failures, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1))
 
     def read(self, key: str, offset: int, length: int | None, etag: str | None = None) -> bytes:
@@ -108,42 +95,7 @@ class Bucket:
         except NotFound:
             return False
 
-    def arrow_options(self, region: str | None) -> dict[str, Any]:
-        """What makes pyarrow's S3FileSystem reach the same server under the same identity."""
-        session, client = self._connection()
-        keys = session.get_credentials().get_frozen_credentials()
-        endpoint = client.meta.endpoint_url  # It may come from ~/.aws/config.
-        return {
-            "access_key": keys.access_key,
-            "secret_key": keys.secret_key,
-            "session_token": keys.token,
-            "region": region or session.region_name or "us-east-1",
-            "endpoint_override": self.endpoint or (None if ".amazonaws.com" in endpoint else endpoint),
-            "tls_ca_file_path": os.environ.get("AWS_CA_BUNDLE"),
-        }
-
-    def _connection(self) -> tuple[boto3.Session, Any]:
-        identity = tuple(os.environ.get(f"AWS_{name}") for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "PROFILE"))
-        return _connect(self.endpoint, os.getpid(), identity)
-
-    def _attempt(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        _, client = self._connection()
-        answer = getattr(client, operation)(Bucket=self.name, **arguments)
-        if "Body" in answer:
-            answer["Body"] = answer["Body"].read()
-        return answer
-
 
 def _is_endpoint(text: str) -> bool:
     match = _ENDPOINT.fullmatch(text)
     return match is not None and int(match["port"] or 0) < 1 << 16
-
-
-@functools.lru_cache(maxsize=16)
-def _connect(endpoint: str | None, _pid: int, _identity: tuple[str | None, ...]) -> tuple[boto3.Session, Any]:
-    """The pid is in the cache's key because a forked child must not share its parent's connections."""
-    try:
-        session = boto3.Session()
-        return session, session.client("s3", endpoint_url=endpoint, config=_CONFIG)
-    except ValueError:
-        raise StorageError("The S3 endpoint or region is not valid. Check it, also in ~/.aws/config.") from None

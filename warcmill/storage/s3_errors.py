@@ -30,7 +30,6 @@ _FULL = "the S3 server is full. Free some space and run the same command again"
 _EXPLANATIONS = {
     "NoSuchBucket": "there is no such bucket. Create it, or check its name and the endpoint",
     "InvalidBucketName": "no bucket can have that name. Check its spelling",
-    "AccessDenied": "permission denied. These credentials must be allowed to list, get, put and delete there",
     "InvalidAccessKeyId": _BAD_KEYS,
     "SignatureDoesNotMatch": _BAD_KEYS,
     "InvalidToken": _BAD_KEYS,
@@ -45,12 +44,32 @@ _EXPLANATIONS = {
     "NoSuchUpload": "the unfinished upload was removed. Run the same command again",
     "PreconditionFailed": "it was replaced meanwhile. Run the same command again",
 }
+_RIGHTS = {
+    "list_objects_v2": "s3:ListBucket",
+    # Without the right to list, AWS also denies that an absent object is absent.
+    **dict.fromkeys(("get_object", "head_object"), "s3:GetObject and s3:ListBucket"),
+    **dict.fromkeys(("delete_object", "delete_objects"), "s3:DeleteObject"),
+    "upload_part_copy": "s3:GetObject and s3:PutObject",
+}
+_UNAVAILABLE = {"AccessDenied", "NotImplemented", "MethodNotAllowed", "403", "405", "501"}
 
 
 class Refused(StorageError):
     """The server understood and said no. `code` is its name for the reason."""
 
     code = ""
+
+    @property
+    def is_unavailable(self) -> bool:
+        """Whether the server lacks the operation, or the credentials lack the right to it."""
+        return self.code in _UNAVAILABLE
+
+
+def is_denial(error: Exception, *, signed: bool) -> bool:
+    """Whether a request failed for who sent it. Some servers call an unsigned request a bad one."""
+    if not isinstance(error, boto.ClientError):
+        return isinstance(error, boto.NoCredentialsError)
+    return not is_passing(error) and _code_and_status(error)[1] in ((401, 403) if signed else (400, 401, 403))
 
 
 def is_passing(error: Exception) -> bool:
@@ -60,7 +79,7 @@ def is_passing(error: Exception) -> bool:
     return code in _THROTTLED or code in _TRY_AGAIN or status in (408, 429, 500, 502, 503, 504)
 
 
-def explain(error: Exception, action: str, url: str, server: str) -> StorageError:
+def explain(error: Exception, action: str, operation: str, url: str, server: str) -> StorageError:
     if not isinstance(error, boto.ClientError):
         return StorageError(f"Cannot {action} {url}: {_explain_unanswered(error, server)}.")
     code, status = _code_and_status(error)
@@ -73,7 +92,9 @@ def explain(error: Exception, action: str, url: str, server: str) -> StorageErro
             f"Cannot {action} {url}: {server} keeps failing ({code}). Run the same command again when it is back."
         )
     unknown = f"the server refused ({code}). Check the location, the endpoint and the bucket's policy"
-    refused = Refused(f"Cannot {action} {url}: {_EXPLANATIONS.get(code, unknown)}.")
+    denied = f"permission denied. These credentials need {_RIGHTS.get(operation, 's3:PutObject')} there"
+    reason = denied if code == "AccessDenied" else _EXPLANATIONS.get(code, unknown)
+    refused = Refused(f"Cannot {action} {url}: {reason}.")
     refused.code = code
     return refused
 

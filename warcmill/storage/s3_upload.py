@@ -3,16 +3,15 @@
 import uuid
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 from warcmill.errors import StorageError
 from warcmill.storage.s3_bucket import WRITE_TOKEN, Bucket
 from warcmill.storage.s3_errors import Refused
 
-_SMALLEST_PART = 5 << 20  # S3's rule for every part but the last.
+# R2 takes only parts of one size, the last excepted. S3 wants at least 5 MiB, and no more than 10,000.
 _PART = 8 << 20
-_LARGEST_COPY = 128 << 20  # The server is silent while it copies, and must answer within the read timeout.
+_MOST_PARTS = 10_000
 
 
 class Upload:
@@ -39,33 +38,30 @@ class Upload:
     def append(self, data: bytes | memoryview) -> None:
         rest = memoryview(data)
         while rest:
-            # S3 allows 10,000 parts, so they grow.
-            room = (_PART << (len(self._parts) // 1000)) - len(self._pending)
+            room = _PART - len(self._pending)
             self._pending += rest[:room]
             if len(rest) >= room:
                 self._send_pending()
             rest = rest[room:]
 
     def append_object(self, source: str) -> None:
-        """Copy inside the server what can form parts of its own. Only the scraps pass through this machine."""
+        """Copy inside the server each part that lies within the source. Only the ends pass through this machine."""
         size, etag, _ = self._bucket.status(source)
-        top_up = max(0, _SMALLEST_PART - len(self._pending)) if self._pending else 0
-        if size - top_up < _SMALLEST_PART:
+        top_up = -len(self._pending) % _PART
+        starts = range(top_up, size - _PART + 1, _PART)
+        if not starts:
             self.append(self._bucket.read(source, 0, None, etag))
             return
         if top_up:
             self.append(self._bucket.read(source, 0, top_up, etag))
-        if self._pending:
-            self._send_pending()
-        pieces = -(-(size - top_up) // _LARGEST_COPY)
-        cuts = [top_up + (size - top_up) * piece // pieces for piece in range(pieces + 1)]
-        for start, end in pairwise(cuts):
+        for start in starts:
             self._send_part(
                 "upload_part_copy",
                 CopySource={"Bucket": self._bucket.name, "Key": source},
-                CopySourceIfMatch=etag,
-                CopySourceRange=f"bytes={start}-{end - 1}",
+                CopySourceRange=f"bytes={start}-{start + _PART - 1}",
             )
+        # R2 takes no condition on a copy. So the last byte copied is read with the rest, and the condition is on that.
+        self.append(self._bucket.read(source, starts[-1] + _PART - 1, None, etag)[1:])
 
     def _send_pending(self) -> None:
         self._send_part("upload_part", Body=bytes(self._pending))
@@ -75,6 +71,11 @@ class Upload:
         if self._id is None:
             self._id = self._call("create_multipart_upload", Metadata={WRITE_TOKEN: self._token})["UploadId"]
         number = len(self._parts) + 1
+        if number > _MOST_PARTS:
+            raise StorageError(
+                f"Cannot write {self._bucket.url(self._key)}: a file on S3 can have at most "
+                f"{_PART * _MOST_PARTS >> 30} GiB here. Write it to a folder."
+            )
         answer = self._call(operation, UploadId=self._id, PartNumber=number, **arguments)
         self._parts.append({"PartNumber": number, "ETag": answer.get("CopyPartResult", answer)["ETag"]})
 

@@ -73,7 +73,7 @@ class Store(Protocol):
         """Remove those of the objects that exist."""
 
     def sweep(self, older_than: float) -> int:
-        """Drop and count the unfinished writes that have been idle for this many seconds."""
+        """Drop and count the unfinished writes that have been idle for this many seconds, if our rights allow."""
 
     def now(self) -> float:
         """The time on the clock that stamps `Entry.modified`, which need not agree with this machine's."""
