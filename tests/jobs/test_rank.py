@@ -10,14 +10,19 @@ from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.inline_cli import command_line
 from warcmill.demo import html, links, redirect, static_site, text
 from warcmill.jobs.rank import rank
+from warcmill.records import LinkKind
 
 FOLDER = "projects/hyperlinkgraph/main"
 A, WWW, B, OUT, ADDRESS = (f"http://{h}:{{port}}" for h in ("a.test", "www.a.test", "b.test", "1.out.test", "[::1]"))
 LEAVES = [f"/leaf{number}" for number in range(25)]
 EDGES = {
-    f"{A}/": [f"{A}/changed", f"{A}/emptied", f"{A}/removed", f"{A}/moved", f"{B}/", f"{WWW}/"],
+    f"{A}/": [f"{A}/changed", f"{A}/emptied", f"{A}/removed", f"{A}/moved", f"{A}/list", f"{B}/", f"{WWW}/"],
     f"{A}/changed": [f"{B}/leaf1"],
     f"{A}/moved": [f"{B}/leaf2"],
+    f"{A}/list": [f"{A}/list/2", f"{A}/days/2027-01-30"],
+    f"{A}/list/2": [f"{A}/list/3"],
+    f"{A}/list/3": [f"{B}/leaf4"],
+    f"{A}/days/2027-01-30": [f"{A}/days/2027-01-31"],
     f"{WWW}/": [f"{A}/", f"{OUT}/", f"{ADDRESS}/"],
     f"{B}/": [f"{WWW}/", *(B + leaf for leaf in LEAVES)],
 }
@@ -31,6 +36,11 @@ def sites():
         "/emptied": [before, html("No links now")],
         "/removed": [before, text("Gone", 410)],
         "/moved": [before, redirect(f"{B}/leaf2")],
+        "/list": html('<a rel=next href="/list/2">Older</a> <a href="/days/2027-01-30">A day</a>'),
+        "/list/2": html('<link rel=next href="/list/3">'),
+        "/list/3": html(f'<meta http-equiv=refresh content="0; url={B}/leaf4">'),
+        "/days/2027-01-30": links("/days/2027-01-31"),
+        "/days/2027-01-31": html("The last day"),
     }
     b = {"/": links(*EDGES[f"{B}/"]), **{leaf: html(leaf) for leaf in LEAVES}}
     return {
@@ -75,6 +85,12 @@ def test_the_page_graph_has_each_pages_newest_links(ranked, web):
     assert sorted(urls) == list(range(len(reference(web))))
     assert sorted(edges) == sorted(reference(web).edges)
     assert ranked.report["page"] == {"vertices": len(urls), "edges": len(edges)}
+
+
+def test_every_kind_of_link_is_an_edge_or_is_left_out_on_purpose(ranked):
+    in_the_test_web = {row["kind"] for row in ranked.rows("links")}
+    assert in_the_test_web == {"link", "next", "calendar", "refresh", "redirect", "nofollow"}
+    assert set(LinkKind) - in_the_test_web == {"sitemap", "feed", "entry", "requisite"}
 
 
 def test_page_scores_agree_with_networkx(ranked, web):

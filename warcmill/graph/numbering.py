@@ -9,13 +9,15 @@ import pyarrow.compute as pc
 
 from warcmill.crawldb.query import query
 from warcmill.graph.blocks import Edges, join_ends
+from warcmill.records import LinkKind
 
 URL_COLUMNS = ("url", "host_key", "state", "redirect_to")
 PAGE_COLUMNS = ("url", "time")
 CAPTURES = "SELECT *, $segment AS segment FROM rows"
 LINK_COLUMNS = ("source", "target", "kind")
 # Redirects come from the CrawlDB, which knows whether they still hold.
-ENDORSING_LINKS = "SELECT source, target, $segment AS segment FROM rows WHERE kind IN ('link', 'calendar', 'refresh')"
+_ENDORSING = (LinkKind.LINK, LinkKind.NEXT, LinkKind.CALENDAR, LinkKind.REFRESH)
+ENDORSING_LINKS = f"SELECT source, target, $segment AS segment FROM rows WHERE kind IN {tuple(map(str, _ENDORSING))}"
 
 _HOST = r"^[^/]*//(?P<host>\[[^\]]*\]|[^/:]*)"
 
