@@ -15,6 +15,7 @@ from warcmill.dedup.lsh import BANDS
 from warcmill.duplicates import changes, documents, matching, verdicts
 from warcmill.jobs.dataflow import By, Dataflow, Part, Source, rows_in
 from warcmill.jobs.driver import Driver, Report
+from warcmill.jobs.exclusive import check_held, only_job
 from warcmill.jobs.stored_rows import applied_files, sources
 from warcmill.jobs.table_updates import ReusableUpdate
 from warcmill.storage import Store
@@ -27,7 +28,8 @@ def dedup(driver: Driver) -> Report:
     store, bucket_rows = driver.crawl.store, driver.crawl.settings.crawldb.bucket_rows
     driver.watcher.stage("dedup")
     update = ReusableUpdate(driver, changes.RULES)
-    with pinned(store) as pin:
+    # Each job commits only its differences, so two at once could mark two pages as each other's duplicate.
+    with only_job(driver, "dedup") as lease, pinned(store) as pin:
         read = driver.read(pin)
         page_files = [file for file in applied_files(store, read) if file.table == PAGES.name]
         urls = sources(store, URLS, (b.file for b in read.tables["urls"]), documents.URL_COLUMNS, documents.HELD_URLS)
@@ -42,6 +44,7 @@ def dedup(driver: Driver) -> Report:
             tables = update(head, [*files, *old])
             return None if tables == head.tables else head.successor("dedup", report, tables=tables)
 
+        check_held(lease)
         driver.commit(pin, apply)
     return driver.finish("dedup", report)
 

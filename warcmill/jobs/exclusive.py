@@ -3,7 +3,7 @@
 import time
 from contextlib import AbstractContextManager
 
-from warcmill.errors import WarcmillError
+from warcmill.errors import StorageError, WarcmillError
 from warcmill.jobs.driver import Driver
 from warcmill.storage.lease import Lease, acquire
 
@@ -23,3 +23,11 @@ def only_job(driver: Driver, stage: str, most_wait: float = MOST_WAIT) -> Abstra
     if lease is None:
         raise WarcmillError(f"Another {stage} job is at work on this crawl. Run `warcmill {stage}` when it has ended.")
     return lease.kept()
+
+
+def check_held(lease: Lease) -> None:
+    """Call it before the job publishes anything, since another may have taken over."""
+    if not lease.held():
+        raise StorageError(
+            f"This job was out of touch with the storage for too long. Run `warcmill {lease.name}` again."
+        )

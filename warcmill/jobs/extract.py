@@ -8,16 +8,14 @@ from functools import partial
 
 from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.segments import TableFile
-from warcmill.errors import StorageError
 from warcmill.items import groups
 from warcmill.items.recipe import Recipe
 from warcmill.items.state import FOLDER, Extracted, collect_garbage, waiting_segments
 from warcmill.items.task import EXAMPLES, Done, extract_share, shares
 from warcmill.jobs.dataflow import By, Dataflow, Part, Source, rows_in
 from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.exclusive import MOST_WAIT, only_job
+from warcmill.jobs.exclusive import MOST_WAIT, check_held, only_job
 from warcmill.storage import Store
-from warcmill.storage.lease import Lease
 
 _KEYS_OF_AN_ITEM = 20
 _MOST_SPREADS = 8
@@ -41,9 +39,9 @@ def extract(driver: Driver, *, most_wait: float = MOST_WAIT) -> Report:
             new = replace(base, version=old.version + 1, segments=[*base.segments, *ready], tables=base.tables + added)
             if new.files("items") != base.files("items"):
                 new = _regrouped(driver, new)
-            _check(lease)
+            check_held(lease)
             new.commit(store)
-        _check(lease)
+        check_held(lease)
         # Somebody may still be reading the version before, so its files stay until the next run.
         collect_garbage(store, old, new)
     report = {"segments": list(ready), "unfinished": unfinished, "redone": bool(old.version) and base is not old}
@@ -94,8 +92,3 @@ def _group(sources: Sequence[Source], prefix: str, flow: Dataflow) -> list[Table
 
 def _write(store: Store, prefix: str, part: Part) -> TableFile:
     return groups.write_groups(store, f"{prefix}-{part.partition:05d}.parquet", part())
-
-
-def _check(lease: Lease) -> None:
-    if not lease.held():
-        raise StorageError("This job was out of touch with the storage for too long. Run `warcmill extract` again.")

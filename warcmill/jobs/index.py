@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from warcmill.crawldb.pins import pinned
-from warcmill.errors import StorageError
 from warcmill.index.zipnum import Block
 from warcmill.indexing.captures import Run, index_share, shares
 from warcmill.indexing.publish import publish
 from warcmill.indexing.shards import ShardPlan, deal, firsts_of, load_shards, plan_shards, write_shard
 from warcmill.indexing.state import IndexState, unindexed
 from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.exclusive import only_job
+from warcmill.jobs.exclusive import check_held, only_job
 from warcmill.storage.lease import Lease
 
 
@@ -45,8 +44,7 @@ def _add(driver: Driver, lease: Lease, collection: str, segments: Sequence[str])
         store.delete(run.key for run in runs)
     replaced = {position for run in runs for position in run.shards}
     kept = [blocks for position, blocks in enumerate(old) if blocks and position not in replaced]
-    if not lease.held():
-        raise StorageError("The index job was out of touch with the storage for too long. Run `warcmill index` again.")
+    check_held(lease)
     publish(store, collection, sorted(block for blocks in kept + written for block in blocks))
     return {"captures": sum(run.captures for run in runs), "shards_written": len(written), "shards_kept": len(kept)}
 

@@ -20,6 +20,7 @@ from warcmill.graph.release import Release
 from warcmill.graph.scores import Scores, all_scores
 from warcmill.jobs.dataflow import By, Dataflow, Part, Source, rows_in
 from warcmill.jobs.driver import Driver, Report
+from warcmill.jobs.exclusive import check_held, only_job
 from warcmill.jobs.stored_graph import StoredGraph, edges_of, shared
 from warcmill.jobs.stored_rows import applied_files, sources
 from warcmill.jobs.table_updates import ReusableUpdate
@@ -34,7 +35,8 @@ def rank(driver: Driver) -> Report:
     store, settings = driver.crawl.store, driver.crawl.settings
     driver.watcher.stage("rank")
     update = ReusableUpdate(driver, changes.RULES)
-    with pinned(store) as pin:
+    # Two at once would mix their graphs' files, whose ids hold for one run only.
+    with only_job(driver, "rank") as lease, pinned(store) as pin:
         read = driver.read(pin)
         if not read.rows("urls"):
             return driver.finish("rank", {level: {"vertices": 0, "edges": 0} for level in LEVELS} | {"output": None})
@@ -50,6 +52,7 @@ def rank(driver: Driver) -> Report:
         rows = read.rows("urls") + sum(file.rows for file in pages + links)
         partitions = math.ceil(rows / _LINKS_PER_ROW / settings.crawldb.bucket_rows)
         files, report = Dataflow(store, pin.folder, partitions, driver.engine).start("rank", job.run)
+        check_held(lease)
         driver.commit(pin, lambda head: head.successor("rank", report, tables=update(head, files)))
     return driver.finish("rank", report)
 
