@@ -4,10 +4,12 @@ import json
 import threading
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from functools import partial
 
 import pytest
 
-from tests.support.crawling import Stored, open_driver, run_crawl
+from tests.support.crawling import InlineEngine, Stored, open_driver, run_crawl
 from tests.support.processes import wait_until, watched
 from tests.support.webs import BRISK, ThreadEngine, assert_whole, one_round, page_visits, tree_site, tree_urls
 from warcmill.crawldb.history import collect_garbage, rollback, stored_files, versions
@@ -22,6 +24,7 @@ from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
 from warcmill.jobs.loop import crawl_loop
 from warcmill.jobs.updatedb import updatedb
+from warcmill.storage.lease import inspect_lease
 
 PAGES = 7
 
@@ -61,11 +64,99 @@ def test_of_two_clashing_commits_the_loser_builds_on_the_winner(new_driver, web)
 
 
 def test_a_driver_that_always_loses_says_so_and_commits_nothing(new_driver, web):
-    first, second = new_driver(), new_driver()
-    unlucky = overtaken(first, lambda number: inject(second, [web.url("h0.test", f"/{number}")]), COMMIT_TRIES)
+    first = new_driver()
+
+    def commit_without_giving_way(_):
+        new = first.db.head().successor("inject", {})
+        first.crawl.store.create(f"{MANIFESTS}/{new.version:08d}.json", json.dumps(asdict(new)).encode())
+
+    unlucky = overtaken(first, commit_without_giving_way, COMMIT_TRIES)
     with pytest.raises(WarcmillError, match="Nothing is lost"):
         inject(unlucky, [web.url("h1.test")])
     assert web.url("h1.test") not in Stored(first.crawl.store).urls()
+
+
+class SlowEngine(InlineEngine):
+    """Calls `meanwhile` with the name of each job, before the job runs."""
+
+    def __init__(self, meanwhile):
+        super().__init__()
+        self._meanwhile = meanwhile
+
+    def map(self, name, work, items):
+        self._meanwhile(name)
+        return super().map(name, work, items)
+
+    def shuffle(self, name, *rest):
+        self._meanwhile(name)
+        return super().shuffle(name, *rest)
+
+
+def test_seeds_that_come_during_generate_cost_it_no_second_try(new_driver, web):
+    rival, jobs = new_driver(), []
+
+    def inject_one(job):
+        jobs.append(job)
+        inject(rival, [web.url("h0.test", f"/late{len(jobs)}")])
+
+    inject(rival, web.seeds)
+    assert generate(new_driver(engine=SlowEngine(inject_one)))["urls"] == len(web.seeds)
+    assert jobs == ["choose URLs", "write fetch lists"]
+    assert rival.db.head().rows("urls") == len(web.seeds) + 2
+
+
+def test_seeds_that_never_stop_coming_do_not_starve_updatedb(new_driver, web):
+    rival, done, injected = new_driver(), threading.Event(), []
+    inject(rival, web.seeds)
+    generate(rival)
+    fetch(rival)
+
+    def inject_until_done():
+        while not done.is_set() and len(injected) < 500:
+            injected.append(web.url("h0.test", f"/late{len(injected)}"))
+            inject(rival, injected[-1:])
+
+    def outlast_an_inject(_):
+        before, lease = rival.db.head().version, partial(inspect_lease, rival.crawl.store, "commit")
+        wait_until(lambda: rival.db.head().version > before or (lease() and lease().alive))
+
+    with ThreadPoolExecutor() as pool:
+        injecting = pool.submit(inject_until_done)
+        try:
+            assert updatedb(new_driver(engine=SlowEngine(outlast_an_inject)))["segments"]
+        finally:
+            done.set()
+        injecting.result()
+    assert sorted(Stored(rival.crawl.store).urls()) == sorted(tree_urls(web, PAGES) + injected)
+
+
+def test_a_second_try_rewrites_only_the_buckets_that_the_rival_changed(new_driver, web):
+    first, second = (new_driver({"crawldb.bucket_rows": 10}) for _ in range(2))
+    inject(first, tree_urls(web, PAGES))
+    assert len(first.db.head().tables["urls"]) == 4
+    written = []
+    loser = overtaken(first, lambda _: inject(second, [web.url("h0.test", "/rival")]))
+    loser = watched(loser, lambda moment, _, key: moment == "after" and written.append(key))
+    inject(loser, [web.url(host, "/new") for host in web.sites])
+    assert sum(key.startswith("crawldb/urls") for key in written) == 4 + 1
+    assert first.db.head().rows("urls") == 4 * PAGES + 4 + 1
+
+
+def test_gc_keeps_the_lists_that_a_running_generate_reads(new_driver, web):
+    rival = new_driver()
+    inject(rival, web.seeds[:2])
+    generate(rival)
+    fetch(rival)
+    inject(rival, web.seeds[2:])
+    assert generate(new_driver(engine=SlowEngine(lambda _: updatedb(rival))))["urls"] == 2
+
+
+def test_gc_keeps_the_files_of_a_commit_that_is_tried_again(new_driver, web):
+    first, second = new_driver(), new_driver()
+    inject(first, web.seeds[:2])
+    rivals = [partial(generate, second), partial(collect_garbage, second.crawl.store, 1)]
+    inject(overtaken(first, lambda number: rivals[number](), times=2), web.seeds[2:])
+    assert sorted(Stored(first.crawl.store).urls()) == web.seeds
 
 
 def test_two_generates_hand_out_no_url_twice(new_driver, web):

@@ -76,10 +76,13 @@ def collect_garbage(store: Store, keep_versions: int, *, dry_run: bool = False, 
         tables, scratch, leases = stored_files(store), store.list(WORK), store.list("leases")
         newest_before = CrawlDb(store).head().version
         jobs = running_jobs(store)
-        kept = _kept_versions(store, keep_versions, min([newest_before, *jobs.values()]))
+        oldest_read = min([newest_before, *jobs.values()])
+        kept = _kept_versions(store, keep_versions, oldest_read)
         needed = {file for manifest in kept for file in manifest.files()}
         being_written_from = min(jobs.values(), default=float("inf"))
-        in_use = {*jobs, *(segment.partition(".")[0] for segment in (kept[0].pending if kept else ()))}
+        # A job may still read the fetch lists of a segment that has been applied since it began.
+        pending = {name for manifest in kept if manifest.version >= oldest_read for name in manifest.pending}
+        in_use = {*jobs, *(name.partition(".")[0] for name in pending)}
         garbage = [
             *(e for e in tables if e.key not in needed and _meant_for_version(e.key) <= being_written_from),
             # Before the scratch files, which are the only clue to them.

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -10,10 +11,14 @@ from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.schemas import CRAWLDB_TABLES
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.storage import NotFound, Store
+from warcmill.storage.lease import Lease, acquire, inspect_lease
 
 FORMAT = 1
 MANIFESTS = "crawldb/manifests"
 COMMIT_TRIES = 6
+
+_COMMIT_LEASE, _COMMIT_TTL = "commit", 30
+_MAX_COMMIT_WAIT = 6 * 3600
 
 
 @dataclass(frozen=True)
@@ -65,16 +70,39 @@ class CrawlDb:
     def commit(self, change: Callable[[Manifest], Manifest | None]) -> Manifest | None:
         """Store the successor that `change` makes of the newest version, or nothing if it returns None.
 
-        When another driver commits first, `change` is called again with that driver's version.
+        When another driver commits first, `change` is called again with that driver's version. The loser first takes
+        a lease to which all other drivers give way, so a slow job cannot be overtaken by quick ones for ever.
         """
-        for _ in range(COMMIT_TRIES):
-            successor = change(self.head())
-            if successor is None or self.store.create(_key(successor.version), json.dumps(asdict(successor)).encode()):
-                return successor
+        successor = change(self.head())
+        if successor is None or (not self._is_reserved() and self._create(successor)):
+            return successor
+        with self._reserved():
+            # One driver may have looked for the lease just before we took it. Older releases never look.
+            for _ in range(COMMIT_TRIES - 1):
+                successor = change(self.head())
+                if successor is None or self._create(successor):
+                    return successor
         raise WarcmillError(
             f"Other drivers changed the CrawlDB first, {COMMIT_TRIES} times in a row. "
             "Nothing is lost: run the command again when they have finished."
         )
+
+    def _create(self, manifest: Manifest) -> bool:
+        return self.store.create(_key(manifest.version), json.dumps(asdict(manifest)).encode())
+
+    def _is_reserved(self) -> bool:
+        state = inspect_lease(self.store, _COMMIT_LEASE)
+        return state is not None and state.alive
+
+    def _reserved(self) -> AbstractContextManager[Lease]:
+        deadline = time.monotonic() + _MAX_COMMIT_WAIT
+        lease = acquire(self.store, _COMMIT_LEASE, _COMMIT_TTL, give_up=lambda: time.monotonic() > deadline)
+        if lease is None:
+            raise WarcmillError(
+                "Another driver has been changing the CrawlDB for hours. "
+                "Nothing is lost: run the command again when it has finished."
+            )
+        return lease.kept()
 
 
 def _key(version: int) -> str:

@@ -16,18 +16,27 @@ JOB_LEASE = "job-"
 _TTL = 600
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pin:
+    """A job's lease. While it lasts, gc keeps the versions that the job has read and the files that it has written."""
+
     name: str  # the time in milliseconds, and unique in the crawl
     lease: Lease
+    version: int | None = None
 
     @property
     def folder(self) -> str:
         return work_folder(self.name)
 
     def protect(self, version: int) -> None:
-        """Until this is called every version is protected; afterwards this one and all later ones."""
-        self.lease.renew({"version": version})
+        """Narrow the claim from all versions to this one and the later ones.
+
+        Only the first call counts. The job's new files are named for the version after the one that it read, and a
+        commit that is tried again may still use them.
+        """
+        if self.version is None:
+            self.version = version
+            self.lease.renew({"version": version})
 
     def check(self) -> None:
         if not self.lease.held():

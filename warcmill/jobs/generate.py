@@ -25,6 +25,9 @@ from warcmill.schedule.ring import assign_partitions
 _MOST_PAGES_A_SECOND = 1000
 _SMALLEST_FOCUSED_ROUND, _FOCUSED_ROUNDS = 20, 10
 _TRIES = 5
+# These may have handed out the same hosts, or taken back rows of the lists. Any other commit could just as well have
+# come after ours.
+_CONFLICTING = ("generate", "rollback", "repair")
 
 
 def generate(driver: Driver, max_urls: int | None = None, *, requisites_only: bool = False) -> Report:
@@ -35,13 +38,13 @@ def generate(driver: Driver, max_urls: int | None = None, *, requisites_only: bo
             if (report := _generate(driver, pin, max_urls, requisites_only)) is not None:
                 return driver.finish("generate", report)
     raise WarcmillError(
-        f"Other drivers changed the CrawlDB during generate, {_TRIES} times in a row. "
+        f"Other drivers handed out URLs or rolled back during generate, {_TRIES} times in a row. "
         "Nothing was handed out: run it again when they have finished."
     )
 
 
 def _generate(driver: Driver, pin: Pin, max_urls: int | None, requisites_only: bool) -> Report | None:
-    """None if another driver committed first, since it may have handed out the same hosts."""
+    """None if another driver's commit has made the fetch lists stale."""
     store, settings = driver.crawl.store, driver.crawl.settings
     head = driver.read(pin)
     if head.key_rules not in ("", key_rules(settings)):
@@ -70,8 +73,10 @@ def _generate(driver: Driver, pin: Pin, max_urls: int | None, requisites_only: b
     report |= {"segments": names, "urls": sum(one.urls for one in lists), "hosts": sum(one.hosts for one in lists)}
 
     def hand_out(newest: Manifest) -> Manifest | None:
-        is_unchanged = newest.version == head.version
-        return newest.successor("generate", report, pending=newest.pending + names) if is_unchanged else None
+        since = (driver.db.version(number) for number in range(head.version + 1, newest.version + 1))
+        if newest.key_rules != head.key_rules or any(one.operation in _CONFLICTING for one in since):
+            return None
+        return newest.successor("generate", report, pending=newest.pending + names)
 
     return report if driver.commit(pin, hand_out) else None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from warcmill.config.url_policy import key_rules
-from warcmill.crawldb.buckets import Bucket
+from warcmill.crawldb.buckets import Bucket, Key
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.merges import CHANGES, MergeRule
 from warcmill.crawldb.pins import Pin
@@ -24,60 +24,77 @@ class _Plan:
     updates: list[TableUpdate] = field(default_factory=list)
     ranges: list[list[KeyRange]] = field(default_factory=list)
     starts: list[int] = field(default_factory=lambda: [0])
+    done: set[int] = field(default_factory=set)  # the ranges that an earlier try has rewritten
 
     def split(self, item: tuple[int, TableFile]) -> Iterator[tuple[int, tuple[str, bytes]]]:
         table, file = item
         for index, piece in self.updates[table].route([where.first for where in self.ranges[table]], file):
-            yield self.starts[table] + index, piece
+            if (number := self.starts[table] + index) not in self.done:
+                yield number, piece
 
     def combine(self, number: int, pieces: list[tuple[str, bytes]]) -> list[Bucket]:
         table = bisect_right(self.starts, number) - 1
         return self.updates[table].rewrite(self.ranges[table][number - self.starts[table]], pieces)
+
+    def numbered(self) -> Iterator[tuple[int, str, KeyRange]]:
+        for update, ranges, start in zip(self.updates, self.ranges, self.starts, strict=False):
+            yield from ((number, update.table, where) for number, where in enumerate(ranges, start))
 
 
 def update_tables(
     driver: Driver, base: Manifest, files: Sequence[TableFile], rules: Mapping[str, MergeRule] = CHANGES
 ) -> Tables:
     """The tables of `base` with the changes in `files`. Buckets that no change falls into stay as they are."""
-    crawl, engine = driver.crawl, driver.engine
-    plan, items = _Plan(), []
-    for name, rule in rules.items():
-        if own := [file for file in files if file.table in [spec.name for spec in rule.inputs] and file.rows]:
-            update = TableUpdate(crawl.store, crawl.settings, name, rule, base.version + 1)
-            new_rows = [file for file in own if file.table == rule.inputs[0].name]
-            may_overfill = sum(file.rows for file in new_rows) > update.bucket_rows
-            samples = engine.map(f"sample {name}", update.sample, new_rows) if may_overfill else []
-            items += [(len(plan.updates), file) for file in own]
-            plan.updates.append(update)
-            plan.ranges.append(update.plan(base.tables[name], (key for keys in samples for key in keys)))
-            plan.starts.append(plan.starts[-1] + len(plan.ranges[-1]))
-    if not items:
-        return base.tables
-    needed = math.ceil(sum(file.rows / plan.updates[table].bucket_rows for table, file in items))
-    tasks = min(plan.starts[-1], max(engine.slots, needed))
-    rewritten = engine.shuffle("update tables", items, plan.split, plan.combine, tasks)
-    tables = dict(base.tables)
-    for update, ranges, start in zip(plan.updates, plan.ranges, plan.starts, strict=False):
-        tables[update.table] = [
-            bucket
-            for number, where in enumerate(ranges, start)
-            for bucket in rewritten.get(number) or ([where.old] if where.old else [])
-        ]
-    return tables
+    return ReusableUpdate(driver, rules)(base, files)
 
 
 class ReusableUpdate:
-    """For a commit that may be tried again: a rival that only generated has not made the result stale."""
+    """`update_tables` for a commit that may be tried again. A new try rewrites only the buckets that a rival did."""
 
     def __init__(self, driver: Driver, rules: Mapping[str, MergeRule] = CHANGES) -> None:
         self._driver = driver
         self._rules = rules
-        self._last: tuple[Tables, Sequence[TableFile], Tables] | None = None
+        self._files: Sequence[TableFile] = ()
+        self._samples: dict[str, list[Key]] = {}
+        self._results: dict[tuple[str, KeyRange], list[Bucket]] = {}
 
     def __call__(self, base: Manifest, files: Sequence[TableFile]) -> Tables:
-        if self._last is None or self._last[:2] != (base.tables, files):
-            self._last = base.tables, files, update_tables(self._driver, base, files, self._rules)
-        return self._last[2]
+        if files != self._files:
+            self._files, self._samples, self._results = files, {}, {}
+        engine = self._driver.engine
+        plan, items = self._plan(base)
+        plan.done = {number for number, table, where in plan.numbered() if (table, where) in self._results}
+        rewritten = {}
+        if left := plan.starts[-1] - len(plan.done):
+            needed = math.ceil(sum(file.rows / plan.updates[table].bucket_rows for table, file in items))
+            tasks = min(left, max(engine.slots, needed))
+            rewritten = engine.shuffle("update tables", items, plan.split, plan.combine, tasks)
+        tables: Tables = base.tables | {update.table: [] for update in plan.updates}
+        for number, table, where in plan.numbered():
+            new = rewritten.get(number) or ([where.old] if where.old else [])
+            tables[table] += self._results.setdefault((table, where), new)
+        return tables
+
+    def _plan(self, base: Manifest) -> tuple[_Plan, list[tuple[int, TableFile]]]:
+        """The plan, and each change file with the number of the table that it goes to."""
+        crawl, plan, items = self._driver.crawl, _Plan(), []
+        for name, rule in self._rules.items():
+            inputs = [spec.name for spec in rule.inputs]
+            if own := [file for file in self._files if file.table in inputs and file.rows]:
+                update = TableUpdate(crawl.store, crawl.settings, name, rule, base.version + 1)
+                if name not in self._samples:
+                    self._samples[name] = self._sample(update, [file for file in own if file.table == inputs[0]])
+                items += [(len(plan.updates), file) for file in own]
+                plan.updates.append(update)
+                plan.ranges.append(update.plan(base.tables[name], self._samples[name]))
+                plan.starts.append(plan.starts[-1] + len(plan.ranges[-1]))
+        return plan, items
+
+    def _sample(self, update: TableUpdate, new_rows: list[TableFile]) -> list[Key]:
+        if sum(file.rows for file in new_rows) <= update.bucket_rows:
+            return []
+        samples = self._driver.engine.map(f"sample {update.table}", update.sample, new_rows)
+        return [key for keys in samples for key in keys]
 
 
 def add_urls(
