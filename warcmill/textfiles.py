@@ -1,11 +1,14 @@
 """Text files as people save them: any of the usual encodings, any line ends."""
 
 import codecs
+import os
 from pathlib import Path
 
 from warcmill.errors import UsageError
 
 MAX_TEXT_FILE_BYTES = 16 << 20
+# On a cluster, it names the folder under which files from the user's machine lie, each at its full path.
+SENT_FILES = "WARCMILL_SENT_FILES"
 
 # UTF-32 first, because its little-endian mark starts with UTF-16's.
 _MARKS = (
@@ -16,6 +19,12 @@ _MARKS = (
 )
 _SAMPLE_BYTES = 4096
 _STRAY_BYTES = "warcmill.cp1252"
+
+
+def on_this_machine(path: str) -> str:
+    """Where to read a file that a setting names: at the copy that was sent to this machine, if there is one."""
+    folder = os.environ.get(SENT_FILES)
+    return copy if folder and os.path.isfile(copy := folder + os.path.normpath(path)) else path
 
 
 def read_text_file(path: Path, what: str) -> str:

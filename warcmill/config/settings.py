@@ -10,6 +10,7 @@ from warcmill import __version__
 from warcmill.config.units import Bytes, Count, Seconds, Strings
 from warcmill.languages import language_code
 from warcmill.memory import MIB, MIN_TASK_MEMORY
+from warcmill.textfiles import on_this_machine
 from warcmill.urls import DEFAULT_DROP_PARAMETERS, TrapLimits
 
 DAY = 86_400
@@ -89,9 +90,14 @@ class FetchSettings(Section):
     headers: dict[str, str] = {}
     """Extra request headers, sent to every host. Those that hold credentials are never saved."""
     ca_file: str | None = None
-    """A PEM file of trusted authorities in place of Mozilla's. It must exist on every executor."""
+    """A PEM file of trusted authorities in place of Mozilla's. It is sent to the executors."""
     verify_tls: bool = True
     """Refuse expired, untrusted and wrong-name certificates."""
+
+    @property
+    def local_ca_file(self) -> str | None:
+        """Where this machine has `ca_file`."""
+        return self.ca_file and on_this_machine(self.ca_file)
 
     @field_validator("headers")
     @classmethod

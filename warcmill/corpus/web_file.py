@@ -78,7 +78,7 @@ class WebFile(io.RawIOBase):
                 headers={"Range": byte_range, "Accept-Encoding": "identity", "User-Agent": self._settings.user_agent},
                 stream=True,  # so that a .gz file which is served with a Content-Encoding stays as it is
                 timeout=self._settings.timeout,
-                verify=fetch.verify_tls and (fetch.ca_file or True),
+                verify=fetch.verify_tls and (fetch.local_ca_file or True),
                 proxies=dict.fromkeys(("http", "https"), fetch.proxy) if fetch.proxy else None,
             ) as answer:
                 return answer.status_code, answer.headers.get("Content-Range", ""), answer.raw.read()

@@ -1,6 +1,7 @@
 """An opened crawl: its store, and the settings that hold for this run. Every task gets a copy."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from warcmill.net.request import RequestHeaders
 from warcmill.scoring import build_scorer
 from warcmill.storage import NotFound, Store, open_store
 from warcmill.storage.probe import probe
-from warcmill.textfiles import read_text_file
+from warcmill.textfiles import on_this_machine, read_text_file
 from warcmill.urls import UrlRules
 
 SETTINGS = "settings.json"
@@ -61,7 +62,7 @@ class Crawl:
                 "--scope any visits sites that you have not chosen, so their owners need a way to reach you. "
                 "Add --contact with a URL or an e-mail address."
             )
-        if settings.fetch.ca_file and not Path(settings.fetch.ca_file).is_file():
+        if settings.fetch.local_ca_file and not os.path.isfile(settings.fetch.local_ca_file):
             raise UsageError(f"fetch.ca_file names {settings.fetch.ca_file}, which is not a file. Check the path.")
         RequestHeaders(settings.user_agent, settings.fetch.headers)
         if settings.fetch.proxy:
@@ -85,7 +86,8 @@ class Crawl:
 
 def _text_of(path: str, copies: dict[str, str], what: str) -> str:
     """A file that is still there is read again, so that editing it is enough. Elsewhere the saved copy serves."""
-    return copies[path] if path in copies and not Path(path).exists() else read_text_file(Path(path), what)
+    file = Path(on_this_machine(path))
+    return copies[path] if path in copies and not os.path.exists(file) else read_text_file(file, what)
 
 
 def read_json(store: Store, key: str) -> Any:

@@ -17,7 +17,7 @@ def client_for(settings: Settings, may_send: Callable[[], bool] | None = None) -
         max_connections=fetch.connections,
         headers=fetch.headers,
         proxy=fetch.proxy,
-        ca_file=fetch.ca_file,
+        ca_file=fetch.local_ca_file,
         verify_tls=fetch.verify_tls,
         may_send=may_send,
     )

@@ -65,7 +65,7 @@ def _from_web(url: str, settings: Settings) -> Iterator[Seed | BadSeed]:
             headers={"User-Agent": settings.user_agent},
             stream=True,
             timeout=settings.timeout,
-            verify=fetch.verify_tls and (fetch.ca_file or True),
+            verify=fetch.verify_tls and (fetch.local_ca_file or True),
             proxies=dict.fromkeys(("http", "https"), fetch.proxy) if fetch.proxy else None,
         ) as answer:
             if answer.status_code != 200:
