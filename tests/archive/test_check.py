@@ -4,10 +4,12 @@ from io import BytesIO
 
 import pytest
 
-from tests.support.captures import cross_check, exchange, files_of, key_of, new_writer
+from tests.support.captures import INFO, NAME, cross_check, exchange, files_of, key_of, new_writer
 from warcmill.archive import DamagedArchiveError, read_capture, read_records
+from warcmill.archive.buffer import FileBuffer
 from warcmill.archive.check import check_file
 from warcmill.archive.reader import read_members
+from warcmill.archive.record import digest_of, record_id
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +36,28 @@ def test_sound_files_have_no_problems(files):
     checks = checked(files)
     assert [check.problems for check in checks] == [[], [], []]
     assert cross_check(checks) == []
+
+
+def test_a_revisit_that_holds_the_head_of_its_304_is_sound():
+    """Crawls of format 1 may have them."""
+    file, head = FileBuffer(INFO, "crawldiagnostics", NAME, 0), b"HTTP/1.1 304 Not Modified\r\nETag: 1\r\n\r\n"
+    file.append_warcinfo()
+    headers = {
+        "WARC-Type": "revisit",
+        "WARC-Date": "2024-05-18T01:58:10Z",
+        "WARC-Record-ID": file.next_id(),
+        "Content-Length": str(len(head)),
+        "Content-Type": "application/http; msgtype=response",
+        "WARC-Warcinfo-ID": file.warcinfo_id,
+        "WARC-Refers-To": record_id("warc", NAME, 1),
+        "WARC-IP-Address": "192.0.2.1",
+        **dict.fromkeys(("WARC-Target-URI", "WARC-Refers-To-Target-URI"), "http://a.test/"),
+        "WARC-Profile": "http://netpreserve.org/warc/1.1/revisit/server-not-modified",
+        "WARC-Block-Digest": digest_of(head),
+    }
+    file.append(headers, head)
+    (check,) = checked({"crawldiagnostics": file.take()})
+    assert (check.problems, check.records[1].type) == ([], "revisit")
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,9 @@ def files():
     add(writer, exchange("http://a.test/empty", body=b""))
     add(writer, exchange("http://a.test/cut", truncated=Truncation.LENGTH))
     add(writer, exchange("http://a.test/moved", 301))
-    add(writer, exchange(status=304), earlier=EarlierCapture("http://a.test/", NOW - 60, first.location))
+    earlier = EarlierCapture("http://a.test/", NOW - 60, *first)
+    add(writer, exchange(status=304, headers=[("ETag", '"1"'), ("X-Odd", "\xe9\r\n\0")]), earlier=earlier)
+    add(writer, exchange(), earlier=earlier)
     return writer.take()
 
 
@@ -58,7 +60,7 @@ def test_each_subset_holds_its_records_in_order(files):
         "wat": ["warcinfo", *["metadata"] * 10],
         "wet": ["warcinfo", "conversion", "conversion"],
         "robotstxt": ["warcinfo", "request", "response"],
-        "crawldiagnostics": ["warcinfo", *capture, "request", "revisit", "metadata"],
+        "crawldiagnostics": ["warcinfo", *capture, *["request", "revisit", "metadata"] * 2],
     }
 
 
@@ -89,12 +91,29 @@ def test_ids_are_distinct_version_5_uuids(files):
     assert ids[0] == f"<{uuid.uuid5(uuid.NAMESPACE_URL, f'warc/{NAME}#0').urn}>"
 
 
-def test_a_revisit_refers_to_the_earlier_response(files):
-    response, revisit = records(files["warc"])[2], records(files["crawldiagnostics"])[5]
+@pytest.mark.parametrize("number", [5, 8])
+def test_a_revisit_refers_to_the_earlier_response(files, number):
+    response, revisit = records(files["warc"])[2], records(files["crawldiagnostics"])[number]
     assert revisit.header("WARC-Refers-To") == response.header("WARC-Record-ID")
     assert revisit.header("WARC-Refers-To-Date") == "2024-05-18T01:57:10Z"
     assert revisit.header("Content-Type") == "application/http; msgtype=response"
-    assert "WARC-Payload-Digest" not in revisit.headers
+    assert revisit.header("WARC-Payload-Digest") == response.header("WARC-Payload-Digest")
+
+
+def test_the_revisit_of_a_304_is_empty_and_its_metadata_has_the_head(files):
+    revisit, metadata = records(files["crawldiagnostics"])[5:7]
+    assert revisit.header("WARC-Profile").endswith("/server-not-modified")
+    assert revisit.block == b"" and "WARC-Truncated" not in revisit.headers
+    status, *headers = metadata.block.decode().split("\r\n")[1:]
+    assert status.startswith("http-status-line: HTTP/1.1 304")
+    assert headers == ['http-header: ETag: "1"', "http-header: X-Odd: \xe9   ", "", ""]
+
+
+def test_the_revisit_of_the_same_payload_is_a_response_cut_after_its_head(files):
+    response, revisit = records(files["warc"])[2], records(files["crawldiagnostics"])[8]
+    assert revisit.header("WARC-Profile").endswith("/identical-payload-digest")
+    assert revisit.header("WARC-Truncated") == "length"
+    assert revisit.block + PAGE == response.block
 
 
 def test_a_location_is_a_range_that_holds_the_response():

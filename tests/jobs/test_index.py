@@ -77,7 +77,7 @@ def test_every_response_and_revisit_is_indexed_as_warcio_finds_it(library):
                         (
                             header("WARC-Target-URI"),
                             "".join(filter(str.isdigit, header("WARC-Date"))),
-                            int(record.http_headers.get_statuscode()),
+                            int(record.http_headers.get_statuscode()) if record.length else 304,
                             header("WARC-Payload-Digest", "").removeprefix("sha1:"),
                             record.rec_type == "revisit",
                             (file.key, records.get_record_offset(), records.get_record_length()),

@@ -1,25 +1,17 @@
 import json
 import os
-import socket
-import subprocess
 import sys
-import time
 from collections import Counter
-from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import duckdb
 import pytest
-import requests
 
 import warcmill
-from tests.support.minio import free_port
+from tests.support.readers import TOOLS, configure_pywb, output_of, pywb, serving
 from warcmill.index.cdxj import IndexEntry
 from warcmill.lookup import Archive, Query
 from warcmill.storage import open_store
 
-TOOLS = Path(os.environ["WARCMILL_READERS"])
-OFFLINE = os.environ | {"HF_HUB_OFFLINE": "1", "no_proxy": "127.0.0.1"}
 READ_WITH_DATATROVE = """
 import json, sys
 from datatrove.pipeline import readers
@@ -37,29 +29,9 @@ for capture in index.iter(url, filter=["=status:200", "!mime:warc/revisit"]):
 """
 
 
-def output_of(*command):
-    return subprocess.check_output(command, env=OFFLINE).splitlines()
-
-
 def datatrove(reader, folder, **options):
     lines = output_of(TOOLS / "others/bin/python", "-c", READ_WITH_DATATROVE, reader, folder, json.dumps(options))
     return sorted(map(json.loads, lines))
-
-
-@contextmanager
-def serving(*command, cwd=None):
-    """Yields its address. The command ends with its option for the port."""
-    port, deadline = free_port(), time.monotonic() + 120
-    with subprocess.Popen([*command, str(port)], cwd=cwd, env=OFFLINE, stderr=subprocess.DEVNULL) as server:
-        try:
-            while True:
-                assert server.poll() is None and time.monotonic() < deadline, f"{command[0]} did not start"
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +53,9 @@ def test_our_index_holds_every_answer_that_the_server_gave(real, entries):
 
 def test_cdxj_indexer_gives_the_same_keys_offsets_and_lengths(real, entries, warcs):
     def facts(entry):
-        digest = entry.fields.get("digest", "").removeprefix("sha1:") if entry.status != 304 else ""
-        return entry.key, entry.timestamp, entry.url, entry.status, entry.fields["mime"], digest, entry.location
+        digest = entry.fields["digest"].removeprefix("sha1:")
+        status = entry.fields.get("status", "304")  # The empty block of a 304's revisit tells it no status.
+        return entry.key, entry.timestamp, entry.url, status, entry.fields["mime"], digest, entry.location
 
     lines = output_of(
         TOOLS / "others/bin/cdxj-indexer", "--records", "response,revisit", "--dir-root", real.folder, *warcs
@@ -91,20 +64,16 @@ def test_cdxj_indexer_gives_the_same_keys_offsets_and_lengths(real, entries, war
 
 
 def test_pywb_queries_and_replays_from_our_zipnum_index(real, entries, tmp_path):
-    indexes = {name: f"{real.folder}/cc-index/collections/{name}/indexes/" for name in ("first", "second")}
-    config = {"collections": {"ours": {"index_group": indexes, "archive_paths": f"{real.folder}/"}}}
-    (tmp_path / "config.yaml").write_text(json.dumps(config))
-    with serving(TOOLS / "pywb/bin/wayback", "--bind", "127.0.0.1", "--port", cwd=tmp_path) as server:
-        web = requests.Session()
-        web.trust_env = False
-        found = web.get(f"{server}/ours/cdx", params={"url": f"{real.home}*", "output": "json"}).text.splitlines()
+    configure_pywb(tmp_path, real.folder)
+    with pywb(tmp_path) as get:
+        found = get("cdx", params={"url": f"{real.home}*", "output": "json"}).text.splitlines()
         assert sorted((line["filename"], int(line["offset"])) for line in map(json.loads, found)) == sorted(
             entry.location[:2] for entry in entries
         )
         for entry in entries:
-            replayed = web.get(f"{server}/ours/{entry.timestamp}id_/{entry.url}")
-            assert replayed.status_code == entry.status, entry
-            assert entry.status != 200 or replayed.content == real.source_of(entry.url), entry
+            replayed = get(f"{entry.timestamp}id_/{entry.url}")
+            assert replayed.status_code == (200 if entry.is_revisit else entry.status), entry
+            assert replayed.status_code != 200 or replayed.content == real.source_of(entry.url), entry
 
 
 def test_cdx_toolkit_queries_our_server_and_fetches_the_records(real, entries):

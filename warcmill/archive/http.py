@@ -5,6 +5,7 @@ import re
 from warcmill.records import Exchange
 
 _STATUS_LINE = re.compile(r"HTTP/(1\.[01]|\S*)[ \t]+\d{3}(.*)", re.DOTALL)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _RENAMED = "X-Crawler-"
 
 
@@ -33,6 +34,13 @@ def response_head(exchange: Exchange, payload_length: int) -> bytes:
         # A line end inside a value would start a header of the server's making, or the payload.
         head = "\r\n".join(line.replace("\r", " ").replace("\n", " ") for line in lines)
     return (head + "\r\n\r\n").encode("latin-1", "replace")
+
+
+def head_as_fields(exchange: Exchange) -> bytes:
+    """The status line and headers as lines of a metadata record, for an answer whose own record does not hold them."""
+    lines = [f"http-status-line: {_status_line(exchange)}"]
+    lines += (f"http-header: {name}: {value}" for name, value in exchange.headers)
+    return "".join(_CONTROL.sub(" ", line) + "\r\n" for line in lines).encode(errors="replace")
 
 
 def _status_line(exchange: Exchange) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from warcmill.archive.buffer import FileBuffer
 from warcmill.archive.derived import Derived, DerivedWriter
-from warcmill.archive.http import response_head
+from warcmill.archive.http import head_as_fields, response_head
 from warcmill.archive.info import ArchiveInfo
 from warcmill.archive.layout import file_key, split_key, subset_for
 from warcmill.archive.record import (
@@ -23,7 +23,7 @@ from warcmill.archive.record import (
     record_id,
     warc_date,
 )
-from warcmill.records import CaptureLocation, Exchange
+from warcmill.records import CaptureLocation, Exchange, Truncation
 
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 _IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
@@ -35,11 +35,12 @@ class EarlierCapture(NamedTuple):
     url: str
     date: float  # its `Exchange.started`
     location: CaptureLocation
+    payload_sha1: bytes
 
 
 class Written(NamedTuple):
     location: CaptureLocation  # of the response or revisit
-    payload_sha1: bytes
+    payload_sha1: bytes  # for a revisit, that of the earlier response
 
 
 class ArchiveWriter:
@@ -88,12 +89,12 @@ class ArchiveWriter:
         """
         subset = "crawldiagnostics" if earlier or is_aside else subset_for(exchange, is_robots)
         file = self._captures[subset]
-        payload_sha1 = sha1(exchange.body).digest()
+        payload_sha1 = earlier.payload_sha1 if earlier else sha1(exchange.body).digest()
         records = [] if file.offset else [file.append_warcinfo()]
         capture = _Capture(file, exchange)
         request = capture.request()
         if earlier:
-            answer = capture.revisit(earlier, payload_sha1)
+            answer = capture.revisit(earlier)
         else:
             answer = capture.response(request, payload_sha1, mime, is_rendered=rendered is not None)
         records += request, answer
@@ -152,26 +153,29 @@ class _Capture:
         }
         return self._append("conversion", RENDERED_TYPE, headers, html)
 
-    def revisit(self, earlier: EarlierCapture, payload_sha1: bytes) -> StoredRecord:
-        block = response_head(self._exchange, len(self._exchange.body))
+    def revisit(self, earlier: EarlierCapture) -> StoredRecord:
+        """A 304 gets an empty block, since pywb would replay its head in place of the page's."""
+        is_304 = self._exchange.status == 304
+        block = b"" if is_304 else response_head(self._exchange, len(self._exchange.body))
         headers: Headers = {
             "WARC-Refers-To": record_id(*split_key(earlier.location.file), earlier.location.offset),
             **self._peer,
             "WARC-Refers-To-Target-URI": header_token(earlier.url),
             "WARC-Refers-To-Date": warc_date(int(earlier.date)),
-            "WARC-Profile": _NOT_MODIFIED,
+            "WARC-Profile": _NOT_MODIFIED if is_304 else _IDENTICAL_PAYLOAD,
             "WARC-Block-Digest": digest_of(block),
+            # Under both profiles the payload is the earlier one. Replay tells it by this from others of its second.
+            "WARC-Payload-Digest": digest_label(earlier.payload_sha1),
         }
-        if self._exchange.status != 304:
-            headers |= {"WARC-Profile": _IDENTICAL_PAYLOAD, "WARC-Payload-Digest": digest_label(payload_sha1)}
+        if not is_304:
+            headers["WARC-Truncated"] = Truncation.LENGTH.value
         return self._append("revisit", RESPONSE_TYPE, headers, block)
 
     def metadata(self, answer: StoredRecord, page_fields: bytes) -> StoredRecord:
         milliseconds = round((self._exchange.ended - self._exchange.started) * 1000)
         headers: Headers = {"WARC-Concurrent-To": answer.headers["WARC-Record-ID"], "WARC-Target-URI": self._url}
-        return self._append(
-            "metadata", FIELDS_TYPE, headers, b"fetchTimeMs: %d\r\n%b\r\n" % (milliseconds, page_fields)
-        )
+        fields = page_fields if answer.block else head_as_fields(self._exchange)
+        return self._append("metadata", FIELDS_TYPE, headers, b"fetchTimeMs: %d\r\n%b\r\n" % (milliseconds, fields))
 
     def _append(self, kind: str, content_type: str, further: Headers, block: bytes) -> StoredRecord:
         headers: Headers = {

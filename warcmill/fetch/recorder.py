@@ -126,7 +126,7 @@ class Recorder:
         row["declared_mime"] = (exchange.header("content-type") or "").partition(";")[0].strip()[:100] or None
         row |= {"mime": visit.mime, "digest": written.payload_sha1, "redirect_to": location_of(exchange)}
         if is_revisit:
-            row |= {"mime": "warc/revisit", "digest": None if exchange.status == 304 else written.payload_sha1}
+            row["mime"] = "warc/revisit"
         return written
 
     def _count(self, visit: Visit, exchange: Exchange) -> None:

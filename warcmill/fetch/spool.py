@@ -62,7 +62,7 @@ def _target(row: dict[str, Any]) -> Target:
     earlier = None
     if row["capture_file"]:
         location = CaptureLocation(row["capture_file"], row["capture_offset"], row["capture_length"])
-        earlier = EarlierCapture(row["request_url"] or row["url"], row["capture_time"] / 1000, location)
+        earlier = EarlierCapture(row["request_url"] or row["url"], row["capture_time"] / 1000, location, row["digest"])
     return Target(
         row["url"],
         row["depth"],
@@ -77,7 +77,6 @@ def _target(row: dict[str, Any]) -> Target:
         etag=row["etag"],
         last_modified=row["last_modified"],
         earlier=earlier,
-        digest=row["digest"],
         retries=row["retries"] or 0,
         reason=row["reason"],
     )

@@ -33,7 +33,6 @@ class Target:
     etag: str | None = None
     last_modified: str | None = None
     earlier: EarlierCapture | None = None
-    digest: bytes | None = None  # of `earlier`
     repeats: int = 0  # requests made for it in this task that settled nothing
     retries: int = 0  # failures in a row before this round
     reason: str | None = None  # of its last outcome

@@ -135,7 +135,7 @@ class Visitor:
         outcome = Outcome.RETRY if exchange.failure else outcome_of_status(exchange.status)
         if outcome is Outcome.NOT_MODIFIED and not target.conditions():
             outcome = Outcome.RETRY
-        elif exchange.status == 200 and target.digest and target.digest == sha1(exchange.body).digest():
+        elif exchange.status == 200 and target.earlier and target.earlier.payload_sha1 == sha1(exchange.body).digest():
             outcome = Outcome.NOT_MODIFIED
         if outcome in (Outcome.RETRY, Outcome.GONE):
             visit.reason = trouble_of(exchange)
