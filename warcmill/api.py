@@ -1,7 +1,7 @@
 """The Python API. `warcmill/__init__.py` exports it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from io import BytesIO
 from typing import Any
 
@@ -52,9 +52,9 @@ class Crawl:
 
     def sql(self, query: str, parameters: Mapping[str, Any] | None = None) -> pa.Table:
         """DuckDB's SQL over the tables of `warcmill sql`. A parameter is written `$name`."""
-        return self._query(query, parameters, [name for name in tables.SCHEMAS if name in query.lower()])
+        return self._query(query, parameters, tables.needed_by(query))
 
-    def _query(self, sql: str, parameters: Mapping[str, Any] | None, names: list[str]) -> pa.Table:
+    def _query(self, sql: str, parameters: Mapping[str, Any] | None, names: Collection[str]) -> pa.Table:
         with tables.connect(self._stored, names) as connection:
             try:
                 result = connection.sql(sql, params=parameters)

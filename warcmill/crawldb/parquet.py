@@ -94,14 +94,19 @@ def to_rows(table: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
 
 def with_plain_times(table: pa.Table) -> pa.Table:
     """Times as milliseconds since the epoch, the form in which Arrow also takes them back."""
-    return table.cast(pa.schema(map(_plain, table.schema)))
+    return table.cast(pa.schema(_with_times_as(pa.int64(), field) for field in table.schema))
 
 
-def _plain(field: pa.Field) -> pa.Field:
+def as_duckdb_reads(schema: pa.Schema) -> pa.Schema:
+    """Times as DuckDB's TIMESTAMP. Through Arrow they would be its TIMESTAMP_MS, which some functions fail on."""
+    return pa.schema(_with_times_as(pa.timestamp("us"), field) for field in schema)
+
+
+def _with_times_as(kind: pa.DataType, field: pa.Field) -> pa.Field:
     if pa.types.is_timestamp(field.type):
-        return field.with_type(pa.int64())
+        return field.with_type(kind)
     if pa.types.is_list(field.type):
-        return field.with_type(pa.list_(_plain(field.type.value_field)))
+        return field.with_type(pa.list_(_with_times_as(kind, field.type.value_field)))
     if pa.types.is_struct(field.type):
-        return field.with_type(pa.struct(map(_plain, field.type)))
+        return field.with_type(pa.struct(_with_times_as(kind, member) for member in field.type))
     return field

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Collection, Iterator, Mapping
@@ -18,6 +19,7 @@ import pyarrow.dataset as ds
 
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
+from warcmill.crawldb.parquet import as_duckdb_reads
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, SEGMENT_TABLES, TEXT
 from warcmill.crawldb.segments import SEGMENTS, Receipt, load_receipts
 from warcmill.crawldb.times import iso_time
@@ -31,6 +33,7 @@ SCHEMAS: dict[str, pa.Schema] = {
     "items": items_view.VIEW,
 }
 _READERS = 16
+_CATALOGUE = re.compile(r"\b(show|information_schema|query_table|duckdb_\w+|pg_\w+|sqlite_\w+)\b", re.IGNORECASE)
 
 
 def connect(
@@ -54,10 +57,17 @@ def connect(
         files = dict(_files(name, head, receipts))
         paths = [f"{root}/{key}" for key in files]
         dataset = ds.FileSystemDataset.from_paths(
-            paths, SCHEMAS[name], ds.ParquetFileFormat(), filesystem, partitions=list(files.values())
+            paths, as_duckdb_reads(SCHEMAS[name]), ds.ParquetFileFormat(), filesystem, partitions=list(files.values())
         )
         connection.register(name, dataset)
     return connection
+
+
+def needed_by(query: str) -> Collection[str]:
+    """The tables that a user's query may read. A log that it does not name need not be looked for."""
+    if _CATALOGUE.search(query):
+        return SCHEMAS
+    return [name for name in SCHEMAS if re.search(rf"\b{name}\b", query, re.IGNORECASE)]
 
 
 @contextmanager
@@ -85,6 +95,8 @@ def plain(value: Any) -> Any:
     match value:
         case None | str() | int():
             return value
+        case Decimal() if value.as_tuple().exponent == 0:  # as a sum of integers is
+            return int(value)
         case float() | Decimal():
             return float(value) if math.isfinite(value) else None
         case dict():

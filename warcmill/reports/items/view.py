@@ -4,6 +4,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
 
+from warcmill.crawldb.parquet import as_duckdb_reads
 from warcmill.crawldb.schemas import TEXT, TIME
 from warcmill.items.state import Extracted
 from warcmill.items.tables import ITEMS, TABLES
@@ -21,7 +22,7 @@ _SPANS = f"""
 def dataset(store: Store, state: Extracted, table: str) -> ds.Dataset:
     filesystem, root = store.arrow_filesystem()
     paths = [f"{root}/{file.key}" for file in state.files(table)]
-    return ds.FileSystemDataset.from_paths(paths, TABLES[table], ds.ParquetFileFormat(), filesystem)
+    return ds.FileSystemDataset.from_paths(paths, as_duckdb_reads(TABLES[table]), ds.ParquetFileFormat(), filesystem)
 
 
 def create_view(connection: duckdb.DuckDBPyConnection, store: Store) -> None:
