@@ -1,5 +1,6 @@
 """The columnar index: Common Crawl's columns, and the CDXJ lines that say the same."""
 
+import time
 from functools import cache
 
 import pyarrow as pa
@@ -59,8 +60,10 @@ def index_table(captures: pa.Table) -> pa.Table:
 def cdxj_lines(table: pa.Table) -> list[bytes]:
     lines: list[bytes] = []
     for batch in table.to_batches(_LINE_ROWS):
-        times = batch["fetch_time"].cast(pa.timestamp("s")).dictionary_encode()
-        timestamps = pc.strftime(times.dictionary, TIMESTAMP).take(times.indices)
+        # Not Arrow's strftime, which needs the system's time zones even for UTC.
+        times = batch["fetch_time"].cast(pa.int64()).dictionary_encode()
+        distinct = [time.strftime(TIMESTAMP, time.gmtime(ms // 1000)) for ms in times.dictionary.to_pylist()]
+        timestamps = pa.array(distinct, _TEXT).take(times.indices)
         values = zip(*(_strings(batch[name]) for name in _IN_LINES), strict=True)
         lines += map(format_line, _strings(batch["url_surtkey"]), _strings(timestamps), values)
     return sorted(lines)
