@@ -46,4 +46,4 @@ def test_refilter_saves_its_rules_and_can_be_undone(warcmill):
 def test_a_damaged_manifest_is_named(warcmill, tmp_path):
     (tmp_path / "crawldb" / "manifests" / "00000003.json").write_text("{")
     refused = warcmill("db", "history")
-    assert (refused.status, "00000003.json is damaged" in refused.err) == (1, True)
+    assert (refused.status, "00000003.json cannot be read as a manifest" in refused.err) == (1, True)

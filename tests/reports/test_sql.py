@@ -127,7 +127,7 @@ def test_a_damaged_table_is_a_failure_in_words(copy, command):
         file.write_bytes(b"damaged")
     result = warcmill(*command, "--dir", copy)
     assert result.status == 1
-    assert "warcmill validate" in result.err
+    assert "warcmill db repair" in result.err and ".parquet" in result.err
 
 
 @pytest.mark.parametrize("file", sorted(CONTRACT.glob("*.sql")), ids=lambda file: file.name)

@@ -1,6 +1,7 @@
 """Sites of known shape, and what must be true of any finished crawl of them."""
 
 import gzip
+import re
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -96,7 +97,7 @@ def assert_tidy(store):
     assert [key for key in keys if "/segments/" in key] == archives
     tables = [entry.key for entry in store.list(SEGMENTS) if entry.key.endswith(".parquet")]
     assert tables == sorted(file.key for receipt in receipts for file in receipt.tables)
-    listings = [key for key in keys if key.endswith(".paths.gz") and not key.endswith("/segment.paths.gz")]
+    listings = [key for key in keys if key.endswith(".paths.gz") and not re.search("/(segment|cc-index)[^/]*$", key)]
     assert sorted(line for key in listings for line in gzip.decompress(store.read(key)).decode().split()) == archives
     checks = []
     for key in archives:

@@ -39,6 +39,21 @@ def split_key(key: str) -> tuple[str, str]:
     return subset, base.removesuffix(_SUFFIXES.get(subset, ""))
 
 
+def archive_segment(key: str) -> str | None:
+    """The segment that a key is an archive file of, if it is one."""
+    match key.split("/"):
+        # File managers leave hidden files wherever they look.
+        case ["crawl-data", _, "segments", segment, subset, base] if subset in SUBSETS and not base.startswith("."):
+            return segment
+    return None
+
+
+def file_serial(key: str) -> int | None:
+    """The number that `file_name` has put at the end of a file's NAME."""
+    number = split_key(key)[1].rpartition("-")[2]
+    return int(number) if number.isdecimal() else None
+
+
 def paths_files(collection: str, keys: Iterable[str]) -> dict[str, bytes]:
     """Every `*.paths.gz` of a collection by its key. Keys that are not among its archive files are passed over."""
     root = f"crawl-data/{collection}/"

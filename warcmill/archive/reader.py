@@ -28,7 +28,7 @@ class DamagedArchiveError(WarcmillError):
         self.problem = problem
 
     def __str__(self) -> str:
-        return f"The archive is damaged at offset {self.offset}: {self.problem}. Run `warcmill validate`."
+        return f"The archive is damaged at offset {self.offset}: {self.problem}. Run `warcmill db repair`."
 
 
 class Member(NamedTuple):

@@ -19,6 +19,7 @@ from warcmill.archive.record import RENDERED
 from warcmill.corpus.record import Record
 from warcmill.errors import WarcmillError
 from warcmill.records import CaptureLocation
+from warcmill.storage.damage import REPAIR_HINT
 
 PLACE_COLUMNS = ("capture_file", "capture_offset", "capture_length")
 _MAX_BODY = 256 << 20  # the most that `max_bytes` allows
@@ -62,7 +63,7 @@ def read_places(
                 stream.seek(place.offset)
                 member = stream.read(place.length)
                 if len(member) < place.length:
-                    raise WarcmillError(f"{file} ends before its record at {place.offset} does. Restore the file.")
+                    raise WarcmillError(f"{file} ends before its record at {place.offset} does. {REPAIR_HINT}")
                 for record in _records_in(BytesIO(member), file):
                     is_rendered = RENDERED in record.warc_headers
                     yield place, replace(record, body=read_rendering(stream, place)) if is_rendered else record

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,16 +12,19 @@ from warcmill.config.plugins import load_plugin
 from warcmill.config.settings import Settings
 from warcmill.config.sources import Choices
 from warcmill.crawldb.manifest import CrawlDb
-from warcmill.errors import UsageError, WarcmillError
+from warcmill.errors import UsageError
 from warcmill.net.proxy import parse_proxy
 from warcmill.net.request import RequestHeaders
 from warcmill.scoring import build_scorer
 from warcmill.storage import NotFound, Store, open_store
+from warcmill.storage.damage import MissingFile, reading
 from warcmill.storage.probe import probe
 from warcmill.textfiles import on_this_machine, read_text_file
 from warcmill.urls import UrlRules
 
 SETTINGS = "settings.json"
+# Nothing else tells what delay and rules a crawl had, so `db repair` needs a second copy.
+SETTINGS_COPY = "control/settings.json"
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,17 @@ class Crawl:
         """`given` goes over the saved settings. Nothing is written before `save_settings`."""
         given = given or {}
         store = open_store(location, given.get("s3.endpoint"))
+        head = CrawlDb(store).head()  # refuses a newer format before its settings can confuse us
         saved = read_json(store, SETTINGS)
+        if saved is None and head.version:
+            raise MissingFile.at(store, SETTINGS, "is missing")
         if saved is None and not create:
-            raise UsageError(
-                f"There is no crawl in {store.location}. Check --dir, or start one with "
-                f"`warcmill crawl URL --dir {location}`."
-            )
-        CrawlDb(store).head()  # refuses a newer format before its settings can confuse us
+            raise no_crawl_in(store)
+        return cls.with_saved(store, saved, given)
+
+    @classmethod
+    def with_saved(cls, store: Store, saved: dict[str, Any] | None, given: Choices) -> "Crawl":
+        """The crawl in `store`, whose settings.json holds `saved`."""
         saved = saved or {"settings": {}, "files": {}}
         choices = sources.layered(saved["settings"], given)
         settings = sources.build(choices)
@@ -80,8 +88,16 @@ class Crawl:
         saved = read_json(self.store, SETTINGS)
         if saved is None:  # This creates the crawl.
             probe(self.store)
-        if document != saved:
+        if document != saved or not self.store.exists(SETTINGS_COPY):
+            write_json(self.store, SETTINGS_COPY, document)
             write_json(self.store, SETTINGS, document)
+
+
+def no_crawl_in(store: Store) -> UsageError:
+    return UsageError(
+        f"There is no crawl in {store.location}. Check --dir, or start one with "
+        f"`warcmill crawl URL --dir {store.location}`."
+    )
 
 
 def _text_of(path: str, copies: dict[str, str], what: str) -> str:
@@ -92,12 +108,9 @@ def _text_of(path: str, copies: dict[str, str], what: str) -> str:
 
 def read_json(store: Store, key: str) -> Any:
     """None if there is no such key."""
-    try:
+    with suppress(NotFound), reading(store, key, "JSON"):
         return json.loads(store.read(key))
-    except NotFound:
-        return None
-    except ValueError as error:
-        raise WarcmillError(f"{store.url(key)} is not valid JSON ({error}). Mend it or restore it.") from None
+    return None
 
 
 def write_json(store: Store, key: str, document: Any) -> None:

@@ -1,7 +1,7 @@
 """When a loop runs dedup. It reads the whole crawl, so it waits until the crawl has grown enough."""
 
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.manifest import CrawlDb
+from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.stage_reports import last_report
 
 _FEWEST_PAGES_IN_A_RUN = 500
@@ -14,7 +14,8 @@ def dedup_is_due(crawl: Crawl, *, at_end: bool) -> bool:
     if not crawl.settings.auto.dedup:
         return False
     db, last = CrawlDb(crawl.store), last_report(crawl.store, "dedup")
-    pages, before = db.head().pages, db.version(last["version"]).pages if last and last["version"] else 0
+    pages = db.head().pages
+    before = next(db.readable([last["version"]] if last else []), Manifest()).pages
     if at_end:
         return pages > before * (1 if pages < _SMALL_CRAWL else _LEAST_GROWTH_OF_A_LARGE_CRAWL)
     return pages >= max(_FEWEST_PAGES_IN_A_RUN, 2 * before)

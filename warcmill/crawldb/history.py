@@ -1,7 +1,7 @@
 """Going back to an earlier version, and dropping the files that no kept version needs."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,12 +9,13 @@ from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.pins import JOB_LEASE, running_jobs
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, HOSTS
 from warcmill.crawldb.segments import SEGMENTS, WORK
-from warcmill.errors import UsageError, WarcmillError
+from warcmill.errors import StorageError, UsageError, WarcmillError
 from warcmill.storage import Entry, Store
-from warcmill.storage.lease import Lease, acquire
+from warcmill.storage.lease import Lease, acquire, inspect_lease
+from warcmill.storage.local_errors import DiskFull
 
 _ABANDONED_WRITE_AGE = 86_400
-_TTL = 60
+_MAINTENANCE, _TTL = "maintenance", 60
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class Collected:
 
 
 def versions(store: Store) -> Iterator[Manifest]:
-    """The newest first."""
+    """The versions whose manifests are whole, the newest first."""
     db = CrawlDb(store)
-    return map(db.version, range(db.head().version, 0, -1))
+    return db.readable(range(db.head().version, 0, -1))
 
 
 def stored_files(store: Store) -> list[Entry]:
@@ -44,7 +45,7 @@ def rollback(store: Store, version: int) -> Manifest:
 
     def back(head: Manifest) -> Manifest:
         tables = old.tables | {HOSTS.name: head.tables[HOSTS.name]}
-        undone = sorted({*old.rolled_back, *_first_applied_after(db, version, head.version)})
+        undone = sorted({*old.rolled_back, *first_applied_after(db, old, head)})
         summary = {"to": version, "segments": undone}
         new = head.successor("rollback", summary, tables=tables, key_rules=old.key_rules, rolled_back=undone)
         if not new.files() <= {entry.key for entry in stored_files(store)}:
@@ -52,48 +53,90 @@ def rollback(store: Store, version: int) -> Manifest:
                 f"The files of version {version} have been collected. `warcmill db history` shows which versions are "
                 "kept, and crawldb.keep_versions sets how many."
             )
+        if not (lease and lease.held()):
+            raise StorageError("The rollback was out of touch with the storage for too long. Run it again.")
         return new
 
-    with _maintenance(store, wait=True):
+    with _maintenance(store, wait=True) as lease:
         committed = db.commit(back)
     assert committed
     return committed
 
 
-def _first_applied_after(db: CrawlDb, version: int, newest: int) -> set[str]:
-    """A segment that was rolled back and applied again may already have been part of `version`."""
-    later = [db.version(number) for number in range(version, newest + 1)]
-    return {s for before, after in pairwise(later) for s in after.applied if s in before.pending}
+def first_applied_after(db: CrawlDb, old: Manifest, head: Manifest) -> set[str]:
+    """The segments that were first applied after `old`. One that a rollback undid may have been applied again."""
+    later = [old, *db.readable(range(old.version + 1, head.version + 1))]
+    # Each shows up twice, as pending and as applied, so one lost manifest hides none.
+    pending = {name for manifest in later for name in manifest.pending}
+    applied = {s for before, after in pairwise(later) for s in after.applied if s not in before.rolled_back}
+    return (pending | applied) - set(head.pending)
 
 
 def collect_garbage(store: Store, keep_versions: int, *, dry_run: bool = False, wait: bool = True) -> Collected | None:
-    """None if it would have had to wait for another collection or a rollback."""
-    with _maintenance(store, wait=wait) as lease:
+    """Deletes what no kept version and no running job needs. None if it would have had to wait for its lease."""
+    if dry_run:
+        return _summed(*_garbage(store, keep_versions))
+    deleted: list[Entry] = []
+    with ExitStack() as stack:
+        try:
+            lease = stack.enter_context(_maintenance(store, wait=wait))
+        except DiskFull:
+            deleted, lease = _make_room(store, keep_versions, stack)
         if lease is None:
             return None
-        # The order matters. A listed file's job had its pin before the listing, so either the pin is seen next, or
-        # the job has ended and the versions read after that hold all that it committed.
-        tables, scratch, leases = stored_files(store), store.list(WORK), store.list("leases")
-        newest_before = CrawlDb(store).head().version
-        jobs = running_jobs(store)
-        oldest_read = min([newest_before, *jobs.values()])
-        kept = _kept_versions(store, keep_versions, oldest_read)
-        needed = {file for manifest in kept for file in manifest.files()}
-        being_written_from = min(jobs.values(), default=float("inf"))
-        # A job may still read the fetch lists of a segment that has been applied since it began.
-        pending = {name for manifest in kept if manifest.version >= oldest_read for name in manifest.pending}
-        in_use = {*jobs, *(name.partition(".")[0] for name in pending)}
-        garbage = [
-            *(e for e in tables if e.key not in needed and _meant_for_version(e.key) <= being_written_from),
-            # Before the scratch files, which are the only clue to them.
-            *_plans_never_committed(store, {e.key.split("/")[1] for e in scratch} - in_use),
-            *(e for e in scratch if e.key.split("/")[1] not in in_use),
-            *(e for e in leases if (job := _job_of_lease(e.key)) and job not in in_use),
-        ]
-        if not dry_run and lease.held():
+        garbage, oldest_kept = _garbage(store, keep_versions)
+        if lease.held():
             store.delete(entry.key for entry in garbage)
             store.sweep(_ABANDONED_WRITE_AGE)
-        return Collected(len(garbage), sum(entry.size for entry in garbage), kept[-1].version if kept else 0)
+        return _summed(deleted + garbage, oldest_kept)
+
+
+def _summed(garbage: list[Entry], oldest_kept: int) -> Collected:
+    return Collected(len(garbage), sum(entry.size for entry in garbage), oldest_kept)
+
+
+def _make_room(store: Store, keep_versions: int, stack: ExitStack) -> tuple[list[Entry], Lease | None]:
+    """Deletes garbage until the lease can be written. While it cannot, no rollback can begin either."""
+    state = inspect_lease(store, _MAINTENANCE)
+    deleted = []
+    if not (state and state.alive):
+        store.sweep(_ABANDONED_WRITE_AGE)
+        for entry in _garbage(store, keep_versions)[0]:
+            store.delete([entry.key])
+            deleted.append(entry)
+            with suppress(DiskFull):
+                return deleted, stack.enter_context(_maintenance(store, wait=True))
+    try:
+        return deleted, stack.enter_context(_maintenance(store, wait=True))
+    except DiskFull:
+        raise DiskFull(
+            f"The disk of {store.location} is still full, with nothing left to collect. "
+            "`warcmill db gc --keep 1` drops all earlier versions. Otherwise free some space."
+        ) from None
+
+
+def _garbage(store: Store, keep_versions: int) -> tuple[list[Entry], int]:
+    """What may be deleted, in a safe order, and the oldest version that is kept."""
+    # The order matters. A listed file's job had its pin before the listing, so either the pin is seen next, or
+    # the job has ended and the versions read after that hold all that it committed.
+    tables, scratch, leases = stored_files(store), store.list(WORK), store.list("leases")
+    newest_before = CrawlDb(store).head().version
+    jobs = running_jobs(store)
+    oldest_read = min([newest_before, *jobs.values()])
+    kept = _kept_versions(store, keep_versions, oldest_read)
+    needed = {file for manifest in kept for file in manifest.files()}
+    being_written_from = min(jobs.values(), default=float("inf"))
+    # A job may still read the fetch lists of a segment that has been applied since it began.
+    pending = {name for manifest in kept if manifest.version >= oldest_read for name in manifest.pending}
+    in_use = {*jobs, *(name.partition(".")[0] for name in pending)}
+    garbage = [
+        *(e for e in tables if e.key not in needed and meant_for_version(e.key) <= being_written_from),
+        # Before the scratch files, which are the only clue to them.
+        *_plans_never_committed(store, {e.key.split("/")[1] for e in scratch} - in_use),
+        *(e for e in scratch if e.key.split("/")[1] not in in_use),
+        *(e for e in leases if (job := _job_of_lease(e.key)) and job not in in_use),
+    ]
+    return garbage, kept[-1].version if kept else 0
 
 
 def _kept_versions(store: Store, updates: int, oldest_in_use: int) -> list[Manifest]:
@@ -106,7 +149,8 @@ def _kept_versions(store: Store, updates: int, oldest_in_use: int) -> list[Manif
     return kept
 
 
-def _meant_for_version(key: str) -> float:
+def meant_for_version(key: str) -> float:
+    """The version that a bucket's file was written for, by its name."""
     number = key.rpartition("/")[2].partition("-")[0]
     return int(number) if number.isdigit() else float("inf")
 
@@ -127,7 +171,7 @@ def _plans_never_committed(store: Store, ended_jobs: set[str]) -> Iterator[Entry
 def _maintenance(store: Store, *, wait: bool) -> Iterator[Lease | None]:
     """A rollback revives files that a collection may just have decided to delete, so the two take turns."""
     tries = iter(range(2 * _TTL if wait else 0))
-    lease = acquire(store, "maintenance", _TTL, give_up=lambda: next(tries, None) is None)
+    lease = acquire(store, _MAINTENANCE, _TTL, give_up=lambda: next(tries, None) is None)
     if lease is None:
         if wait:
             raise WarcmillError("Another `db gc` or `db rollback` is at work on this crawl. Try again when it ends.")

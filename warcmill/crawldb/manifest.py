@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.schemas import CRAWLDB_TABLES
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.storage import NotFound, Store
+from warcmill.storage.damage import DamagedFile, reading
 from warcmill.storage.lease import Lease, acquire, inspect_lease
 
 FORMAT = 1
@@ -53,19 +54,27 @@ class CrawlDb:
         self._newest_seen = 0
 
     def head(self) -> Manifest:
-        after = _key(self._newest_seen) if self._newest_seen else None
-        for entry in self.store.list(MANIFESTS, start_after=after):
-            number = entry.key.rpartition("/")[2].removesuffix(".json")
-            if number.isdigit():
-                self._newest_seen = int(number)
+        """The newest version."""
+        self._newest_seen = max(self.numbers(after=self._newest_seen), default=self._newest_seen)
         return self.version(self._newest_seen) if self._newest_seen else Manifest()
+
+    def numbers(self, after: int = 0) -> list[int]:
+        """The numbers of the stored versions, in order."""
+        entries = self.store.list(MANIFESTS, start_after=manifest_key(after) if after else None)
+        names = (entry.key.rpartition("/")[2].removesuffix(".json") for entry in entries)
+        return [int(name) for name in names if name.isdigit()]
 
     def version(self, number: int) -> Manifest:
         try:
-            data = self.store.read(_key(number))
+            return self._read(number)
         except NotFound:
             raise UsageError(f"The CrawlDB has no version {number}. `warcmill db history` lists them.") from None
-        return _parse(data, self.store.url(_key(number)))
+
+    def readable(self, numbers: Iterable[int]) -> Iterator[Manifest]:
+        """Those of the versions whose manifests are whole. A crawl goes on without an old one."""
+        for number in numbers:
+            with suppress(DamagedFile):
+                yield self._read(number)
 
     def commit(self, change: Callable[[Manifest], Manifest | None]) -> Manifest | None:
         """Store the successor that `change` makes of the newest version, or nothing if it returns None.
@@ -87,8 +96,12 @@ class CrawlDb:
             "Nothing is lost: run the command again when they have finished."
         )
 
+    def _read(self, number: int) -> Manifest:
+        with reading(self.store, manifest_key(number), "a manifest"):
+            return _parse(self.store.read(manifest_key(number)))
+
     def _create(self, manifest: Manifest) -> bool:
-        return self.store.create(_key(manifest.version), json.dumps(asdict(manifest)).encode())
+        return self.store.create(manifest_key(manifest.version), json.dumps(asdict(manifest)).encode())
 
     def _is_reserved(self) -> bool:
         state = inspect_lease(self.store, _COMMIT_LEASE)
@@ -105,24 +118,19 @@ class CrawlDb:
         return lease.kept()
 
 
-def _key(version: int) -> str:
+def manifest_key(version: int) -> str:
     return f"{MANIFESTS}/{version:08d}.json"
 
 
-def _parse(data: bytes, where: str) -> Manifest:
-    try:
-        stored = json.loads(data)
-        if stored["format"] > FORMAT:
-            raise UsageError(
-                f"This crawl has format version {stored['format']}, and this warcmill reads up to {FORMAT}. "
-                "Upgrade warcmill to open it."
-            )
-        tables = {
-            name: [Bucket(**bucket | {"first": tuple(bucket["first"])}) for bucket in buckets]
-            for name, buckets in stored["tables"].items()
-        }
-        return Manifest(**stored | {"tables": tables})
-    except (ValueError, KeyError, TypeError) as error:
-        raise WarcmillError(
-            f"{where} is damaged ({error!r}). Restore it from a backup, or delete it to go back one version."
-        ) from None
+def _parse(data: bytes) -> Manifest:
+    stored = json.loads(data)
+    if stored["format"] > FORMAT:
+        raise UsageError(
+            f"This crawl has format version {stored['format']}, and this warcmill reads up to {FORMAT}. "
+            "Upgrade warcmill to open it."
+        )
+    tables = {
+        name: [Bucket(**bucket | {"first": tuple(bucket["first"])}) for bucket in buckets]
+        for name, buckets in stored["tables"].items()
+    }
+    return Manifest(**stored | {"tables": tables})

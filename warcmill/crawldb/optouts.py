@@ -13,12 +13,12 @@ OPTOUTS = "optouts"
 
 
 def add(store: Store, host: str, note: str) -> None:
-    write_json(store, _key(host), {"host": host, "added": time.time(), "note": note})
+    write_json(store, key_of(host), {"host": host, "added": time.time(), "note": note})
 
 
 def remove(store: Store, host: str) -> bool:
-    existed = store.exists(_key(host))
-    store.delete([_key(host)])
+    existed = store.exists(key_of(host))
+    store.delete([key_of(host)])
     return existed
 
 
@@ -28,7 +28,7 @@ def hosts(store: Store) -> frozenset[str]:
 
 
 def entries(store: Store) -> list[dict[str, str]]:
-    stored = (read_json(store, _key(host)) for host in sorted(hosts(store)))
+    stored = (read_json(store, key_of(host)) for host in sorted(hosts(store)))
     return [entry | {"added": iso_time(entry["added"])} for entry in stored if entry]
 
 
@@ -40,5 +40,5 @@ def covering(opted_out: Container[str], host: str) -> str | None:
     return name or None
 
 
-def _key(host: str) -> str:
+def key_of(host: str) -> str:
     return f"{OPTOUTS}/{quote(host, safe='')}.json"

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from warcmill.storage import Store
+from warcmill.storage.damage import reading
 
 ROW_GROUP_ROWS = 100_000
 # Sorted URLs share long prefixes, and these other columns hardly repeat; a dictionary would only cost time.
@@ -30,6 +31,7 @@ def write_table(store: Store, key: str, table: pa.Table) -> int:
         compression="zstd",
         compression_level=3,
         row_group_size=ROW_GROUP_ROWS,
+        write_page_checksum=True,
         use_dictionary=[name for name in names if name not in _ENCODINGS],
         column_encoding={name: _ENCODINGS[name] for name in names if name in _ENCODINGS},
         write_statistics=[name for name in ("host_key", "host", "url", "next_fetch") if name in names],
@@ -43,15 +45,16 @@ def read_table(
     store: Store, key: str, columns: Sequence[str] | None = None, hosts: tuple[str, str | None] | None = None
 ) -> pa.Table:
     """With `hosts`, a first and a last host key, the row groups that lie wholly outside them are skipped."""
-    with store.open(key) as stream:
-        file = pq.ParquetFile(stream)
+    with reading(store, key, "Parquet"), store.open(key) as stream:
+        file = pq.ParquetFile(stream, page_checksum_verification=True)
         groups = [group for group in range(file.num_row_groups) if not hosts or _may_hold(file, group, *hosts)]
         return file.read_row_groups(groups, columns=columns, use_threads=False)
 
 
 def read_batches(store: Store, key: str, rows: int) -> Iterator[pa.RecordBatch]:
-    with store.open(key) as stream:
-        yield from pq.ParquetFile(stream, pre_buffer=False).iter_batches(rows, use_threads=False)
+    with reading(store, key, "Parquet"), store.open(key) as stream:
+        file = pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
+        yield from file.iter_batches(rows, use_threads=False)
 
 
 def _may_hold(file: pq.ParquetFile, group: int, first: str, last: str | None) -> bool:

@@ -8,6 +8,8 @@ from typing import Literal
 
 from warcmill.errors import UsageError
 from warcmill.storage import NotFound, Store
+from warcmill.storage.damage import REPAIR_HINT, reading
+from warcmill.textfiles import is_hidden
 
 SEGMENTS = "segments"
 WORK = "work"
@@ -48,15 +50,21 @@ class Segment:
     lists: list[FetchList]  # those that are not empty
 
     def save(self, store: Store) -> None:
-        store.write(f"{SEGMENTS}/{self.name}/segment.json", json.dumps(asdict(self)).encode())
+        store.write(plan_key(self.name), json.dumps(asdict(self)).encode())
 
     @classmethod
     def load(cls, store: Store, name: str) -> "Segment":
         try:
-            stored = json.loads(store.read(f"{SEGMENTS}/{name}/segment.json"))
+            with reading(store, plan_key(name), "a segment's plan"):
+                stored = json.loads(store.read(plan_key(name)))
+                return cls(**stored | {"lists": [FetchList(**listed) for listed in stored["lists"]]})
         except NotFound:
-            raise UsageError(f"There is no segment {name}. `warcmill status` lists those that wait.") from None
-        return cls(**stored | {"lists": [FetchList(**listed) for listed in stored["lists"]]})
+            if store.list(f"{SEGMENTS}/{name}"):
+                raise
+            raise UsageError(
+                f"There is no segment {name}. Check the name. If the crawl waits for it, {store.url(plan_key(name))} "
+                f"is lost. {REPAIR_HINT}"
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,14 @@ class Receipt:
     archives: list[str] = field(default_factory=list)
 
     def save(self, store: Store) -> None:
-        store.create(_receipt_key(self.segment, self.stage, self.partition), json.dumps(asdict(self)).encode())
+        store.create(self.key, self.encode())
+
+    @property
+    def key(self) -> str:
+        return receipt_key(self.segment, self.stage, self.partition)
+
+    def encode(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
 
     def files(self, table: str) -> list[TableFile]:
         return [file for file in self.tables if file.table == table]
@@ -87,13 +102,14 @@ class Receipt:
 
 def load_receipt(store: Store, segment: str, stage: Stage, partition: int) -> Receipt | None:
     try:
-        return _read_receipt(store, _receipt_key(segment, stage, partition))
+        return read_receipt(store, receipt_key(segment, stage, partition))
     except NotFound:
         return None
 
 
 def load_receipts(store: Store, segment: str) -> list[Receipt]:
-    return [_read_receipt(store, entry.key) for entry in store.list(f"{SEGMENTS}/{segment}/receipts")]
+    keys = [entry.key for entry in store.list(f"{SEGMENTS}/{segment}/receipts")]
+    return [read_receipt(store, key) for key in keys if not is_hidden(key)]
 
 
 def unfetched_lists(segment: Segment, receipts: Iterable[Receipt]) -> list[FetchList]:
@@ -127,10 +143,15 @@ def table_key(segment: str, table: str, stage: Stage, partition: int, number: in
     return f"{SEGMENTS}/{segment}/{table}/{stage}-{partition:05d}-{number:03d}.parquet"
 
 
-def _receipt_key(segment: str, stage: Stage, partition: int) -> str:
+def plan_key(segment: str) -> str:
+    return f"{SEGMENTS}/{segment}/segment.json"
+
+
+def receipt_key(segment: str, stage: Stage, partition: int) -> str:
     return f"{SEGMENTS}/{segment}/receipts/{stage}-{partition:05d}.json"
 
 
-def _read_receipt(store: Store, key: str) -> Receipt:
-    stored = json.loads(store.read(key))
-    return Receipt(**stored | {"tables": [TableFile(**file) for file in stored["tables"]]})
+def read_receipt(store: Store, key: str) -> Receipt:
+    with reading(store, key, "a receipt"):
+        stored = json.loads(store.read(key))
+        return Receipt(**stored | {"tables": [TableFile(**file) for file in stored["tables"]]})

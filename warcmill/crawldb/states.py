@@ -41,6 +41,8 @@ class Transition(NamedTuple):
 
 
 LONG_WAIT_FACTOR = 3
+# What `db repair` leaves in the rows of a capture that is no longer in the archive.
+CAPTURE_LOST = "capture_lost"
 
 
 def transition(state: State, outcome: Outcome) -> Transition:

@@ -6,7 +6,7 @@ Inject, updatedb, import and refilter all come this way. They differ in their fi
 import uuid
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -86,11 +86,19 @@ class TableUpdate:
             spec.name: concat((unpack(data) for table, data in pieces if table == spec.name), spec.schema)
             for spec in self.rule.inputs
         }
-        new = _sort_by_key(conform(self.rule.merge(self.settings, old, changes), self.spec.schema), self.spec)
+        new = self.merged(old, changes)
         if where.old and where.old.first == where.first and where.old.rows == len(old) and new.equals(old):
             return [where.old]
-        buckets = split(new, self.spec, where.first, self.bucket_rows)
-        return [_write_bucket(self.store, self.spec, self.version, first, rows) for first, rows in buckets]
+        return self.write(where.first, new)
+
+    def merged(self, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
+        """The rows of one range with its changes, sorted."""
+        return _sort_by_key(conform(self.rule.merge(self.settings, old, changes), self.spec.schema), self.spec)
+
+    def write(self, first: Key, new: pa.Table) -> list[Bucket]:
+        """Stores the sorted rows of the range that begins at `first`."""
+        buckets = split(new, self.spec, first, self.bucket_rows)
+        return [write_bucket(self.store, self.spec, self.version, first, rows) for first, rows in buckets]
 
 
 def make_due(store: Store, version: int, now: int, bucket: Bucket) -> Bucket:
@@ -100,10 +108,11 @@ def make_due(store: Store, version: int, now: int, bucket: Bucket) -> Bucket:
     if due.equals(rows["next_fetch"]):
         return bucket
     rows = rows.set_column(rows.schema.get_field_index("next_fetch"), "next_fetch", due)
-    return _write_bucket(store, URLS, version, bucket.first, rows)
+    return write_bucket(store, URLS, version, bucket.first, rows)
 
 
-def _write_bucket(store: Store, spec: TableSpec, version: int, first: Key, rows: pa.Table) -> Bucket:
+def write_bucket(store: Store, spec: TableSpec, version: int, first: Key, rows: pa.Table) -> Bucket:
+    """Stores sorted rows in a new file, named for the version that it is meant for."""
     key = f"crawldb/{spec.name}/{version:08d}-{uuid.uuid4().hex[:16]}.parquet"
     due = None
     if spec == URLS:

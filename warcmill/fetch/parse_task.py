@@ -1,6 +1,7 @@
 """The parse stage's task: the WAT, WET, pages and links of one list that was fetched without parsing."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, pairwise
@@ -8,7 +9,7 @@ from typing import Any, BinaryIO
 
 import pyarrow.compute as pc
 
-from warcmill.archive import DerivedWriter, StoredRecord, file_key, read_records
+from warcmill.archive import DamagedArchiveError, DerivedWriter, StoredRecord, file_key, read_records
 from warcmill.archive.layout import split_key
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import read_table, to_rows
@@ -21,6 +22,8 @@ from warcmill.fetch.publish import TablePublisher
 from warcmill.fetch.recorder import archive_info
 from warcmill.fetch.rows import Rows, reading_counters
 from warcmill.fetch.target import Target
+from warcmill.storage import Store
+from warcmill.storage.damage import DamagedFile, reading
 
 _MAX_BACKLOG = 64
 _MAX_ROWS_BYTES = 96 << 20
@@ -46,6 +49,15 @@ def parse_list(crawl: Crawl, segment: Segment, fetched: Receipt) -> Receipt:
         parser.close()
 
 
+def stored_records(store: Store, key: str) -> Iterator[StoredRecord]:
+    """The records of a file in the archive, up to a DamagedFile where it is cut or garbled."""
+    try:
+        with reading(store, key, "WARC"), store.open(key) as stream:
+            yield from read_records(stream)
+    except DamagedArchiveError as error:
+        raise DamagedFile.at(store, key, f"is damaged at offset {error.offset}: {error.problem}") from None
+
+
 class _ListParse:
     def __init__(self, crawl: Crawl, segment: Segment, fetched: Receipt, crew: Crew, parser: ParserProcess) -> None:
         self._store = crawl.store
@@ -63,7 +75,7 @@ class _ListParse:
         name = split_key(key)[1]
         places = self._places(key)
         writer = DerivedWriter(self._info, name)
-        with self._store.open(key) as warc, ExitStack() as stack:
+        with ExitStack() as stack:
             sinks: dict[str, BinaryIO] = {}
 
             def write_out() -> None:
@@ -73,7 +85,7 @@ class _ListParse:
                         sinks[subset] = stack.enter_context(self._store.writer(self._archives[-1]))
                     sinks[subset].write(data)
 
-            for record, following in pairwise(chain(read_records(warc), [None])):
+            for record, following in pairwise(chain(stored_records(self._store, key), [None])):
                 assert record
                 place = places.get(record.offset)
                 self._parser.submit(

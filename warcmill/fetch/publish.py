@@ -49,7 +49,7 @@ class TablePublisher:
 
 def publish(crawl: Crawl, segment: Segment, partition: int, checkpoints: Checkpoints) -> Receipt:
     parts = defaultdict(list)
-    for checkpoint in checkpoints.committed:
+    for checkpoint in checkpoints.verified(checkpoints.committed):
         for subset, key in checkpoint.archives.items():
             parts[file_key(segment.collection, segment.name, subset, checkpoint.file_name)].append(key)
     for key, sources in parts.items():

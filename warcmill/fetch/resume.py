@@ -18,6 +18,7 @@ from warcmill.fetch.outlinks import Place, followed_target
 from warcmill.fetch.spool import Spool
 from warcmill.schedule.bloom import BloomFilter
 from warcmill.storage import Store
+from warcmill.storage.damage import reading
 from warcmill.urls import UrlRules, host_key, host_of
 
 _BATCH_ROWS = 4096
@@ -54,8 +55,14 @@ def load_frontier(
     return frontier
 
 
+def load_bloom_filter(store: Store, listed: FetchList) -> BloomFilter:
+    """The filter of the URLs that the CrawlDB knew on the list's hosts."""
+    with reading(store, listed.bloom_key, "a Bloom filter"):
+        return BloomFilter.from_bytes(store.read(listed.bloom_key))
+
+
 def _known_urls(store: Store, listed: FetchList) -> BloomFilter:
-    known = BloomFilter.from_bytes(store.read(listed.bloom_key))
+    known = load_bloom_filter(store, listed)
     for table in _lane_history(store, listed, OUTCOMES):
         known.add_many(query("SELECT md5_number_lower(url) AS hash FROM done", done=table)["hash"].to_numpy())
     return known

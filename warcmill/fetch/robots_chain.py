@@ -2,10 +2,14 @@
 
 from typing import NamedTuple
 
+from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
+from warcmill.fetch.found_links import FoundLinks
 from warcmill.fetch.host import Host
+from warcmill.fetch.link_keys import LinkKeys
 from warcmill.fetch.target import location_of
-from warcmill.records import Exchange
+from warcmill.records import Exchange, LinkKind
+from warcmill.robots import RobotsRules
 from warcmill.urls import host_of, origin_of, target_of
 
 _MAX_REDIRECTS = 5
@@ -35,3 +39,9 @@ def next_hop(host: Host, hop: RobotsHop, exchange: Exchange, opted_out: frozense
     if is_own_file and origin_of(hop.url) != hop.origin:
         host.keep_robots(origin_of(hop.url), exchange)
     return None
+
+
+def sitemap_links(settings: Settings, keys: LinkKeys, rules: RobotsRules, origin: str, url: str) -> FoundLinks:
+    """The sitemaps that an origin's robots.txt, read at `url`, names. With none, /sitemap.xml is tried."""
+    named = [keys.one(href, url) for href in rules.sitemaps[: settings.discovery.max_sitemaps_per_host]]
+    return FoundLinks.of(named or [f"{origin}/sitemap.xml"], LinkKind.SITEMAP)

@@ -12,11 +12,11 @@ from warcmill.crawldb.states import Outcome, outcome_of_status
 from warcmill.fetch.found_links import FoundLinks
 from warcmill.fetch.host import Host, RobotsFile, trouble_of
 from warcmill.fetch.link_keys import LinkKeys
-from warcmill.fetch.robots_chain import RobotsHop, first_hop, next_hop
+from warcmill.fetch.robots_chain import RobotsHop, first_hop, next_hop, sitemap_links
 from warcmill.fetch.target import Target, Visit, location_of, mime_of
 from warcmill.net.client import HttpClient
 from warcmill.net.dns import Resolver
-from warcmill.records import NOT_THE_HOSTS_FAULT, Exchange, Failure, LinkKind, UrlKind
+from warcmill.records import NOT_THE_HOSTS_FAULT, Exchange, Failure, UrlKind
 from warcmill.robots import MAX_ROBOTS_BYTES
 from warcmill.urls import UrlRules, host_of, origin_of, target_of
 
@@ -175,9 +175,7 @@ class Visitor:
     def _sitemaps(self, robots: RobotsFile, hop: RobotsHop) -> FoundLinks | None:
         if robots.failures:
             return None
-        named = robots.rules(self._settings.agent).sitemaps[: self._settings.discovery.max_sitemaps_per_host]
-        keys = [self._keys.one(href, hop.url) for href in named] or [f"{hop.origin}/sitemap.xml"]
-        return FoundLinks.of(keys, LinkKind.SITEMAP)
+        return sitemap_links(self._settings, self._keys, robots.rules(self._settings.agent), hop.origin, hop.url)
 
     def _ask_elsewhere(self, url: str) -> Exchange:
         """The one request that goes to a host which this task need not own."""

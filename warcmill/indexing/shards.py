@@ -4,6 +4,7 @@ Shards never change. One that gains lines is replaced by others with higher numb
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -12,6 +13,7 @@ from warcmill.index.layout import shard_name, shard_number, zipnum_key
 from warcmill.index.zipnum import Block, Member
 from warcmill.indexing.captures import Run
 from warcmill.storage import NotFound, Store
+from warcmill.storage.damage import DamagedFile, reading
 
 # Bounds a task's memory, and what one new line has copied.
 SHARD_BLOCKS = 100
@@ -35,11 +37,9 @@ class ShardPlan:
 
 def load_shards(store: Store, collection: str) -> list[list[Block]]:
     """The blocks of each shard, in key order. An index that is not there yet has one shard of none."""
-    try:
-        lines = store.read(zipnum_key(collection)).splitlines()
-    except NotFound:
-        lines = []
-    blocks = (zipnum.parse_cluster_line(line)[0] for line in lines)
+    blocks = []
+    with suppress(NotFound), reading(store, zipnum_key(collection), "a cluster.idx"):
+        blocks = [zipnum.parse_cluster_line(line)[0] for line in store.read(zipnum_key(collection)).splitlines()]
     return [list(group) for _, group in groupby(blocks, lambda block: block.shard)] or [[]]
 
 
@@ -99,5 +99,9 @@ def _read_members(store: Store, collection: str, blocks: list[Block]) -> list[Me
     if not blocks:
         return []
     start = blocks[0].offset
-    data = store.read(zipnum_key(collection, blocks[0].shard), start, sum(block.length for block in blocks))
+    key, length = zipnum_key(collection, blocks[0].shard), sum(block.length for block in blocks)
+    with reading(store, key, "a shard"):
+        data = store.read(key, start, length)
+    if len(data) < length:
+        raise DamagedFile.at(store, key, "is cut")
     return [Member(block.first, data[block.offset - start : block.offset - start + block.length]) for block in blocks]

@@ -9,6 +9,7 @@ from warcmill.crawldb.crawl import read_json
 from warcmill.crawldb.segments import SEGMENTS, Segment, TableFile, load_receipts, unfetched_lists
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.storage import Store
+from warcmill.storage.damage import reading
 
 FOLDER = "items"
 FORMAT = 1
@@ -30,14 +31,10 @@ class Extracted:
         stored = read_json(store, keys[-1]) if keys else None
         if stored is None:
             return cls()
-        try:
+        with reading(store, keys[-1], "a manifest"):
             if stored["format"] > FORMAT:
                 raise UsageError("A newer warcmill has extracted this crawl's items. Upgrade warcmill to read them.")
             return cls(**stored | {"tables": [TableFile(**file) for file in stored["tables"]]})
-        except (KeyError, TypeError) as error:
-            raise WarcmillError(
-                f"{store.url(keys[-1])} is damaged ({error!r}). Delete {store.url(FOLDER)}, and run `warcmill extract`."
-            ) from None
 
     @property
     def key(self) -> str:

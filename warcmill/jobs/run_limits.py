@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from warcmill.crawldb.crawl import Crawl, read_json, write_json
 from warcmill.crawldb.manifest import Manifest
 
-_KEY = "control/run.json"
+RUN = "control/run.json"
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Run:
     def __init__(self, crawl: Crawl, head: Manifest, started: float, recrawl: bool) -> None:
         self._store, self._settings = crawl.store, crawl.settings
         limits = [self._settings.rounds, self._settings.max_pages, self._settings.max_time, recrawl]
-        last = read_json(crawl.store, _KEY)
+        last = read_json(crawl.store, RUN)
         self.is_resumed = bool(last) and not last["finished"] and last["limits"] == limits
         self._stored = _Stored(**last) if self.is_resumed else _Stored(limits, head.rounds, head.pages)
         self._started = started - self._stored.seconds
@@ -53,4 +53,4 @@ class Run:
 
     def save(self, *, finished: bool = False) -> None:
         self._stored.seconds, self._stored.finished = time.time() - self._started, finished
-        write_json(self._store, _KEY, asdict(self._stored))
+        write_json(self._store, RUN, asdict(self._stored))

@@ -17,13 +17,14 @@ from warcmill.archive.record import record_id
 from warcmill.errors import StorageError, UsageError, WarcmillError
 from warcmill.index import zipnum
 from warcmill.index.cdxj import IndexEntry
-from warcmill.index.layout import COLLECTIONS, zipnum_key
+from warcmill.index.layout import COLLECTIONS, collection_key, zipnum_key
 from warcmill.index.zipnum import Block
 from warcmill.lookup.cluster import Cluster
 from warcmill.lookup.query import KeyRange, Query, absolute_url
 from warcmill.lookup.times import parse_time, timestamp_of
 from warcmill.records import Exchange
 from warcmill.storage import NotFound, Store
+from warcmill.storage.damage import REPAIR_HINT, DamagedFile, reading
 
 Answer = TypeVar("Answer")
 
@@ -99,15 +100,23 @@ class Archive:
 
     def read(self, entry: IndexEntry) -> Capture:
         """One ranged read, and for a revisit one more."""
-        capture = Capture(entry, entry, self._store.read(*entry.location))
+        capture = Capture(entry, entry, self._member(entry))
         if capture.record.type != "revisit":
             return capture
         original = self._referred_to(capture.record)
-        return Capture(entry, original, self._store.read(*original.location))
+        return Capture(entry, original, self._member(original))
 
     def get(self, url: str, at: str | None = None, collections: Sequence[str] = ()) -> Capture | None:
         entry = self.find(url, at, collections)
         return self.read(entry) if entry else None
+
+    def _member(self, entry: IndexEntry) -> bytes:
+        file, offset, length = entry.location
+        with reading(self._store, file, "WARC"):
+            member = self._store.read(file, offset, length)
+        if len(member) < length:
+            raise DamagedFile.at(self._store, file, f"ends before its record at offset {offset} does")
+        return member
 
     def _referred_to(self, revisit: StoredRecord) -> IndexEntry:
         url, date = revisit.header("WARC-Refers-To-Target-URI"), revisit.header("WARC-Refers-To-Date")
@@ -188,5 +197,5 @@ class Archive:
 
 def _damaged(store: Store, collection: str, error: Exception) -> WarcmillError:
     return WarcmillError(
-        f"The index of {collection} is damaged ({error}). Delete {store.url('cc-index')} and run `warcmill index`."
+        f"The index in {store.url(collection_key(collection, 'indexes'))} is damaged ({error}). {REPAIR_HINT}"
     )

@@ -81,7 +81,7 @@ def explaining_damage() -> Iterator[None]:
 
 def unreadable(error: Exception) -> StorageError:
     cause = str(error).partition("\n")[0]
-    return StorageError(f"A table cannot be read: {cause}\nTry again, or run `warcmill validate`.")
+    return StorageError(f"A table cannot be read: {cause}\nTry again. If it fails again, run `warcmill db repair`.")
 
 
 def rows(

@@ -1,30 +1,40 @@
 """Whether a crawl's files are whole and agree with each other. A fetch may be running meanwhile."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
 
-from warcmill.archive import SUBSETS
+from warcmill.archive.layout import archive_segment
 from warcmill.config.url_policy import normaliser
+from warcmill.crawldb.checks import bucket_ranges, read_bucket, read_segment_table
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.manifest import CrawlDb
+from warcmill.crawldb.manifest import CrawlDb, Manifest
+from warcmill.crawldb.segments import SEGMENTS, Receipt, Segment, load_receipts
+from warcmill.crawldb.states import CAPTURE_LOST
+from warcmill.errors import UsageError
 from warcmill.reports.archive_check import CAPTURES, check_archive
 from warcmill.reports.paths_check import check_paths_files
-from warcmill.reports.table_check import check_crawldb, check_logs
-from warcmill.reports.tables import all_receipts, connect
+from warcmill.reports.tables import connect
+from warcmill.storage import Store
+from warcmill.storage.damage import DamagedFile
 
 MOST_PROBLEMS = 1000
 
 _ACROSS_FILES = """
-    SELECT printf('%s at offset %d: the revisit refers to %s, which is in no file', file, "offset", refers_to)
-    FROM captures WHERE type = 'revisit' AND refers_to NOT IN (SELECT id FROM captures WHERE type = 'response')
-    UNION ALL
     SELECT printf('the record %s is stored %d times: %s', id, count(*), string_agg(DISTINCT file, ', '))
     FROM captures GROUP BY id HAVING count(*) > 1
     UNION ALL
     SELECT printf('%s is captured %d times in segment %s', url, count(DISTINCT id), split_part(file, '/', 4))
     FROM captures WHERE split_part(file, '/', 5) = 'warc'
     GROUP BY url, split_part(file, '/', 4) HAVING count(DISTINCT id) > 1
+"""
+# One whose original `db repair` has given up for lost cannot be mended, and is no news.
+_REVISITS = f"""
+    SELECT printf('%s at offset %d: the revisit refers to %s, which is in no file', file, "offset", refers_to)
+    FROM captures WHERE type = 'revisit' AND refers_to NOT IN (SELECT id FROM captures WHERE type = 'response')
+        AND url NOT IN (SELECT url FROM requests WHERE detail = '{CAPTURE_LOST}')
 """
 _LOCATIONS = """
     SELECT named.url, capture_file, capture_offset, captures.url
@@ -38,17 +48,18 @@ _LOCATIONS = """
 def validate(crawl: Crawl) -> dict[str, Any]:
     store = crawl.store
     # In this order, any file that is listed has its receipt read, or else belongs to a segment that is pending.
-    sizes = {entry.key: entry.size for entry in store.list("crawl-data") if _is_in_archive(entry.key)}
+    sizes = {entry.key: entry.size for entry in store.list("crawl-data") if archive_segment(entry.key)}
     head = CrawlDb(store).head()
-    receipts = all_receipts(store)
+    receipts, receipt_problems = _receipts(store)
     named = {key for receipt in receipts for key in receipt.archives}
     missing = sorted(key for key in named - set(sizes) if not store.exists(key))
     settled = {key for key in sizes if key.split("/")[3] not in head.pending}
     problems = [
+        *receipt_problems,
         *(f"{key} is missing, though a receipt names it" for key in missing),
         *(f"{key} is a stray file: no receipt names it" for key in sorted(settled - named)),
         *check_paths_files(store, settled),
-        *(table_problems := [*check_crawldb(store, head), *check_logs(store, receipts)]),
+        *(table_problems := _check_tables(store, head, receipts)),
     ]
     sizes = {key: sizes.get(key, 0) for key in sorted(named.difference(missing))}
     records = 0
@@ -58,7 +69,8 @@ def validate(crawl: Crawl) -> dict[str, Any]:
             problems += checked.problems
             records += checked.records
             connection.from_arrow(checked.captures).insert_into("captures")
-        problems += [problem for (problem,) in connection.sql(_ACROSS_FILES).limit(MOST_PROBLEMS).fetchall()]
+        for sql in [_ACROSS_FILES] if table_problems else [_ACROSS_FILES, _REVISITS]:
+            problems += [problem for (problem,) in connection.sql(sql).limit(MOST_PROBLEMS).fetchall()]
         problems += [] if table_problems else _check_locations(crawl, connection, missing)
         [(responses, revisits)] = connection.sql(
             "SELECT count(*) FILTER (type = 'response'), count(*) FILTER (type = 'revisit') FROM captures"
@@ -68,10 +80,35 @@ def validate(crawl: Crawl) -> dict[str, Any]:
     return {"ok": not problems, **counts, "problems": problems[:MOST_PROBLEMS]}
 
 
-def _is_in_archive(key: str) -> bool:
-    parts = key.split("/")
-    # File managers leave hidden files wherever they look.
-    return len(parts) > 5 and parts[2] == "segments" and parts[4] in SUBSETS and not parts[-1].startswith(".")
+def _receipts(store: Store) -> tuple[list[Receipt], list[str]]:
+    """The receipts that can be read, and the problems of the others and of the segments' plans."""
+    receipts: list[Receipt] = []
+    problems: list[str] = []
+    for name in store.folders(SEGMENTS):
+        with _noting(problems):
+            receipts += load_receipts(store, name)
+        with _noting(problems), suppress(UsageError):  # a plan that was never committed has just been collected
+            Segment.load(store, name)
+    return receipts, problems
+
+
+def _check_tables(store: Store, head: Manifest, receipts: list[Receipt]) -> list[str]:
+    problems: list[str] = []
+    for table, where in bucket_ranges(head):
+        with _noting(problems):
+            read_bucket(store, table, where, head.version)
+    for file in (file for receipt in receipts for file in receipt.tables):
+        with _noting(problems):
+            read_segment_table(store, file)
+    return problems
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except DamagedFile as error:
+        problems.append(f"{error.key} {error.problem}")
 
 
 def _check_locations(crawl: Crawl, connection: duckdb.DuckDBPyConnection, missing: list[str]) -> list[str]:

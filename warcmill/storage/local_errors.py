@@ -13,7 +13,7 @@ _IN_THE_WAY = "a file is where a folder should be. Move it away, or choose anoth
 _NO_PERMISSION = "permission denied. Give this user access, or choose another folder"
 _NO_LINKS = "not permitted. Choose a folder that this user may change, on a file system with hard links (not FAT)"
 _EXPLANATIONS = {
-    errno.ENOSPC: "the disk is full. Free some space and run the same command again",
+    errno.ENOSPC: "the disk is full. Free some space (`warcmill db gc --keep 1` helps) and run the command again",
     errno.EDQUOT: "the disk quota is used up. Free some space and run the same command again",
     errno.EFBIG: "the file is larger than the disk or `ulimit -f` allows. Lift the limit, or choose another disk",
     errno.EACCES: _NO_PERMISSION,
@@ -29,6 +29,10 @@ _EXPLANATIONS = {
 }
 
 
+class DiskFull(StorageError):
+    """The disk or its quota has no room for a write."""
+
+
 @contextmanager
 def explained(verb: str, path: object) -> Iterator[None]:
     try:
@@ -37,4 +41,5 @@ def explained(verb: str, path: object) -> Iterator[None]:
         if verb == "read" and isinstance(error, ABSENT):
             raise NotFound(f"There is no file {path}.") from None
         unknown = f"{error.strerror or error}. Check the disk and run the same command again"
-        raise StorageError(f"Cannot {verb} {path}: {_EXPLANATIONS.get(error.errno or 0, unknown)}.") from error
+        kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT) else StorageError
+        raise kind(f"Cannot {verb} {path}: {_EXPLANATIONS.get(error.errno or 0, unknown)}.") from error

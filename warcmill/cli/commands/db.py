@@ -8,7 +8,7 @@ import typer
 
 from warcmill.cli.options import Options, crawl_command, stage_command
 
-app = typer.Typer(help="Look after the CrawlDB: history, rollback, gc, refilter, import.", no_args_is_help=True)
+app = typer.Typer(help="Look after the CrawlDB: history, rollback, gc, repair, refilter, import.", no_args_is_help=True)
 
 
 @app.command()
@@ -86,6 +86,54 @@ def gc(
         out.print(
             f"{'Would delete' if dry_run else 'Deleted'} {what}. Versions from {collected.oldest_kept} on are kept."
         )
+
+
+@app.command()
+@stage_command
+def repair(
+    options: Options,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what is damaged, and what would be done.")
+    ] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Check the archive's files by their sizes alone.")] = False,
+    abandon: Annotated[
+        list[str] | None, typer.Option(metavar="SEGMENT", help="Give up this pending segment too. May be repeated.")
+    ] = None,
+) -> None:
+    """Find files that are cut or lost, rebuild what can be, and make the pages that are lost due again."""
+    from warcmill.cli.output import show_json
+    from warcmill.cli.running import driving
+    from warcmill.jobs.repair import repair
+    from warcmill.jobs.repair.records import open_damaged
+    from warcmill.storage import open_store
+
+    choices = options.choices()
+    crawl = open_damaged(open_store(options.folder, choices.get("s3.endpoint")), choices)
+    with driving(crawl, save=False) as driver:
+        report = repair(driver, abandon or [], dry_run=dry_run, quick=quick)
+    if options.as_json:
+        show_json(report | {"dry_run": dry_run})
+    else:
+        _show_repair(report, dry_run)
+
+
+def _show_repair(report: dict[str, Any], dry_run: bool) -> None:
+    from warcmill.cli.layout import say
+    from warcmill.cli.output import counted, show_warning
+
+    for finding in report["findings"]:
+        say(f"{finding['file']} {finding['problem']}")
+        say(f"  {'To do' if dry_run else 'Done'}: {finding['action']}.")
+    for warning in report["warnings"]:
+        show_warning(warning)
+    if due := report["urls_due_again"]:
+        say(f"The captures of {counted(due, 'URL')} are lost, and {'would be' if dry_run else 'are now'} due again.")
+    if not (report["findings"] or due):
+        say("No damage found", "bold green")
+    elif dry_run:
+        say("Nothing was changed. Leave out --dry-run to repair the crawl.", "bold")
+    else:
+        say("Repaired. Any file that was replaced is in damaged/. Run `warcmill crawl` to go on.", "bold green")
 
 
 @app.command()

@@ -31,7 +31,7 @@ def _show(report: dict[str, Any]) -> None:
         say(problem)
     if problems:
         more = " or more" * (len(problems) == MOST_PROBLEMS) + "; --json lists them" * (len(problems) > _SHOWN)
-        say(f"{counted(len(problems), 'problem')}{more}", "bold red")
+        say(f"{counted(len(problems), 'problem')}{more}. `warcmill db repair` mends what it can.", "bold red")
     else:
         say("No problems found", "bold green")
     show_facts(

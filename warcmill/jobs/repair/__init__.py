@@ -1,0 +1,218 @@
+"""db repair: finds the files of a crawl that are cut or lost, and rebuilds what the others allow.
+
+It first checks everything and changes nothing. Then it mends from the bottom up: the archive, each fetch list's
+tables, the CrawlDB, the indexes. What it replaces goes to damaged/. A repair that is killed can be run again.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+from warcmill.archive.layout import archive_segment
+from warcmill.crawldb.checks import bucket_ranges
+from warcmill.crawldb.history import meant_for_version
+from warcmill.crawldb.manifest import Manifest
+from warcmill.crawldb.merges import WHOLE_ROWS
+from warcmill.crawldb.pins import LOOP_LEASE, Pin, pinned
+from warcmill.crawldb.schemas import SCOPE, URLS
+from warcmill.crawldb.segments import SEGMENTS, next_stage
+from warcmill.crawldb.stage_reports import forget_report
+from warcmill.errors import UsageError, WarcmillError
+from warcmill.index.layout import COLLECTIONS
+from warcmill.items.state import FOLDER as ITEMS
+from warcmill.jobs.driver import Driver, Report
+from warcmill.jobs.index import index
+from warcmill.jobs.parse import parse
+from warcmill.jobs.paths_files import write_paths_files
+from warcmill.jobs.repair import buckets, derived
+from warcmill.jobs.repair.buckets import BucketCheck
+from warcmill.jobs.repair.findings import Finding, keep_copies, quarantine
+from warcmill.jobs.repair.lists import ListCheck, check_list, mend_list
+from warcmill.jobs.repair.records import RecordCheck, check_records
+from warcmill.jobs.repair.segments import SegmentCheck, check_segments
+from warcmill.jobs.table_updates import update_tables
+from warcmill.jobs.updatedb import updatedb
+from warcmill.storage import Store
+from warcmill.storage.lease import inspect_lease, live_leases, try_acquire
+
+_TTL = 60
+
+
+@dataclass
+class _Damage:
+    """All that the checks have found."""
+
+    records: RecordCheck
+    segments: SegmentCheck
+    lists: list[ListCheck]  # those with findings
+    buckets: list[BucketCheck]
+    indexes: dict[str, Finding]
+    items: list[Finding]
+    paths_files: list[Finding]
+
+    @property
+    def lost_captures(self) -> int:
+        return sum(check.lost_captures for check in self.buckets)
+
+    @property
+    def findings(self) -> list[Finding]:
+        findings = [*self.records.findings, *self.segments.findings, *(f for one in self.lists for f in one.findings)]
+        findings += [check.finding for check in self.buckets if check.finding]
+        return [*dict.fromkeys(findings), *self.indexes.values(), *self.items, *self.paths_files]
+
+
+def repair(driver: Driver, abandon: Sequence[str] = (), *, dry_run: bool = False, quick: bool = False) -> Report:
+    """`abandon` names pending segments to give up though they are whole. `quick` spares reading the archive."""
+    store = driver.crawl.store
+    _refuse_while_jobs_run(store)
+    if dry_run:
+        damage = _check(driver, abandon, quick)
+        return _report(damage, damage.lost_captures, [])
+    lease = try_acquire(store, LOOP_LEASE, _TTL)
+    if lease is None:
+        raise WarcmillError("A crawl has just started here. Stop it, and run `warcmill db repair` again.")
+    # The pin is never narrowed, so gc keeps every earlier version for the rebuilding.
+    with lease.kept(), pinned(store) as pin:
+        damage = _check(driver, abandon, quick)
+        if not (damage.findings or damage.lost_captures):
+            return _report(damage, 0, [])
+        driver.watcher.stage("repair")
+        return driver.finish("repair", _report(damage, *_mend(driver, pin, damage)))
+
+
+def _report(damage: _Damage, urls_due_again: int, warnings: list[str]) -> Report:
+    return {
+        "findings": list(map(asdict, damage.findings)),
+        "abandoned": sorted({check.stored.segment.name for check in damage.lists if check.is_abandoned}),
+        "urls_due_again": urls_due_again,
+        "warnings": warnings,
+    }
+
+
+def _refuse_while_jobs_run(store: Store) -> None:
+    for name in live_leases(store):
+        if state := inspect_lease(store, name):
+            raise WarcmillError(
+                f"A job is at work on this crawl ({state.holder}). Wait for it or stop it, and run the repair again. "
+                "A job whose machine has died counts as running for up to 12 minutes."
+            )
+
+
+def _check(driver: Driver, abandon: Sequence[str], quick: bool) -> _Damage:
+    crawl, store, engine = driver.crawl, driver.crawl.store, driver.engine
+    driver.watcher.stage("checking every file")
+    records = check_records(store)
+    head = records.head
+    sizes = {entry.key: entry.size for entry in store.list("crawl-data") if archive_segment(entry.key)}
+    known = {name for manifest in records.versions for name in (*manifest.pending, *manifest.applied)}
+    applied = known - set(head.pending)
+    segments = check_segments(crawl, sizes, head.pending, applied)
+    paths_files = list(derived.check_paths_files(store, sizes, [k for k in sizes if archive_segment(k) in applied]))
+
+    by_segment: dict[str | None, dict[str, int]] = defaultdict(dict)
+    for key, size in sizes.items():
+        by_segment[archive_segment(key)][key] = size
+    tasks = [(stored, by_segment[stored.segment.name]) for stored in segments.lists]
+    lists = engine.map("repair: check lists", lambda task: check_list(crawl, quick, *task), tasks)
+    sizes |= {key: size for check in lists for key, size in check.sizes.items()} | dict.fromkeys(segments.strays, 0)
+    check = partial(buckets.check_bucket, store, head.version, sizes)
+    checked = engine.map("repair: check buckets", lambda task: check(*task), list(bucket_ranges(head)))
+
+    _abandon(lists, abandon, [*head.pending, *segments.unknown], any(one.lost_captures for one in checked))
+    lists = [one for one in lists if one.findings or one.needs_parse]
+    indexes = derived.check_indexes(store)
+    return _Damage(records, segments, lists, checked, indexes, derived.check_items(store), paths_files)
+
+
+def _abandon(lists: list[ListCheck], named: Sequence[str], pending: list[str], captures_are_lost: bool) -> None:
+    """A list that waits may ask on condition for a page whose capture is lost, so then all are abandoned."""
+    names = {word.rstrip("/").rpartition("/")[2] for word in named}
+    if unknown := sorted(names - set(pending)):
+        raise UsageError(f"Segment {unknown[0]} is not pending. `warcmill status` lists those that are.")
+    for check in lists:
+        name = check.stored.segment.name
+        if check.stored.fetched is None and not check.is_abandoned and (captures_are_lost or name in names):
+            problem = "is to be given up" if name in names else "may count on captures that are lost"
+            check.findings.append(
+                Finding(f"{SEGMENTS}/{name}", problem, "abandon it; what it has not fetched stays due")
+            )
+            check.is_abandoned = True
+
+
+def _mend(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
+    """Returns how many URLs are due again, and warnings of what could not be rebuilt."""
+    crawl, store, head = driver.crawl, driver.crawl.store, damage.records.head
+    # The indexes go first: once the lists are mended, nothing shows that they are stale.
+    changed = {check.stored.segment.collection for check in damage.lists if check.sizes or check.bad_tables}
+    stale = {*damage.indexes, *changed.intersection(store.folders(COLLECTIONS))}
+    for collection in stale:
+        derived.drop_index(store, collection)
+    if damage.items:
+        store.delete(entry.key for entry in store.list(ITEMS))
+
+    for segment in damage.segments.new_plans:
+        segment.save(store)
+    quarantine(store, damage.segments.strays)
+    driver.engine.map("repair: mend lists", partial(mend_list, crawl, head.tables[URLS.name]), damage.lists)
+    write_paths_files(store, {stored.segment.collection: stored.segment for stored in damage.segments.lists}.values())
+
+    warnings = _rebuild_crawldb(driver, pin, damage)
+    parse(driver, every=True)
+    for name in driver.db.head().pending:
+        if next_stage(store, name) == "updatedb":
+            updatedb(driver, [name])
+    due_again = _make_lost_captures_due(driver)
+    if stale:
+        index(driver)
+    return due_again, warnings
+
+
+def _rebuild_crawldb(driver: Driver, pin: Pin, damage: _Damage) -> list[str]:
+    """Commits a version with whole buckets, if one is needed, and returns warnings of what it lacks."""
+    crawl, store, engine, head = driver.crawl, driver.crawl.store, driver.engine, damage.records.head
+    broken = [check for check in damage.buckets if check.finding]
+    if not (broken or damage.records.head_is_lost or damage.segments.unknown):
+        damage.records.mend(crawl)
+        return []
+    orphans = [entry.key for entry in store.list("crawldb/urls") if meant_for_version(entry.key) > head.version]
+    keep_copies(store, [check.finding.file for check in broken if check.finding])
+    rebuilder = buckets.Rebuilder(crawl, head)
+    results = engine.map("repair: rebuild", lambda check: rebuilder.rebuild(check.table, check.where), broken)
+    rebuilt = {check.where.old: new for check, new in zip(broken, results, strict=True)}
+    tables = {name: [new for old in row for new in rebuilt.get(old, [old])] for name, row in head.tables.items()}
+    missing = head.rows(URLS.name) - sum(bucket.rows for bucket in tables[URLS.name])
+    if damage.records.head_is_lost:
+        found = engine.map("repair: salvage", partial(buckets.salvage, store, pin.folder, not head.version), orphans)
+        tables = update_tables(driver, replace(head, tables=tables), [f for files in found for f in files], WHOLE_ROWS)
+    if damage.records.head_is_lost or any(check.table == SCOPE.name for check in broken):
+        scopes = engine.map("repair: scope", partial(buckets.scope_from, store, pin.folder), tables[URLS.name])
+        tables = update_tables(driver, replace(head, tables=tables), scopes)
+
+    damage.records.mend(crawl)
+    pending = sorted({*head.pending, *damage.segments.unknown})
+    _commit(driver, head, tables=tables, pending=pending)
+    forget_report(store, "dedup")  # so that the next crawl runs it, for the marks that the logs do not hold
+    if missing > 0:
+        return [f"Seeds that were never fetched are in no log, and {missing:,} are lost. Inject or import them again."]
+    return []
+
+
+def _make_lost_captures_due(driver: Driver) -> int:
+    store, head = driver.crawl.store, driver.db.head()
+    sizes = {entry.key: entry.size for entry in store.list("crawl-data") if archive_segment(entry.key)}
+    forget = partial(buckets.forget_lost_captures, store, head.version + 1, sizes, int(time.time()) * 1000)
+    results = driver.engine.map("repair: lost captures", forget, head.tables[URLS.name])
+    if (urls := [bucket for bucket, _ in results]) != head.tables[URLS.name]:
+        _commit(driver, head, tables=head.tables | {URLS.name: urls})
+    return sum(count for _, count in results)
+
+
+def _commit(driver: Driver, base: Manifest, **changes: object) -> None:
+    def change(head: Manifest) -> Manifest:
+        if head.version != base.version:
+            raise WarcmillError("Another job changed the CrawlDB during the repair. Run `warcmill db repair` again.")
+        return head.successor("repair", {}, **changes)
+
+    driver.db.commit(change)

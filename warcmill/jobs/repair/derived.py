@@ -1,0 +1,82 @@
+"""Checks what is made from the archive and can be made again: the indexes, the items and the paths files."""
+
+import gzip
+from collections.abc import Collection, Iterator
+
+from warcmill.archive import paths_files
+from warcmill.crawldb.parquet import read_table
+from warcmill.index.layout import COLLECTIONS, collection_key, table_folder, zipnum_key
+from warcmill.indexing.shards import load_shards
+from warcmill.indexing.state import IndexState
+from warcmill.items.state import Extracted
+from warcmill.jobs.repair.findings import Finding
+from warcmill.storage import Store
+from warcmill.storage.damage import DamagedFile, reading
+
+
+def check_indexes(store: Store) -> dict[str, Finding]:
+    """The first damage in each collection's indexes."""
+    findings = {}
+    for collection in store.folders(COLLECTIONS):
+        try:
+            _read_index(store, collection)
+        except DamagedFile as error:
+            findings[collection] = Finding.of(error, "index the collection again")
+    return findings
+
+
+def _read_index(store: Store, collection: str) -> None:
+    state = IndexState.load(store, collection)
+    if state.adding:  # index was killed, and does that batch again
+        return
+    sizes = {entry.key: entry.size for entry in store.list(collection_key(collection, "indexes"))}
+    listed = _paths(store, f"crawl-data/{collection}/cc-index.paths.gz")
+    for key in [*listed, zipnum_key(collection, "cluster.loc"), collection_key(collection, "segments.json")]:
+        if not store.exists(key):
+            raise DamagedFile.at(store, key, "is missing")
+    ends = {
+        zipnum_key(collection, b.shard): b.offset + b.length for shard in load_shards(store, collection) for b in shard
+    }
+    for key in (key for key in listed if key.endswith(".gz")):
+        if sizes[key] != ends.get(key):
+            raise DamagedFile.at(store, key if sizes[key] < ends.get(key, 0) else zipnum_key(collection), "is cut")
+    for key in _paths(store, f"crawl-data/{collection}/cc-index-table.paths.gz"):
+        read_table(store, key, [])
+
+
+def drop_index(store: Store, collection: str) -> None:
+    """The list of indexed segments goes last, so that a repair which is killed here finds the index damaged."""
+    state = collection_key(collection, "segments.json")
+    entries = [*store.list(table_folder(collection)), *store.list(f"{COLLECTIONS}/{collection}")]
+    store.delete(entry.key for entry in entries if entry.key != state)
+    store.delete([state])
+
+
+def check_items(store: Store) -> list[Finding]:
+    try:
+        for file in Extracted.newest(store).tables:
+            read_table(store, file.key, [])
+    except DamagedFile as error:
+        return [Finding.of(error, "drop the items; `warcmill extract` reads them from the archive again")]
+    return []
+
+
+def check_paths_files(store: Store, archive_keys: Collection[str], settled: Collection[str]) -> Iterator[Finding]:
+    """Each must name the `settled` files. It may name others, which a pending segment has published."""
+    for collection in sorted({key.split("/")[1] for key in settled}):
+        most = paths_files(collection, archive_keys)
+        for key, least in paths_files(collection, settled).items():
+            try:
+                if not set(_lines(least)) <= set(_paths(store, key)) <= set(_lines(most[key])):
+                    yield Finding(key, "does not list the files that are there", "write it again")
+            except DamagedFile as error:
+                yield Finding.of(error, "write it again")
+
+
+def _paths(store: Store, key: str) -> list[str]:
+    with reading(store, key, "a paths file"):
+        return _lines(store.read(key))
+
+
+def _lines(compressed: bytes) -> list[str]:
+    return gzip.decompress(compressed).decode().split()

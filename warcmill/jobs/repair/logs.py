@@ -1,0 +1,175 @@
+"""Rebuilds a fetch list's tables: the requests from the archive, and the outcomes and redirects from the requests."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from hashlib import sha1
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from warcmill.archive import StoredRecord
+from warcmill.archive.layout import split_key
+from warcmill.config.url_policy import normaliser
+from warcmill.crawldb.buckets import Bucket, rows_of_hosts
+from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.parquet import to_rows
+from warcmill.crawldb.query import query
+from warcmill.crawldb.schemas import OUTCOMES, REQUESTS, TEXT, URLS
+from warcmill.crawldb.states import CAPTURE_LOST, Outcome, outcome_of_status
+from warcmill.fetch.found_links import FoundLinks
+from warcmill.fetch.link_keys import LinkKeys
+from warcmill.fetch.outlinks import Outlinks
+from warcmill.fetch.parse_task import stored_records
+from warcmill.fetch.robots_chain import sitemap_links
+from warcmill.fetch.rows import Rows
+from warcmill.fetch.target import Target, location_of
+from warcmill.records import LinkKind
+from warcmill.robots import parse_robots
+from warcmill.storage import Store
+from warcmill.storage.damage import DamagedFile
+from warcmill.urls import host_key, host_of, registered_domain
+
+_POSITION = ["depth", "chain", "score", "tunnel", "kind", "owner"]
+# For a link that a task followed, and that the CrawlDB has yet to hear of.
+_UNKNOWN_POSITION = {"depth": 1, "chain": 0, "score": 0.0, "tunnel": 0}
+_REVISIT = "warc/revisit"
+
+
+def capture_ends(rows: pa.Table) -> Counter[str]:
+    """For each WARC file that the rows name, where the last of their captures ends."""
+    sql = "SELECT capture_file, max(capture_offset + capture_length) FROM rows WHERE capture_file NOT NULL GROUP BY 1"
+    return Counter(dict(zip(*query(sql, rows=rows).to_pydict().values(), strict=True)))
+
+
+def is_lost(rows: pa.Table, sizes: Mapping[str, int], *, unlisted: bool) -> pa.ChunkedArray:
+    """Whether each row's capture lies past the end of its file. `unlisted` holds for a file that has no size."""
+    size = pa.array(sizes.values(), pa.int64()).take(pc.index_in(rows["capture_file"], pa.array(sizes.keys(), TEXT)))
+    is_past = pc.greater(pc.add(rows["capture_offset"], rows["capture_length"]), size).fill_null(unlisted)
+    return pc.and_(rows["capture_file"].is_valid(), is_past)
+
+
+def with_values(rows: pa.Table, where: pa.ChunkedArray, values: Mapping[str, Any]) -> pa.Table:
+    """The rows with some columns set where the mask is true."""
+    for name, value in values.items():
+        column = pc.if_else(where, pa.scalar(value, rows[name].type), rows[name])
+        rows = rows.set_column(rows.schema.get_field_index(name), name, column)
+    return rows
+
+
+def without_lost_captures(
+    requests: pa.Table, outcomes: pa.Table, sizes: Mapping[str, int]
+) -> tuple[pa.Table, pa.Table]:
+    """A request whose record is lost stays in the log. Its URL counts as not attempted, so it is fetched again."""
+    nowhere = dict.fromkeys(("capture_file", "capture_offset", "capture_length"))
+    undone = {"outcome": Outcome.NOT_ATTEMPTED.value, "reason": CAPTURE_LOST, "digest": None}
+    # A lost 404 or redirect still says what there is to know of its URL.
+    lost = is_lost(outcomes, sizes, unlisted=False)
+    outcomes = with_values(outcomes, pc.and_(lost, pc.equal(outcomes["outcome"], Outcome.SUCCESS.value)), undone)
+    return (
+        with_values(requests, is_lost(requests, sizes, unlisted=False), nowhere | {"detail": CAPTURE_LOST}),
+        with_values(outcomes, lost, nowhere),
+    )
+
+
+def requests_in(store: Store, keys: Iterable[str]) -> pa.Table:
+    """A row of `requests` for each answer in the WARC files."""
+    rows = [
+        _request_row(key, record)
+        for key in keys
+        for record in stored_records(store, key)
+        if record.type in ("response", "revisit")
+    ]
+    return pa.Table.from_pylist(rows, REQUESTS.schema)
+
+
+def _request_row(key: str, record: StoredRecord) -> dict[str, Any]:
+    exchange, subset = record.as_exchange(), split_key(key)[0]
+    is_revisit = record.type == "revisit"
+    is_aside = subset == "crawldiagnostics" and exchange.status == 200 and not is_revisit
+    return {
+        "url": record.url,
+        "host": host_of(record.url),
+        "host_key": host_key(host_of(record.url)),
+        "purpose": "robots" if subset == "robotstxt" else "render" if is_aside else "page",
+        "address": exchange.address,
+        "started": int(exchange.started * 1000),
+        "ended": int(exchange.ended * 1000),
+        "status": exchange.status or 304,  # such a revisit may have an empty block
+        "bytes": len(exchange.body),
+        "truncated": None if is_revisit else exchange.truncated,
+        "mime": _REVISIT if is_revisit else record.mime,
+        "declared_mime": (exchange.header("content-type") or "").partition(";")[0].strip()[:100] or None,
+        "digest": None if is_revisit else sha1(exchange.body).digest(),
+        "redirect_to": location_of(exchange),
+        "capture_file": key,
+        "capture_offset": record.offset,
+        "capture_length": record.length,
+    }
+
+
+def outcomes_of(crawl: Crawl, requests: pa.Table, url_buckets: list[Bucket]) -> pa.Table:
+    """A row of `outcomes` for each URL that got an answer. The others stay due."""
+    normalise = normaliser(crawl.settings).normalise
+    answers = requests.filter((pc.field("purpose") == "page") & pc.field("status").is_valid()).sort_by("started")
+    positions = {}
+    with suppress(DamagedFile):
+        hosts = answers["host_key"].unique().to_pylist()
+        known = rows_of_hosts(crawl.store, URLS, url_buckets, hosts, ["host_key", "url", *_POSITION])
+        positions = {row["url"]: row for row in known.to_pylist()}
+    rows = {}
+    for answer in to_rows(answers):
+        url, target = normalise(answer["url"]), answer["redirect_to"] and normalise(answer["redirect_to"])
+        outcome = Outcome.NOT_MODIFIED if answer["mime"] == _REVISIT else outcome_of_status(answer["status"])
+        rows[url] = (
+            answer
+            | positions.get(url, _UNKNOWN_POSITION)
+            | {
+                "url": url,
+                "request_url": None if answer["url"] == url else answer["url"],
+                "outcome": outcome.value,
+                "reason": f"http_{answer['status']}" if answer["status"] >= 400 else None,
+                "time": answer["started"],
+                "followed": url not in positions,
+                "seen_before": False,
+                "redirect_to": target,
+            }
+        )
+    return pa.Table.from_pylist(list(rows.values()), OUTCOMES.schema)
+
+
+def counters_of(requests: pa.Table, outcomes: pa.Table) -> dict[str, int]:
+    """The main counters of a receipt."""
+    counters = Counter(requests=len(requests), bytes=pc.sum(requests["bytes"]).as_py() or 0)
+    for outcome, kind in zip(outcomes["outcome"].to_pylist(), outcomes["kind"].to_pylist(), strict=True):
+        counters[f"outcome:{outcome}"] += 1
+        counters[f"{kind or 'page'}s"] += outcome in (Outcome.SUCCESS, Outcome.NOT_MODIFIED)
+    return dict(+counters)
+
+
+def links_without_parsing(crawl: Crawl, outcomes: pa.Table, hosts: pa.Table) -> dict[str, pa.Table]:
+    """The table of the links that no page holds: redirects, and the sitemaps of robots.txt."""
+    rows = Rows()
+    for row in to_rows(outcomes.filter(pc.field("redirect_to") != pc.field("url"))):
+        source = Target(row["url"], *(row[name] for name in _POSITION))
+        rows.add_links(Outlinks(source, row["time"], FoundLinks.of([row["redirect_to"]], LinkKind.REDIRECT)))
+    if crawl.settings.discovery.sitemaps:
+        for links in _sitemap_links(crawl, outcomes, hosts):
+            rows.add_links(links)
+    return rows.tables()
+
+
+def _sitemap_links(crawl: Crawl, outcomes: pa.Table, hosts: pa.Table) -> Iterator[Outlinks]:
+    sql = """
+        SELECT host, depth, score, unnest(robots, recursive := true) FROM hosts JOIN (
+            SELECT host_key, min(depth) AS depth, max(score) AS score FROM outcomes
+            WHERE kind IS DISTINCT FROM 'requisite' GROUP BY host_key
+        ) USING (host_key)
+    """
+    settings, keys = crawl.settings, LinkKeys(crawl.settings.rules.drop_parameters)
+    for file in query(sql, hosts=hosts, outcomes=outcomes).filter(pc.field("failures") == 0).to_pylist():
+        source = Target(f"{file['origin']}/robots.txt", file["depth"], 0, file["score"])
+        source.owner = registered_domain(file["host"])
+        found = sitemap_links(settings, keys, parse_robots(file["body"], settings.agent), file["origin"], source.url)
+        yield Outlinks(source, file["fetched"], found, seen_before=True)
