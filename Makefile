@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: help setup demo lint test test-cluster test-readers test-interleaving bench docs lock clean
+.PHONY: help setup demo lint test test-cluster test-readers test-wheels test-interleaving bench docs lock clean
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -30,6 +30,9 @@ test-cluster: $(READY)-dev  ## Tests on a standalone Spark cluster and MinIO
 
 test-readers: $(READY)-dev  ## Common Crawl's readers on a crawl of ours
 	scripts/test-readers.sh
+
+test-wheels: $(READY)-dev  ## The demo on Python 3.11 and 3.14, installed with no compiler
+	scripts/test-wheels.sh
 
 test-interleaving: $(READY)-dev  ## 1,000 orders of several drivers' storage calls
 	WARCMILL_SEEDS=0:1000 $(BIN)/pytest tests/jobs/test_interleaving.py --numprocesses auto
