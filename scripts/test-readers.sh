@@ -20,7 +20,7 @@ install() {
 }
 
 install pywb pywb==2.10.0 'setuptools<80'
-install others cdxj-indexer==1.5.0 cdx_toolkit==0.9.39 'datatrove[io]==0.10.1' 'setuptools<80'
+install others cdxj-indexer==1.5.0 cdx_toolkit==0.9.39 'datatrove[io]==0.10.1' pandas 'setuptools<80'
 
 if [[ ! -f "$tools/jars/jwarc-$jwarc.jar" ]]; then
     if ! command -v mvn >/dev/null; then
