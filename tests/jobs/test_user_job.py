@@ -65,6 +65,19 @@ def test_tables_example(run, library, tmp_path):
     ]
 
 
+def test_all_files_of_a_result_have_one_schema(run, library, tmp_path):
+    first = {"size": 1, "note": None, "never": None, "tags": []}
+    run(
+        f"def process(record): yield {first} if 'other' in record.url else dict(size=0.5, note='x')",
+        crawl=library.store,
+    )
+    files = list(tmp_path.glob("out/data/*"))
+    (schema,) = {pq.read_schema(file) for file in files}
+    assert len(files) > 1
+    assert [str(schema.field(name).type) for name in first] == ["double", "string", "string", "list<element: string>"]
+    assert {(row["size"], row["note"]) for row in pq.read_table(files).to_pylist()} == {(1, None), (0.5, "x")}
+
+
 def test_a_filter_reads_only_what_matches(run, library):
     report = run(URLS, crawl=library.store, where="url_path = '/news' AND fetch_time > '2020-01-01' AND crawl <> ''")
     assert (report["records"], report["top"]) == (2, top((library.url("port.test", "/news"), 2)))

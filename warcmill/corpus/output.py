@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, count, groupby, islice
 from typing import Any, Literal
 
 import orjson
@@ -16,6 +16,7 @@ from warcmill.storage import Store
 
 Format = Literal["parquet", "jsonl"]
 Row = dict[str, Any]
+Schemas = dict[str, pa.Schema]  # of Parquet files, by key
 
 _CLAIMED, _COMPLETE = "_WARCMILL", "_SUCCESS"
 _OURS = re.compile(rf"(?:data|counts)/part-[\d-]+\.(?:parquet|jsonl\.gz)|README\.md|card\.json|{_COMPLETE}")
@@ -43,32 +44,68 @@ class Output:
     def complete(self) -> None:
         self.store.write(_COMPLETE, b"")
 
-    def write(self, folder: str, task: int, rows: Iterable[Row], schema: pa.Schema | None = None) -> None:
+    def write(self, folder: str, task: int, rows: Iterable[Row], schema: pa.Schema | None = None) -> Schemas:
         """The same rows always give the same files, so a task may run again. No rows give none."""
-        batches = in_batches(rows)
+        batches, written = in_batches(rows), {}
         for number, first in zip(count(), batches):
             key, some = f"{folder}/part-{task:05d}-{number:03d}", chain([first], batches)
             if self.format == "jsonl":
                 self._write_lines(f"{key}.jsonl.gz", some)
             else:
-                self._write_parquet(f"{key}.parquet", some, schema)
+                written[f"{key}.parquet"] = self._write_parquet(f"{key}.parquet", _a_files_worth(some, schema))
+        return written
+
+    def rewrite(self, key: str, schema: pa.Schema) -> None:
+        """Give a Parquet file the schema that `misfits` has found for it."""
+        with self.store.open(key) as stream:
+            batches = pq.ParquetFile(stream).iter_batches(_BATCH_ROWS, use_threads=False)
+            tables = [_as_table(batch.to_pylist(), schema) for batch in batches]
+        self._write_parquet(key, tables)
 
     def _write_lines(self, key: str, batches: Iterator[list[Row]]) -> None:
         with self.store.writer(key) as sink, igzip.IGzipFile("", "wb", 2, sink, mtime=0) as packed:
             while packed.tell() < _FILE_BYTES and (batch := next(batches, None)):
                 packed.write(b"".join(map(_as_line, batch)))
 
-    def _write_parquet(self, key: str, batches: Iterator[list[Row]], schema: pa.Schema | None) -> None:
-        tables, size = [], 0
-        while size < _FILE_BYTES and (batch := next(batches, None)):
-            tables.append(_as_table(batch, schema))
-            size += tables[-1].nbytes
+    def _write_parquet(self, key: str, tables: list[pa.Table]) -> pa.Schema:
         try:
             with self.store.writer(key) as sink:
                 table = pa.concat_tables(tables, promote_options="permissive")
                 pq.write_table(table, sink, _ROW_GROUP_ROWS, compression="zstd")
         except pa.ArrowException as error:
             raise _unfit_for_parquet(error) from None
+        return table.schema
+
+
+def misfits(written: Schemas) -> Schemas:
+    """The files whose types differ from their folder's, with the latter. Spark takes one file's schema for all."""
+    wanted: Schemas = {}
+    for _, group in groupby(sorted(written), lambda key: key.rpartition("/")[0]):
+        keys = list(group)
+        try:
+            common = pa.unify_schemas([written[key] for key in keys], promote_options="permissive")
+        except pa.ArrowException as error:
+            raise _unfit_for_parquet(error) from None
+        common = pa.schema(map(_typed, common))
+        wanted |= {key: common for key in keys if written[key] != common}
+    return wanted
+
+
+def _typed(field: pa.Field) -> pa.Field:
+    """What has only ever been None becomes text, as readers disagree about Parquet's null type."""
+    if pa.types.is_list(field.type):
+        return field.with_type(pa.list_(_typed(field.type.value_field)))
+    if pa.types.is_struct(field.type):
+        return field.with_type(pa.struct(map(_typed, field.type)))
+    return field.with_type(pa.string()) if pa.types.is_null(field.type) else field
+
+
+def _a_files_worth(batches: Iterator[list[Row]], schema: pa.Schema | None) -> list[pa.Table]:
+    tables, size = [], 0
+    while size < _FILE_BYTES and (batch := next(batches, None)):
+        tables.append(_as_table(batch, schema))
+        size += tables[-1].nbytes
+    return tables
 
 
 def in_batches(rows: Iterable[Row]) -> Iterator[list[Row]]:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from warcmill.config.settings import Settings
 from warcmill.corpus.index_filter import matching_places
-from warcmill.corpus.output import Output, Row
+from warcmill.corpus.output import Output, Row, Schemas
 from warcmill.corpus.reading import read_file, read_places
 from warcmill.corpus.record import Record
 from warcmill.corpus.sources import Source, open_file
@@ -29,6 +29,7 @@ class Tally:
     totals: Counter[str] = field(default_factory=Counter)
     errors: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+    written: Schemas = field(default_factory=dict)
 
     @classmethod
     def sum(cls, tallies: "list[Tally]") -> "Tally":
@@ -36,6 +37,7 @@ class Tally:
         for tally in tallies:
             whole.totals.update(tally.totals)
             whole.counts.update(tally.counts)
+            whole.written |= tally.written
             whole.errors = sorted(whole.errors + tally.errors)[:_SHOWN_ERRORS]
         return whole
 
@@ -60,8 +62,8 @@ class UserJob:
 
     def run(self, task: Task) -> Iterator[tuple[int, Tally]]:
         tally = Tally()
-        self.output.write("data", task.number, self._rows(task, tally), self.file.load().schema)
-        yield 0, Tally(tally.totals, tally.errors)
+        written = self.output.write("data", task.number, self._rows(task, tally), self.file.load().schema)
+        yield 0, Tally(tally.totals, tally.errors, written=written)
         shares: dict[int, Tally] = defaultdict(Tally)
         for key, number in tally.counts.items():
             shares[zlib.crc32(key.encode(errors="replace")) % self.reducers].counts[key] = number
@@ -70,9 +72,9 @@ class UserJob:
     def reduce(self, reducer: int, tallies: list[Tally]) -> Tally:
         whole = Tally.sum(tallies)
         counts = whole.commonest()
-        self.output.write("counts", reducer, ({"key": key, "count": number} for key, number in counts))
+        written = self.output.write("counts", reducer, ({"key": key, "count": number} for key, number in counts))
         whole.totals["keys"] = len(counts)
-        return Tally(whole.totals, whole.errors, Counter(dict(counts[:TOP])))
+        return Tally(whole.totals, whole.errors, Counter(dict(counts[:TOP])), whole.written | written)
 
     def _rows(self, task: Task, tally: Tally) -> Iterator[Row]:
         for record in self._records(task):

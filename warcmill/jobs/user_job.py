@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from warcmill.config.settings import Settings
 from warcmill.corpus.index_filter import check_condition, subset_of
-from warcmill.corpus.output import Output
+from warcmill.corpus.output import Output, misfits
 from warcmill.corpus.sources import Source, files_of_crawl, files_of_input
 from warcmill.corpus.user_code import JobFile, checked_subset
 from warcmill.corpus.user_task import TOP, Tally, Task, UserJob, failed_throughout
@@ -41,6 +41,7 @@ def run_job(
     tally = Tally.sum(list(engine.shuffle("run", tasks, job.run, job.reduce, job.reducers).values()))
     if tally.totals["failed"] == tally.totals["records"] > 0:
         raise failed_throughout(tally)
+    engine.map("match the types", lambda misfit: output.rewrite(*misfit), list(misfits(tally.written).items()))
     output.complete()
     totals = {name: tally.totals[name] for name in ("records", "failed", "rows", "keys")}
     top = [{"key": key, "count": number} for key, number in tally.commonest()[:TOP]]
