@@ -9,6 +9,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from warcmill.demo import LoopbackWeb, links, text
@@ -16,6 +17,8 @@ from warcmill.demo import LoopbackWeb, links, text
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 WARCMILL = [sys.executable, "-P", "-m", "warcmill"]
+SPARK_4 = Path(find_spec("pyspark").origin).parent
+SPARK_3 = ROOT / ".tools/spark3/pyspark"  # scripts/install-yarn.sh puts it there
 CRAWL_SH = ROOT / "scripts" / "crawl.sh"
 PATIENCE = 280
 
@@ -85,8 +88,8 @@ class Command:
     def wait(self):
         return self.process.wait(PATIENCE)
 
-    def wait_until(self, condition, what):
-        wait_until(lambda: self.process.poll() is not None or condition(), what)
+    def wait_until(self, condition, what, seconds=PATIENCE):
+        wait_until(lambda: self.process.poll() is not None or condition(), what, seconds)
         assert self.process.poll() is None, f"it ended before {what}:\n{self.output}"
 
     def ctrl_c(self):
@@ -109,8 +112,8 @@ def assert_calm(output):
 class EndlessWeb(LoopbackWeb):
     """Each page links to the next three, until `end` fixes every site's last page."""
 
-    def __init__(self, hosts):
-        super().__init__({f"site{number}.test": self._page for number in range(hosts)})
+    def __init__(self, hosts, tls=None):
+        super().__init__({f"site{number}.test": self._page for number in range(hosts)}, tls=tls)
         self._last = Counter()
         self._has_ended = False
         self._growing = threading.Lock()

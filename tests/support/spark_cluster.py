@@ -8,22 +8,21 @@ import tempfile
 import venv
 from pathlib import Path
 
-from tests.support.commands import descendants, send, wait_until
+from tests.support.commands import SPARK_4, descendants, send, wait_until
 from tests.support.minio import free_port
 from warcmill.jobs.java import NEWEST_FOR_HADOOP, find_java, java_home
-from warcmill.jobs.spark_jvm import spark_home
 
 # Up to six JVMs share the machine, and none lives long enough to gain from more.
-_LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
+LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 _DEFAULTS = f"""
 spark.ui.enabled false
 spark.master.rest.enabled false
 spark.executor.memory 512m
-spark.executor.extraJavaOptions {_LIGHT_JVM}
-spark.driver.extraJavaOptions {_LIGHT_JVM}
+spark.executor.extraJavaOptions {LIGHT_JVM}
+spark.driver.extraJavaOptions {LIGHT_JVM}
 """
 # Keys that MinIO refuses, so that tasks reach it only with what the driver passes on.
-_WORKERS_AWS = {
+WORKERS_AWS = {
     "AWS_ACCESS_KEY_ID": "wrong",
     "AWS_SECRET_ACCESS_KEY": "wrong",
     "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
@@ -33,6 +32,9 @@ _WORKERS_AWS = {
 
 class SparkCluster:
     """A context manager. A driver takes `master` and `env`."""
+
+    def __init__(self, spark_home=SPARK_4):
+        self._spark_home = spark_home
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="spark-cluster-"))
@@ -75,7 +77,7 @@ class SparkCluster:
         (self.folder / "conf").mkdir()
         (self.folder / "conf/spark-defaults.conf").write_text(_DEFAULTS)
         self.env = {
-            "SPARK_HOME": str(spark_home(prefer_installed=True)),
+            "SPARK_HOME": str(self._spark_home),
             "SPARK_CONF_DIR": str(self.folder / "conf"),
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_DIRS": str(self.folder),
@@ -91,12 +93,12 @@ class SparkCluster:
     def _start_daemon(self, name, kind, *arguments):
         launcher = f"{self.env['SPARK_HOME']}/bin/spark-class"
         command = [launcher, f"org.apache.spark.deploy.{kind}", "--host", "127.0.0.1", "--webui-port", 0, *arguments]
-        own = {"PATH": os.defpath, "SPARK_DAEMON_JAVA_OPTS": _LIGHT_JVM, "TMPDIR": tempfile.gettempdir()}
+        own = {"PATH": os.defpath, "SPARK_DAEMON_JAVA_OPTS": LIGHT_JVM, "TMPDIR": tempfile.gettempdir()}
         with (self.folder / f"{name}.log").open("wb") as log:
             self._daemons.append(
                 subprocess.Popen(
                     list(map(str, command)),
-                    env=self.env | _WORKERS_AWS | own,
+                    env=self.env | WORKERS_AWS | own,
                     cwd=self.folder,
                     stdin=subprocess.DEVNULL,
                     stdout=log,

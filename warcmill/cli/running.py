@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,7 +13,6 @@ from warcmill.cli.terminal import Terminal
 from warcmill.crawldb.crawl import Crawl
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.spark_engine import SparkEngine
-from warcmill.jobs.watcher import Watcher
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SHOW_CURSOR = "\x1b[?25h"
@@ -25,7 +25,8 @@ def driving(crawl: Crawl, *, save: bool = True, warm_up: bool = False) -> Iterat
     if save:
         crawl.save_settings()
     terminal = Terminal()
-    with SparkEngine(crawl.settings, crawl.store, terminal.warning) as engine, terminal, _stopping_cleanly(terminal):
+    engine = SparkEngine(crawl.settings, crawl.store, terminal.warning)
+    with engine, terminal, stopping_cleanly(terminal.stop):
         if warm_up:
             engine.warm_up()
         yield Driver(crawl, engine, terminal)
@@ -37,7 +38,8 @@ def exit_if_stopped(driver: Driver) -> None:
 
 
 @contextmanager
-def _stopping_cleanly(watcher: Watcher) -> Iterator[None]:
+def stopping_cleanly(stop: threading.Event) -> Iterator[None]:
+    """While the block runs, SIGINT and SIGTERM set `stop` and end nothing."""
     heard: set[int] = set()
 
     def on_signal(number: int, _: object) -> None:
@@ -47,8 +49,8 @@ def _stopping_cleanly(watcher: Watcher) -> Iterator[None]:
             os.write(2, f"{_SHOW_CURSOR * sys.stderr.isatty()}\nStopped. The same command resumes.\n".encode())
             os._exit(128 + number)
         heard.add(number)
-        if not watcher.stop.is_set():
-            watcher.stop.set()
+        if not stop.is_set():
+            stop.set()
             os.write(2, b"\nStopping: what has been fetched is being stored. Press Ctrl-C again to quit at once.\n")
 
     before = {number: signal.signal(number, on_signal) for number in _SIGNALS}

@@ -1,6 +1,7 @@
-"""Makes a cluster's executors ready: they are there, have our code, can see the crawl, and know the way to S3."""
+"""Makes a cluster's executors ready: they are there, have our code and a memory budget, and can reach the crawl."""
 
 import os
+import re
 import socket
 import sys
 import threading
@@ -8,28 +9,22 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-from warcmill import __version__
+from warcmill import __version__, memory
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.jobs import shipping
 from warcmill.jobs.spark_failures import cause_in, text_of
-from warcmill.jobs.spark_scratch import Scratch
+from warcmill.jobs.spark_memory import Container, has_containers
+from warcmill.jobs.spark_properties import is_local
 from warcmill.storage import Store
+from warcmill.textfiles import SENT_FILES
 
 WAIT_PROPERTY, _WAIT = "spark.warcmill.executorWait", "300s"
 _SETTLING = 1.5
-_AWS_VARIABLES = (
-    "AWS_ACCESS_KEY_ID",
-    "AWS_SECRET_ACCESS_KEY",
-    "AWS_SESSION_TOKEN",
-    "AWS_REGION",
-    "AWS_DEFAULT_REGION",
-    "AWS_ENDPOINT_URL",
-    "AWS_ENDPOINT_URL_S3",
-    "AWS_EC2_METADATA_DISABLED",
-)
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def check_master(master: str) -> None:
@@ -47,64 +42,141 @@ def check_master(master: str) -> None:
     raise WarcmillError(f"No Spark master answers at {master}. Check the address, and that the master is running.")
 
 
-def prepare_executors(
-    context: Any,
-    settings: Settings,
-    store: Store | None,
-    python: str | None,
-    scratch: Scratch,
-    warn: Callable[[str], None] | None,
-) -> None:
-    # This environment travels inside the tasks. Unlike spark.executorEnv, it is in no log, page or command line.
-    context.environment |= {name: os.environ[name] for name in _AWS_VARIABLES if name in os.environ}
-    with _time_limited(context):
-        _choose_python(context, python, scratch)
-    _wait_for_the_rest(context)
-    with _marked(store) as marker:
-        found = _probe(context, marker, context.defaultParallelism)
-    if store and (blind := [one["host"] for one in found if not one["sees_marker"]]):
-        raise UsageError(
-            f"The executor on {blind[0]} cannot see the folder {store.location}. On a cluster, it must be "
-            "s3://bucket/prefix, or a folder that every machine mounts at the same path."
+class Executors:
+    """The executors of a running SparkContext. Tasks for them are made with `context`, once `prepare` has run."""
+
+    def __init__(self, context: Any, note: Callable[[str], str], warn: Callable[[str], None]) -> None:
+        """`note` keeps the details of a failure, and returns a sentence that says where."""
+        # pyspark reads the tasks' Python and environment off the context, which may be somebody else's. It refuses
+        # copy.copy(), so this is how our jobs get their own.
+        self.context = object.__new__(type(context))
+        vars(self.context).update(vars(context), environment=context.environment | _ONE_THREAD)
+        self._conf = context.getConf()
+        self._note = note
+        self._warn = warn
+
+    def prepare(self, settings: Settings, store: Store | None) -> None:
+        """With a `store`, executors that cannot see it are refused."""
+        context = self.context
+        budget = self._task_memory(settings.spark.task_memory)
+        # This environment travels inside the tasks. Unlike spark.executorEnv, it is in no log, page or command line.
+        context.environment |= {memory.VARIABLE: str(budget)} | shipping.aws_environment()
+        if is_local(context.master):
+            context.pythonExec = sys.executable  # whatever a shell has set for other Spark jobs
+            return
+        with _time_limited(context) as tag:
+            self._choose_python(tag)
+        self._wait_for_the_rest()
+        with _marked(store) as marker:
+            found = _probe(context, marker, max(1, _live_slots(context)))
+        if store and (blind := [one["host"] for one in found if not one["sees_marker"]]):
+            raise UsageError(
+                f"The executor on {blind[0]} cannot see the folder {store.location}. On a cluster, it must be "
+                "s3://bucket/prefix, or a folder that every machine mounts at the same path."
+            )
+        self._send_code(settings, [one for one in found if one["version"] != __version__])
+
+    def slots(self) -> int:
+        """How many tasks the executors that are there now can run at once. If all are lost, it waits for one."""
+        if self._conf.get("spark.dynamicAllocation.enabled", "").lower() == "true":
+            # These come only for tasks that wait, so those that are there say little.
+            return max(_live_slots(self.context), self.context.defaultParallelism)
+        if not _live_slots(self.context):
+            _probe(self.context, None, 1)
+            self._wait_for_the_rest()
+        return max(1, _live_slots(self.context))
+
+    def _task_memory(self, chosen: int | None) -> int:
+        master = self.context.master
+        if has_containers(master):
+            return Container.of(self._conf.get).budget(chosen, self._warn)
+        if is_local(master):
+            return chosen or memory.local_task_memory(_live_slots(self.context))
+        return chosen or memory.DEFAULT_TASK_MEMORY
+
+    def _choose_python(self, tag: str) -> None:
+        """These are the first tasks, so they also make a cluster that allocates on demand start an executor."""
+        from py4j.protocol import Py4JJavaError
+
+        version = f"{sys.version_info.major}.{sys.version_info.minor}"
+        chosen = self._conf.get("spark.pyspark.python") or os.environ.get("PYSPARK_PYTHON")
+        candidates = [chosen] if chosen else [sys.executable, f"python{version}", "python3"]
+        for python in candidates:
+            self.context.pythonExec = python
+            try:
+                _probe(self.context, None, 1, tag)
+                return
+            except Py4JJavaError as error:
+                text = text_of(error)
+                if re.search(r"cancelled|shut ?down|stopped SparkContext|InvalidClassException", text):
+                    raise  # it is not Python's fault
+        if other := re.search(r"Python in worker has different version:? \(?(\d+)[., ]+(\d+)", text):
+            raise UsageError(
+                f"The driver runs Python {version} but the executors' {python} is Python {other[1]}.{other[2]}, "
+                f"so name a Python {version} of theirs in PYSPARK_PYTHON."
+            )
+        raise WarcmillError(
+            f"The executors could not run {' or '.join(candidates)}: {cause_in(text)}\n"
+            f"Install Python {version} on them, and name it in PYSPARK_PYTHON. {self._note(text)}"
         )
-    archives = {"warcmill-code": shipping.pack_code(settings, scratch.folder)}
-    if lacking := [one for one in found if one["version"] != __version__]:
-        shipping.check_platforms({one["platform"] for one in lacking})
-        if warn:
-            warn(
+
+    def _wait_for_the_rest(self) -> None:
+        """The number of slots decides how many lists generate makes. It is asked for again in each round."""
+        for _ in range(20):
+            before = _live_slots(self.context)
+            time.sleep(_SETTLING)
+            if _live_slots(self.context) == before:
+                return
+
+    def _send_code(self, settings: Settings, lacking: list[dict[str, Any]]) -> None:
+        from pyspark import SparkFiles
+
+        # An executor that joins later fetches every archive, whoever's task it runs. This folder lasts as long.
+        folder = Path(SparkFiles.getRootDirectory(), "warcmill-archives")
+        archives = [shipping.pack_code(settings, folder, shipping.as_sent([settings.fetch.ca_file]))]
+        if lacking:
+            shipping.check_platforms({one["platform"] for one in lacking})
+            self._warn(
                 f"The executor on {lacking[0]['host']} lacks warcmill {__version__}, so its libraries are packed and "
                 "sent, which can take minutes. To start sooner, install it there and name its Python in PYSPARK_PYTHON."
             )
-        archives["warcmill-libraries"] = shipping.pack_libraries(settings, scratch.folder)
-    for name, archive in archives.items():
-        context.addArchive(f"{archive.as_uri()}#{name}")
-    # Spark unpacks them in each executor's working folder, also in one that joins later.
-    path = [*archives, context.environment.get("PYTHONPATH")]
-    context.environment["PYTHONPATH"] = os.pathsep.join(filter(None, path))
+            archives.append(shipping.pack_libraries(settings, folder))
+        names = [f"warcmill-{archive.name.partition('.')[0]}" for archive in archives]
+        for name, archive in zip(names, archives, strict=True):
+            self.context.addArchive(f"{archive.as_uri()}#{name}")
+        # Spark unpacks them in each executor's working folder.
+        path = os.pathsep.join(filter(None, [*names, self.context.environment.get("PYTHONPATH")]))
+        self.context.environment |= {"PYTHONPATH": path, SENT_FILES: f"{names[0]}/{shipping.SENT}"}
 
 
-def _choose_python(context: Any, chosen: str | None, scratch: Scratch) -> None:
-    """These are the first tasks, so they also make a cluster that allocates on demand start an executor."""
-    from py4j.protocol import Py4JJavaError
-
-    version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    candidates = [chosen] if chosen else [sys.executable, f"python{version}", "python3"]
-    for python in candidates:
-        context.pythonExec = python
-        try:
-            _probe(context, None, 1)
-            return
-        except Py4JJavaError as error:
-            text = text_of(error)
-            if "cancelled" in text:
-                raise
-    raise WarcmillError(
-        f"The executors could not run {' or '.join(candidates)}: {cause_in(text)}\n"
-        f"Install Python {version} on them, and name it in PYSPARK_PYTHON. {scratch.note(text)}"
-    )
+def collect(rdd: Any, name: str, tag: str | None = None) -> list[Any]:
+    """Runs a job under this name. It leaves no trace on the thread, and no task behind if it is interrupted."""
+    context, tag = rdd.context, tag or _new_tag()
+    before = context.getLocalProperty("spark.job.description")
+    context.setJobDescription(name)
+    context.addJobTag(tag)
+    try:
+        return rdd.collect()
+    except KeyboardInterrupt:
+        context.cancelJobsWithTag(tag)
+        raise
+    finally:
+        with suppress(Exception):  # the JVM may be gone
+            context.removeJobTag(tag)
+            context.setJobDescription(before)
 
 
-def _probe(context: Any, marker: str | None, tasks: int) -> list[dict[str, Any]]:
+def _new_tag() -> str:
+    return f"warcmill-{uuid.uuid4().hex}"
+
+
+def _live_slots(context: Any) -> int:
+    """`defaultParallelism` is a constant once the property is set, and otherwise still counts departing executors."""
+    scala = context._jsc.sc()
+    return scala.maxNumConcurrentTasks(scala.resourceProfileManager().defaultResourceProfile())
+
+
+def _probe(context: Any, marker: str | None, tasks: int, tag: str | None = None) -> list[dict[str, Any]]:
     def look(_: int) -> dict[str, Any]:
         """Nested, so that it is pickled whole and runs where warcmill is not installed."""
         import importlib.metadata
@@ -118,26 +190,26 @@ def _probe(context: Any, marker: str | None, tasks: int) -> list[dict[str, Any]]
             "sees_marker": marker is None or os.path.exists(marker),
         }
 
-    context.setJobDescription("look at the executors")
-    return context.parallelize(range(tasks), tasks).map(look).collect()
+    return collect(context.parallelize(range(tasks), tasks).map(look), "look at the executors", tag)
 
 
 @contextmanager
-def _time_limited(context: Any) -> Iterator[None]:
+def _time_limited(context: Any) -> Iterator[str]:
+    """Jobs with the tag that it yields are cancelled if no executor comes."""
     wait = context.getConf().get(WAIT_PROPERTY, _WAIT)
     seconds = getattr(context._jvm, "org.apache.spark.util.Utils").timeStringAsSeconds(wait)
-    done, expired = threading.Event(), threading.Event()
+    tag, done, expired = _new_tag(), threading.Event(), threading.Event()
 
     def cancel_when_none_came() -> None:
         with suppress(Exception):  # the JVM may be gone
-            if not done.wait(seconds) and not _executor_count(context):
+            if not done.wait(seconds) and not _live_slots(context):
                 expired.set()
                 while not done.wait(0.2):
-                    context.cancelAllJobs()
+                    context.cancelJobsWithTag(tag)
 
     threading.Thread(target=cancel_when_none_came, daemon=True).start()
     try:
-        yield
+        yield tag
     except Exception:
         if not expired.is_set():
             raise
@@ -147,19 +219,6 @@ def _time_limited(context: Any) -> Iterator[None]:
         ) from None
     finally:
         done.set()
-
-
-def _wait_for_the_rest(context: Any) -> None:
-    """The number of slots decides how many lists generate makes. It is asked for again in each round."""
-    for _ in range(20):
-        before = _executor_count(context)
-        time.sleep(_SETTLING)
-        if _executor_count(context) == before:
-            return
-
-
-def _executor_count(context: Any) -> int:
-    return len(context._jsc.sc().statusTracker().getExecutorInfos()) - 1  # the driver is listed too
 
 
 @contextmanager

@@ -1,13 +1,14 @@
-"""Packs what executors need: our code with the user's plug-ins, and the installed libraries with their native parts."""
+"""Packs what other machines need: our code, the user's plug-ins and files, and the installed libraries."""
 
 import hashlib
+import json
 import os
 import platform
 import re
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
 from importlib.util import find_spec
@@ -15,27 +16,66 @@ from pathlib import Path
 from typing import Any
 
 from warcmill.config.settings import Settings
+from warcmill.config.sources import Choices
 from warcmill.errors import WarcmillError
 from warcmill.jobs.java import cache_folder
 from warcmill.parse import documents
+from warcmill.textfiles import on_this_machine
+
+SENT = "sent"
 
 _PLUGIN = re.compile(r"([A-Za-z_]\w*)[\w.]*:[A-Za-z_][\w.]*")
 _KEPT = 3
 _SUPPLIED_BY_SPARK = {"pyspark", "py4j"}
 _NOT_FOR_RUNNING = re.compile(r"^\.\./|/tests/|^pyarrow/(include|src)/")
+_AWS_VARIABLES = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+    "AWS_EC2_METADATA_DISABLED",
+)
 
 
-def pack_code(settings: Settings, folder: Path) -> Path:
-    """Packed for every run, as it is small and may have been edited."""
-    places = {Path(__file__).parents[1], *_plugin_places(settings)}
-    _pack(folder / "code.tar.gz", {place.name: place for place in places}.items())
-    return folder / "code.tar.gz"
+def pack_code(settings: Settings, folder: Path, files: Mapping[str, Path]) -> Path:
+    """warcmill, the user's plug-ins and `files`. The archive's name changes whenever one of them has been edited."""
+    places = {place.name: place for place in (Path(__file__).parents[1], *_plugin_places(settings))} | dict(files)
+    sources = sorted(file for place in places.values() for file in (place, *place.rglob("*")) if file.is_file())
+    stamps = [(file, file.stat().st_mtime_ns) for file in sources if file.suffix != ".pyc"]
+    return _packed_once(folder / f"code-{_digest(stamps)}.tar.gz", list(places.items()))
+
+
+def as_sent(paths: Iterable[str | None]) -> dict[str, Path]:
+    """The files of these settings that exist, by the names under which `textfiles.on_this_machine` looks in SENT."""
+    found = {SENT + os.path.normpath(path): on_this_machine(path) for path in paths if path}
+    return {name: Path(file) for name, file in found.items() if os.path.isfile(file)}
+
+
+def named_files(settings: Settings) -> dict[str, Path]:
+    """All that a driver on another machine needs a copy of, as `as_sent` names them."""
+    return as_sent([*settings.rules.files, settings.fetch.ca_file, settings.focus.model])
+
+
+def as_config(choices: Choices) -> tuple[str, list[str]]:
+    """The text of a --config file, and further arguments for what TOML cannot say: "back to the default"."""
+    pairs = [(name, value) for name, value in choices.items() if value is not None]
+    # JSON's strings, numbers and lists are TOML's too.
+    text = "".join(f"{json.dumps(name)} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in pairs)
+    return text, [f"--set={name}=" for name, value in choices.items() if value is None]
+
+
+def aws_environment() -> dict[str, str]:
+    """What this process has been told about the way to S3."""
+    return {name: os.environ[name] for name in _AWS_VARIABLES if name in os.environ}
 
 
 def pack_libraries(settings: Settings, fallback_folder: Path) -> Path:
     libraries = _libraries(["playwright"] if settings.render.is_on and find_spec("playwright") else [])
     versions = sorted((name, library.version) for name, library in libraries.items())
-    stamp = hashlib.sha256(repr((versions, sys.version, _platform())).encode()).hexdigest()[:16]
+    stamp = _digest((versions, sys.version, _platform()))
     files = [
         (str(file), Path(str(file.locate())))
         for library in libraries.values()
@@ -53,6 +93,10 @@ def check_platforms(platforms: set[str]) -> None:
             f"Some executors run on {others.pop()}, where the libraries of this {_platform()} machine do not work. "
             "Install this version of warcmill on them, and name its Python in PYSPARK_PYTHON."
         )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _platform() -> str:

@@ -9,6 +9,7 @@ from warcmill.errors import StorageError, UsageError, WarcmillError
 
 _MARK = "warcmill-error:"
 _KINDS = (UsageError, StorageError, WarcmillError)
+_UNREADABLE = r"InvalidClassException: (org\.apache\.spark|scala)\."
 
 
 def reporting(work: Callable[[Iterable[Any]], Iterable[Any]], items: Iterable[Any]) -> Iterator[Any]:
@@ -27,6 +28,15 @@ def reported_in(text: str) -> WarcmillError | None:
     return None
 
 
+def version_clash_in(text: str, ours: str) -> UsageError | None:
+    """Spark's processes never compare their versions. They only fail to read each other's messages."""
+    if not re.search(_UNREADABLE, text):
+        return None
+    return UsageError(
+        f"The cluster runs another version of Spark than this driver's {ours}, so point SPARK_HOME at the cluster's."
+    )
+
+
 def text_of(error: BaseException) -> str:
     try:
         return f"{type(error).__name__}: {error}"
@@ -36,7 +46,7 @@ def text_of(error: BaseException) -> str:
 
 def cause_in(text: str) -> str:
     """A Python task's own exception comes before Java's account of it."""
-    if "because SparkContext was shut down" in text:
+    if "because SparkContext was shut down" in text or "SparkContext has been shutdown" in text:
         return "it was told to stop, by a signal to spark-submit or by the cluster"
     lines = re.findall(r"^(?:Caused by: |: )?([\w.]+(?:Error|Exception)\b.*)", text, re.MULTILINE)
     causes = [line for line in lines if not line.startswith(("Py4J", "Connection"))]

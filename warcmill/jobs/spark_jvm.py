@@ -1,19 +1,16 @@
 """The driver's JVM, when it is ours to start. It ends when its input closes, so it never outlives us."""
 
-import importlib.util
 import os
-import re
 import struct
 import subprocess
-import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from warcmill.errors import WarcmillError
 from warcmill.jobs.class_archive import ClassArchive
-from warcmill.jobs.java import NEWEST_FOR_HADOOP, find_java, java_home
+from warcmill.jobs.java import NEWEST_FOR_HADOOP, OLDEST, OLDEST_FOR_SPARK_3, find_java, java_home
+from warcmill.jobs.spark_home import SparkHome, default_properties, release_line
 from warcmill.jobs.spark_scratch import Scratch, property_text
 
 _OPENED = "lang lang.invoke lang.reflect io net nio util util.concurrent util.concurrent.atomic"
@@ -34,7 +31,6 @@ _QUICK_OPTIONS = [
     "-Xmn64m",
     "-XX:MetaspaceSize=128m",
 ]
-_SAYS_NOTHING = ("WARNING", "Picked up", "Error: Could not create the Java", "Error: A fatal exception")
 _LONGEST_START = 300
 _LONGEST_STOP = 15
 
@@ -43,18 +39,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spark_home(*, prefer_installed: bool = False) -> Path:
-    package = importlib.util.find_spec("pyspark")
-    homes = [Path(home)] if (home := os.environ.get("SPARK_HOME")) else []
-    homes += [Path(package.origin).parent] if package and package.origin else []
-    for home_folder in reversed(homes) if prefer_installed else homes:
-        if (home_folder / "jars").is_dir():
-            return home_folder
-    raise WarcmillError(f"Spark was not found. Set SPARK_HOME, or run: {sys.executable} -m pip install pyspark")
-
-
 class Jvm:
-    def __init__(self, scratch: Scratch) -> None:
+    """The process of the driver's JVM, run from the jars of `home`."""
+
+    def __init__(self, home: SparkHome, scratch: Scratch) -> None:
+        self.home = home
         self._scratch = scratch
         self._address_file = scratch.folder / "gateway"
         self._process: subprocess.Popen[bytes] | None = None
@@ -64,7 +53,7 @@ class Jvm:
 
     def start_bare(self) -> None:
         """For a plain local run, which needs nothing of what spark-submit's scripts and its launcher JVM do."""
-        java, home = find_java(), spark_home(prefer_installed=True)
+        java, home = find_java(), self.home.folder
         jars = sorted((home / "jars").glob("*.jar"), key=lambda jar: (not jar.name.startswith("slf4j-api"), jar))
         options = [*_QUICK_OPTIONS, f"-Xmx{max(2, cores() // 2)}g", "-cp", os.pathsep.join(map(str, jars))]
         self._archive = self._archive or ClassArchive(java, jars, options, self._scratch.folder)
@@ -75,17 +64,15 @@ class Jvm:
 
     def start_through_submit(self, properties: Mapping[str, str]) -> None:
         """The properties go in a file, as anyone on the machine can read a command line."""
-        home, file = spark_home(), self._scratch.folder / "spark.properties"
-        file.write_text(
-            "".join(f"{property_text(name)}={property_text(value)}\n" for name, value in properties.items())
-        )
-        environment = {
-            "SPARK_HOME": str(home),
-            "JAVA_HOME": str(java_home(find_java(NEWEST_FOR_HADOOP), self._scratch.folder)),
-        }
+        home, file = self.home.folder, self._scratch.folder / "spark.properties"
+        lines = [f"{property_text(name)}={property_text(value)}" for name, value in properties.items()]
+        # Spark 3.5 reads either this file or its defaults, so the file starts with those. The later line wins.
+        file.write_text("\n".join([default_properties(home), *lines, ""]), encoding="utf-8")
+        java = find_java(NEWEST_FOR_HADOOP, OLDEST_FOR_SPARK_3 if release_line(self.home.version) < (4,) else OLDEST)
+        environment = {"SPARK_HOME": str(home), "JAVA_HOME": str(java_home(java, self._scratch.folder))}
         if "spark.jars.packages" in properties:
             self._start_limit = 6 * _LONGEST_START  # they may have to be downloaded
-        submit = [str(home / "bin/spark-submit"), "--properties-file", str(file), "--load-spark-defaults"]
+        submit = [str(home / "bin/spark-submit"), "--properties-file", str(file), "--deploy-mode", "client"]
         self._start([*submit, "pyspark-shell"], environment)
 
     def gateway_address(self) -> tuple[int, str]:
@@ -98,7 +85,9 @@ class Jvm:
                 self._archive.distrust()
                 self.start_bare()
             elif has_ended or time.monotonic() > deadline:
-                raise WarcmillError(f"Spark's JVM did not start: {self._last_words()}\n{self._scratch.note('')}")
+                raise WarcmillError(
+                    f"Spark's JVM did not start: {self._scratch.last_words()}\n{self._scratch.note('')}"
+                )
             time.sleep(0.01)
         content = self._address_file.read_bytes()
         return struct.unpack_from("!i", content)[0], content[8:].decode()
@@ -139,9 +128,3 @@ class Jvm:
                 env=os.environ | environment,
                 start_new_session=True,  # out of Ctrl-C's reach, so that the tasks can finish
             )
-
-    def _last_words(self) -> str:
-        lines = self._scratch.log.read_text(errors="replace").splitlines()
-        telling = [line for line in lines if line[:1].strip() and not line.startswith(_SAYS_NOTHING)]
-        thrown = [line for line in telling if re.search(r"\w(Exception|Error)\b", line)]
-        return " ".join(thrown[:1] or telling[-2:])[:400] or "it said nothing"

@@ -1,6 +1,7 @@
 """One session's temporary folder and Spark's log. Only a log that an error message names outlasts the run."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -18,9 +19,12 @@ appender.file.fileName = {log}
 appender.file.layout.type = PatternLayout
 appender.file.layout.pattern = %d{{HH:mm:ss}} %p %c{{1}}: %m%n%ex
 """
+_SAYS_NOTHING = ("WARNING", "Picked up", "Error: Could not create the Java", "Error: A fatal exception")
 
 
 class Scratch:
+    """A temporary folder and a log file, which go even if this process is killed."""
+
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="warcmill-spark-"))
         self.log = self.folder.with_suffix(".log")
@@ -43,6 +47,19 @@ class Scratch:
             with self.log.open("a", errors="replace") as log:
                 print(text, file=log)
         return f"The details are in {self.log}."
+
+    def log_text(self) -> str:
+        try:
+            return self.log.read_text(errors="replace")
+        except FileNotFoundError:  # as in `note`
+            return ""
+
+    def last_words(self) -> str:
+        """What the log says of why a JVM has ended."""
+        lines = self.log_text().splitlines()
+        telling = [line for line in lines if line[:1].strip() and not line.startswith(_SAYS_NOTHING)]
+        thrown = [line for line in telling if re.search(r"\w(Exception|Error)\b", line)]
+        return " ".join(thrown[:1] or telling[-2:])[:400] or "it said nothing"
 
     def remove(self, *, failed: bool) -> None:
         self._janitor.kill()
