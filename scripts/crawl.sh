@@ -134,7 +134,8 @@ interruptibly() {
     return "$code"
 }
 
-# The stage's Python stops in good order, whereas spark-submit's JVM would cancel its job.
+# The stage's Python stops in good order, whereas spark-submit's JVM would cancel its job. In cluster mode
+# the child itself is a Python, which passes the signal on to the driver.
 interrupted() {
     local driver
     trap - INT TERM
@@ -149,7 +150,8 @@ stage() {
     local name=$1 code=0
     shift
     say "$name"
-    interruptibly "$spark_submit" --name "warcmill $name" ${submit_options[@]+"${submit_options[@]}"} \
+    interruptibly "$python" -P -m warcmill.cli.submit \
+        "$spark_submit" --name "warcmill $name" ${submit_options[@]+"${submit_options[@]}"} -- \
         "$root/jobs/$name.py" --dir "$dir" ${stage_options[@]+"${stage_options[@]}"} "$@" || code=$?
     ((code != 2)) || finish 2 "$name was refused. Mend that, and start again."
     ((code == 0)) || finish 1 "$name failed with status $code. The same command resumes."
@@ -166,9 +168,6 @@ end_run() {
         end_if_stopped
         stage "$name"
     done
-    # As for end_if_stuck, spark-submit's status is no proof.
-    [[ -z $names ]] || names=$(status --at-end)
-    [[ -z $names ]] || finish 1 "Not finished: $names. Look in the driver's log."
     finish 0 "$1"
 }
 
@@ -188,7 +187,7 @@ end_at_limit() {
     [[ -z $max_time ]] || ((SECONDS + ${1:-0} < max_time)) || end_run "The time limit is reached."
 }
 
-# In cluster mode spark-submit may report success for a driver that failed.
+# A stage that succeeds and changes nothing would otherwise be submitted for ever.
 end_if_stuck() {
     local state
     state="$1 $(status --get version)"

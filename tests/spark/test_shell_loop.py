@@ -1,12 +1,10 @@
-"""The options and signals of scripts/crawl.sh. The stages are the real ones, but start no JVM."""
+"""The options of scripts/crawl.sh. The stages are the real ones, but start no JVM."""
 
 import os
-import signal
-import time
 
 import pytest
 
-from tests.support.commands import BIN, CRAWL_SH, ROOT, Command, EndlessWeb, assert_calm, run
+from tests.support.commands import BIN, CRAWL_SH, ROOT, EndlessWeb, run
 from tests.support.crawling import open_driver, run_crawl
 from tests.support.reporting import json_of
 from tests.support.webs import assert_whole, page_visits, tree_site
@@ -78,20 +76,3 @@ def test_the_loop_does_not_wait_for_what_falls_due_after_the_time_limit(tmp_path
         run_crawl(tmp_path / "crawl", web, {"rounds": 1, "fetch.retry_waits": [58]})
         output = run(CRAWL_SH, "--max-time", "0.25m5s", "crawl", **shell)
     assert [line for line in said(output) if line != "generate"] == ["The time limit is reached."]
-
-
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["SIGTERM", "Ctrl-C"])
-def test_a_signal_ends_the_fetch_and_nothing_is_lost_or_fetched_again(tmp_path, shell, number):
-    with EndlessWeb(hosts=1) as web:
-        generate(seeded(tmp_path / "crawl", web, {"delay": 0.1}))
-        with Command(CRAWL_SH, "crawl", **shell) as loop:
-            started = time.time()
-            loop.wait_until(lambda: web.is_busy_since(started, pages=3), "three pages")
-            (os.killpg if number == signal.SIGINT else os.kill)(loop.pid, number)
-            assert loop.wait() == 128 + number
-            assert said(loop.output) == ["fetch", "Interrupted. The same command resumes."]
-            assert_calm(loop.output)
-        web.end()
-        run_crawl(tmp_path / "crawl", web, seeds=[])
-    assert_whole(open_store(str(tmp_path / "crawl")), list(web.pages))
-    assert not web.refetched()

@@ -1,6 +1,7 @@
 """The stages through spark-submit, and the shell loop over them."""
 
 import os
+import signal
 
 import pyarrow as pa
 import pytest
@@ -60,8 +61,12 @@ def test_the_five_stages_give_what_a_round_of_crawl_gives(tmp_path, activated):
     assert staged.captured("wat") == whole.captured("wat")
 
 
-@pytest.mark.parametrize("through_loop", [False, True], ids=["spark-submit", "crawl.sh"])
-def test_ctrl_c_ends_a_submitted_fetch_in_good_order(tmp_path, activated, through_loop):
+@pytest.mark.parametrize(
+    ("through_loop", "number"),
+    [(False, signal.SIGINT), (True, signal.SIGINT), (True, signal.SIGTERM)],
+    ids=["spark-submit", "crawl.sh", "crawl.sh and SIGTERM"],
+)
+def test_a_signal_ends_a_submitted_fetch_in_good_order(tmp_path, activated, through_loop, number):
     words = [CRAWL_SH] if through_loop else ["spark-submit", ROOT / "jobs/fetch.py", "--dir"]
     with EndlessWeb(hosts=1) as web:
         driver = open_driver(tmp_path / "crawl", web, {"delay": 0.1})
@@ -69,11 +74,12 @@ def test_ctrl_c_ends_a_submitted_fetch_in_good_order(tmp_path, activated, throug
         generate(driver)
         with Command(*words, "crawl", env=activated, cwd=tmp_path) as command:
             command.wait_until(lambda: web.is_busy_since(0, pages=3), "three pages")
-            command.ctrl_c()
-            assert command.wait() == 130, command.output
+            (os.killpg if number == signal.SIGINT else os.kill)(command.pid, number)
+            assert command.wait() == 128 + number, command.output
             assert "Error" not in command.output
             assert_calm(command.output)
     assert next_step(driver.crawl) == "updatedb"
+    assert Stored(driver.crawl.store).captured().total() == len(web.page_visits())
 
 
 def test_spark_submit_passes_on_the_exit_status(tmp_path, activated):
@@ -93,6 +99,8 @@ def test_spark_submit_passes_on_the_exit_status(tmp_path, activated):
         (["-s", "seeds", "crawl", "2"], "Nutch's"),
         (["crawl", "2"], "--rounds N"),
         (["crawl"], "There is no crawl"),
+        (["--master", "local", "--deploy-mode", "cluster", "crawl", "one.test"], "no cluster deploy mode"),
+        (["--master", "yarn", "--deploy-mode", "cluster", "crawl", "seedz.txt"], "neither a file"),
     ],
 )
 def test_the_loop_refuses_wrong_usage(tmp_path, activated, words, complaint):
