@@ -11,7 +11,7 @@ from botocore.validate import validate_parameters
 from tests.support.emr import emr_json, run_emr
 from warcmill.config import sources
 from warcmill.emr import packages
-from warcmill.emr.staging import HOME, Staging
+from warcmill.emr.staging import Staging
 from warcmill.storage import open_store
 
 ROOT = Path(__file__).parents[2]
@@ -81,6 +81,20 @@ def test_choices_reach_the_request(capsys):
     assert properties(request, "spark-defaults")["spark.driver.memory"] == "9g"
 
 
+def test_executors_and_machines_follow_the_tasks_memory(capsys):
+    request = emr_json(capsys, *DRY_RUN, "--set", "spark.task_memory=4GiB")
+    assert properties(request, "spark-defaults")["spark.executor.memoryOverhead"] == f"{4 * 4096 + 512}m"
+    assert {kind["InstanceType"][0] for kind in fleets(request)["TASK"]["InstanceTypeConfigs"]} == {"r"}
+    request = emr_json(capsys, *DRY_RUN, "--set", "spark.conf.spark.executor.cores=8")
+    spark = properties(request, "spark-defaults")
+    assert (spark["spark.executor.instances"], spark["spark.executor.memoryOverhead"]) == ("4", f"{8 * 1536 + 512}m")
+
+
+@pytest.mark.parametrize("release", ["emr-7.1.0", "emr-7.14.0", "emr-spark-8.0.0", "emr-spark-8.2.0"])
+def test_releases_from_7_1_on_are_taken(capsys, release):
+    assert emr_json(capsys, *DRY_RUN, "--release", release)["ReleaseLabel"] == release
+
+
 def test_a_large_machines_disk_is_within_emrs_limit(capsys):
     request = emr_json(capsys, *DRY_RUN, "--instance-type", "m7i.48xlarge")
     (disk,) = fleets(request)["CORE"]["InstanceTypeConfigs"][0]["EbsConfiguration"]["EbsBlockDeviceConfigs"]
@@ -99,6 +113,15 @@ def test_a_large_machines_disk_is_within_emrs_limit(capsys):
         (["--instance-type", "m2.2xlarge"], "4 GiB a core"),
         (["--instance-type", "m7g.2xlarge"], "--graviton"),
         (["--graviton", "--instance-type", "m7i.2xlarge"], "--graviton"),
+        (["--release", "7.13.0"], "not an EMR release label"),
+        (["--release", "emr-spark-7.13.0"], "not an EMR release label"),
+        (["--release", "emr-6.15.0"], "older than the Spark 3.5"),
+        (["--release", "emr-7.0.0"], "older than the Python 3.11"),
+        (["--set", "spark.task_memory=4GiB", "--instance-type", "m7i.2xlarge"], "cannot fill m7i.2xlarge"),
+        (["--set", "spark.task_memory=6GiB"], "Lower spark.task_memory"),
+        (["--set", "spark.conf.spark.executor.cores=16"], "name larger"),
+        (["--set", "spark.conf.spark.executor.memoryOverhead=500m"], "to 6656m"),
+        (["--set", "spark.conf.spark.executor.memory=lots"], "does not take for a size"),
         (["--render"], "no browser"),
         (["--set", "render.urls=/shop/"], "no browser"),
         (["seedz.txt"], "neither a file"),
@@ -118,9 +141,10 @@ def test_mistakes_are_refused(capsys, flags, message):
 
 def test_settings_arrive_as_they_were_chosen():
     plain = {"delay": 1.5, "rules.exclude": ['\\.pdf$|"é😀'], "fetch.headers.X-Team": "a b", "allow_private": True}
-    here = {"rules.files": ["/home/me/filter.txt"], "s3.endpoint": "http://127.0.0.1:9", "depth": None}
+    plain |= {"rules.files": ["/home/me/filter.txt"], "spark.task_memory": "1GiB"}
+    here = {"spark.master": "local", "s3.endpoint": "http://127.0.0.1:9", "depth": None}
     staging = Staging(open_store("s3://bucket/crawl"), [], sources.checked(plain | here, "the test"))
-    assert tomllib.loads(staging.settings_toml) == plain | {"rules.files": [f"{HOME}/files/0/filter.txt"]}
+    assert tomllib.loads(staging.settings_toml) == plain
     assert "--set=depth=" in staging.arguments
 
 

@@ -14,7 +14,7 @@ command -v python3.11 >/dev/null || sudo dnf install --assumeyes python3.11
 mkdir -p "$home" 2>/dev/null || sudo install -d -o "$(id -un)" "$home"
 
 aws s3 cp --recursive --only-show-errors "${staged%/}/" "$home/"
-if [ ! -f "$home/warcmill.zip" ]; then
+if [ ! -d "$home/wheels" ]; then
     echo "Nothing is staged at $staged. Run warcmill emr launch again." >&2
     exit 1
 fi
@@ -23,9 +23,6 @@ python3.11 -m venv "$home/venv"
 python=$home/venv/bin/python
 "$python" -m pip install --quiet --disable-pip-version-check --no-index --no-deps --no-compile "$home"/wheels/*.whl
 rm -r "$home/wheels"
-
-packages=$("$python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-"$python" -m zipfile --extract "$home/warcmill.zip" "$packages"
 
 # A wheel that does not load here should fail the node now, not its tasks later. This also compiles
 # what they import, which they have no right to store.

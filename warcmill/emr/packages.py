@@ -1,6 +1,7 @@
-"""The code that the nodes install: this warcmill, and wheels of what it needs."""
+"""The code that the nodes install: wheels of this warcmill and of what it needs."""
 
-import io
+import base64
+import hashlib
 import re
 import subprocess
 import sys
@@ -21,14 +22,29 @@ _PYTHON = (3, 11, 7)
 _LINUXES = [*(f"manylinux_2_{minor}" for minor in range(34, 16, -1)), "manylinux2014"]
 
 
-def own_code() -> bytes:
+def own_wheel(folder: Path) -> Path:
     """The package as it is imported here, so a checkout and an installed release go the same way."""
-    sink = io.BytesIO()
-    with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for path in sorted(_PACKAGE.rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts:
-                archive.write(path, path.relative_to(_PACKAGE.parent))
-    return sink.getvalue()
+    name = f"warcmill-{warcmill.__version__}"
+    files = {
+        path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
+        for path in sorted(_PACKAGE.rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    head = ["Metadata-Version: 2.1", "Name: warcmill", f"Version: {warcmill.__version__}"]
+    about = {
+        "METADATA": [*head, *(f"Requires-Dist: {line}" for line in requirements())],
+        "WHEEL": ["Wheel-Version: 1.0", "Generator: warcmill", "Root-Is-Purelib: true", "Tag: py3-none-any"],
+        "entry_points.txt": ["[console_scripts]", "warcmill = warcmill.cli:main"],
+    }
+    files |= {f"{name}.dist-info/{file}": "\n".join([*lines, ""]).encode() for file, lines in about.items()}
+    record = f"{name}.dist-info/RECORD"
+    hashes = (f"{file},sha256={_hash(data)},{len(data)}\n" for file, data in files.items())
+    files |= {record: "".join([*hashes, f"{record},,\n"]).encode()}
+    wheel = folder / f"{name}-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file, data in files.items():
+            archive.writestr(file, data)
+    return wheel
 
 
 def requirements() -> list[str]:
@@ -38,14 +54,14 @@ def requirements() -> list[str]:
 
 
 def download_wheels(folder: Path, architecture: str, extra: Sequence[str] = ()) -> list[Path]:
-    """Through pip, so that the user's mirror and certificates hold."""
+    """Ours and all that it needs. Through pip, so that the user's mirror and certificates hold."""
     pins = folder / "pins.txt"
     pins.write_text("\n".join(_installed_versions()))
     command = [
         *(sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check", "--no-input"),
         *("--only-binary=:all:", "--python-version={}.{}.{}".format(*_PYTHON), "--implementation=cp"),
         *(f"--platform={linux}_{architecture}" for linux in _LINUXES),
-        *(f"--constraint={pins}", f"--dest={folder}", "--", *requirements(), *extra),
+        *(f"--constraint={pins}", f"--dest={folder}", "--", str(own_wheel(folder)), *extra),
     ]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
@@ -54,6 +70,10 @@ def download_wheels(folder: Path, architecture: str, extra: Sequence[str] = ()) 
             "Check that pip is installed and reaches its index, and that each --package has such a wheel."
         )
     return sorted(folder.glob("*.whl"))
+
+
+def _hash(data: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
 
 
 def _declared() -> list[str]:

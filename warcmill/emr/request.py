@@ -1,21 +1,28 @@
 """The RunJobFlow request. Making it reads and writes nothing."""
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from warcmill import __version__
+from warcmill.config.settings import SparkSettings
 from warcmill.config.units import parse_seconds
 from warcmill.emr.fleets import EXECUTOR_CORES, Fleets
 from warcmill.emr.staging import HOME, Staging
 from warcmill.errors import UsageError
+from warcmill.jobs.shipping import SENT
+from warcmill.jobs.spark_memory import Container
+from warcmill.textfiles import SENT_FILES
 
 TAG = "warcmill"
 
 _PYTHON = f"{HOME}/venv/bin/python"
-_TASK_MIB = 1536
-_JVM_OVERHEAD_MIB = 512
+# The work is done in Python processes, so the heap only passes batches along.
+_EXECUTOR = {"spark.executor.cores": str(EXECUTOR_CORES), "spark.executor.memory": "2g"}
+# The first release with both Spark 3.5 and Python 3.11, and the last whose Spark we know.
+_OLDEST_RELEASE, _NEWEST_RELEASE = (7, 1), (8, 1)
 _MAX_STEP_CHARACTERS = 10_240
 _LEAST_IDLE, _MOST_IDLE = 60, 7 * 86_400
 _YARN = {
@@ -25,10 +32,16 @@ _YARN = {
     # A fetch task flushes on SIGTERM. YARN's own 250 ms are too few, and a spot node has 20 s in all.
     "yarn.nodemanager.sleep-delay-before-sigkill.ms": "15000",
 }
+# By default YARN counts only memory, and would put three times as many tasks as cores on an r machine.
+_BY_CORES = {
+    "yarn.scheduler.capacity.resource-calculator": "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+}
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """What a launch asks EMR for."""
+
     region: str
     subnets: Sequence[str]
     fleets: Fleets
@@ -49,7 +62,28 @@ def idle_seconds(time: str) -> int:
     return seconds
 
 
+def check_release(label: str, warn: Callable[[str], None]) -> None:
+    """Refuse a value of --release whose Spark or Python cannot run a crawl. EMR itself says whether it exists."""
+    mend = "Name emr-7.1.0 or a later one, such as emr-7.13.0 for Spark 3.5 or emr-spark-8.1.0 for Spark 4.1."
+    parts = re.fullmatch(r"emr-(spark-)?(\d+)\.(\d+)\.\d+", label)
+    if parts is None or (parts[1] and int(parts[2]) < 8):
+        raise UsageError(f"--release {label} is not an EMR release label. {mend}")
+    version = int(parts[2]), int(parts[3])
+    if version < _OLDEST_RELEASE:
+        lacks = "Python 3.11" if version[0] == 7 else "Spark 3.5"
+        raise UsageError(f"--release {label} is older than the {lacks} that warcmill needs. {mend}")
+    if version > _NEWEST_RELEASE:
+        warn(f"{label} may have a Spark later than 4.1, on which this warcmill has not been tried.")
+
+
+def spark_properties(spark: SparkSettings) -> dict[str, str]:
+    """The user's, over those that size an executor for its tasks."""
+    chosen = _EXECUTOR | spark.conf
+    return chosen | Container.of(chosen.get).sized(spark.task_memory)
+
+
 def build_request(cluster: Cluster, staging: Staging, spark_conf: Mapping[str, str]) -> dict[str, Any]:
+    """`spark_conf` comes from `spark_properties`."""
     stays = cluster.keep_alive > 0
     request = {
         "Name": f"warcmill {staging.store.location}"[:256],
@@ -100,26 +134,23 @@ def _configurations(cluster: Cluster, spark_conf: Mapping[str, str]) -> list[dic
     cores = cluster.fleets.cores
     spark = {
         "spark.pyspark.python": _PYTHON,
+        "spark.pyspark.driver.python": _PYTHON,
         "spark.executorEnv.AWS_DEFAULT_REGION": cluster.region,
         "spark.driver.memory": "4g",
-        # The work is done in Python processes, which YARN counts as overhead. The heap only passes batches along.
-        "spark.executor.cores": str(EXECUTOR_CORES),
-        "spark.executor.memory": "2g",
-        "spark.executor.memoryOverhead": f"{EXECUTOR_CORES * _TASK_MIB + _JVM_OVERHEAD_MIB}m",
-        # A segment has one fetch list for each slot, so their number must be known and must not move.
+        # A segment has one fetch list for each slot that is there, so the executors must come before the work.
         "spark.dynamicAllocation.enabled": "false",
         "spark.yarn.heterogeneousExecutors.enabled": "false",
-        "spark.executor.instances": str(cores // EXECUTOR_CORES),
-        "spark.default.parallelism": str(cores),
+        "spark.executor.instances": str(cores // Container.of(spark_conf.get).cores),
         "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",
         "spark.speculation": "false",
         # Lost spot machines add up over a crawl of days, and must not end it.
         "spark.executor.failuresValidityInterval": "1h",
         "spark.executor.maxNumFailures": str(max(20, cores)),
     }
-    exports = {"PYSPARK_PYTHON": _PYTHON, "AWS_DEFAULT_REGION": cluster.region}
+    exports = {"PYSPARK_PYTHON": _PYTHON, "AWS_DEFAULT_REGION": cluster.region, SENT_FILES: f"{HOME}/{SENT}"}
     return [
         {"Classification": "spark-defaults", "Properties": spark | dict(spark_conf)},
         {"Classification": "spark-env", "Configurations": [{"Classification": "export", "Properties": exports}]},
         {"Classification": "yarn-site", "Properties": _YARN},
+        {"Classification": "capacity-scheduler", "Properties": _BY_CORES},
     ]

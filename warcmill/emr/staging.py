@@ -1,6 +1,5 @@
 """What one launch puts under DIR/emr/launches/ID/. Every node copies node/ from there to HOME."""
 
-import json
 import re
 import shutil
 import tempfile
@@ -11,10 +10,11 @@ from importlib import resources
 from pathlib import Path
 
 from warcmill.config import sources
-from warcmill.config.settings import RUN_ONLY
+from warcmill.config.settings import RUN_ONLY, Settings
 from warcmill.config.sources import Choices
 from warcmill.emr import packages
 from warcmill.errors import UsageError
+from warcmill.jobs import shipping
 from warcmill.jobs.seed_sources import lists_in, seeds_from
 from warcmill.storage import Store
 
@@ -26,36 +26,41 @@ _SECRET_IN_URL = re.compile(r"(?i)^[a-z0-9@]+://[^/?#]*@|[?&][^=&]*(sig|token|ke
 
 
 class Staging:
-    """Only `upload` touches the store."""
+    """The files and the step's arguments of one launch. Only `upload` touches the store."""
 
-    def __init__(self, store: Store, seeds: Sequence[str], choices: Choices, *, recrawl: bool = False) -> None:
+    def __init__(self, store: Store, seeds: Sequence[str], choices: Choices, flags: Sequence[str] = ()) -> None:
+        """`flags` are further options of `warcmill crawl`."""
         if not store.location.startswith("s3://"):
             raise UsageError(
                 "A cluster's disks end with it, so its crawl must be on S3. Give --dir s3://bucket/prefix."
             )
         _refuse_credentials(seeds, choices)
         self.store = store
-        self.local_files: dict[str, Path] = {}
+        self._seed_lists: dict[str, Path] = {}
         self._folder = f"emr/launches/{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{uuid.uuid4().hex[:6]}"
-        self.settings_toml = self._settings_file(choices)
+        # The cluster has its own way to S3, and Spark's properties are in the request.
+        elsewhere = ("s3.", "spark.master", "spark.conf")
+        self.settings_toml, resets = shipping.as_config(
+            {name: value for name, value in choices.items() if not name.startswith(elsewhere)}
+        )
         self.arguments = [
             *("crawl", "--dir", store.location, "--config", f"{HOME}/settings.toml"),
-            *(["--recrawl"] if recrawl else []),
-            # TOML has no way to say "back to the default".
-            *(f"--set={name}=" for name, value in choices.items() if value is None),
+            *flags,
+            *resets,
             *(self._seed_argument(word, choices) for word in seeds),
         ]
 
     def url(self, name: str = "") -> str:
         return self.store.url(f"{self._folder}/{name}")
 
-    def upload(self, architecture: str, extra_packages: Sequence[str] = ()) -> None:
+    def upload(self, settings: Settings, architecture: str, extra_packages: Sequence[str] = ()) -> None:
+        """`settings` are the crawl's, the saved ones included, as those may name files too."""
         with tempfile.TemporaryDirectory(prefix="warcmill-wheels-") as scratch:
             wheels = packages.download_wheels(Path(scratch), architecture, extra_packages)
-            for name, path in (self.local_files | {f"node/wheels/{wheel.name}": wheel for wheel in wheels}).items():
+            for_nodes = shipping.named_files(settings) | {f"wheels/{wheel.name}": wheel for wheel in wheels}
+            for name, path in (self._seed_lists | {f"node/{name}": path for name, path in for_nodes.items()}).items():
                 self._copy(name, path)
         made = {
-            "node/warcmill.zip": packages.own_code(),
             "node/submit.py": _SUBMIT,
             "node/settings.toml": self.settings_toml.encode(),
             "bootstrap.sh": (resources.files(__package__) / "bootstrap.sh").read_bytes(),
@@ -70,35 +75,17 @@ class Staging:
         except OSError as error:
             raise UsageError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
-    def _settings_file(self, choices: Choices) -> str:
-        # The cluster has its own way to S3, and Spark's properties are in the request.
-        kept = {name: value for name, value in choices.items() if not name.startswith(("s3.", "spark."))}
-        settings = sources.build(choices)
-        if settings.rules.files:
-            kept["rules.files"] = [self._on_nodes(path) for path in settings.rules.files]
-        for name, path in ("fetch.ca_file", settings.fetch.ca_file), ("focus.model", settings.focus.model):
-            if path:
-                kept[name] = self._on_nodes(path)
-        pairs = [(name, value) for name, value in kept.items() if value is not None]
-        # JSON's strings, numbers and lists are TOML's too.
-        return "".join(f"{json.dumps(name)} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in pairs)
-
-    def _on_nodes(self, path: str) -> str:
-        name = f"files/{len(self.local_files)}/{Path(path).name}"
-        self.local_files[f"node/{name}"] = Path(path)
-        return f"{HOME}/{name}"
-
     def _seed_argument(self, word: str, choices: Choices) -> str:
         if word == "-":
             raise UsageError("A cluster cannot read seeds from standard input. Put them in a file.")
         if "://" in word or not (path := Path(word).expanduser()).exists():
             seeds_from(word, sources.build(choices))  # reads nothing yet, but refuses a misspelt file's name
             return word
-        name = f"seeds/{len(self.local_files)}/{path.resolve().name}"
+        name = f"seeds/{len(self._seed_lists)}/{path.resolve().name}"
         if not path.is_dir():
-            self.local_files[name] = path
+            self._seed_lists[name] = path
         elif files := lists_in(path):
-            self.local_files |= {f"{name}/{file.relative_to(path).as_posix()}": file for file in files}
+            self._seed_lists |= {f"{name}/{file.relative_to(path).as_posix()}": file for file in files}
         else:
             raise UsageError(f"The folder {word} holds no seed list.")
         return self.url(name)

@@ -29,7 +29,7 @@ def launch(
     spot_cores: Annotated[int, _option("N", "Cores on task nodes.", min=0)] = 24,
     graviton: Annotated[bool, typer.Option("--graviton", help="Arm machines in place of x86.")] = False,
     types: Annotated[list[str] | None, _option("TYPE", "May be repeated.", "--instance-type")] = None,
-    release: Annotated[str, _option("LABEL", "One with Spark 4.1.")] = "emr-spark-8.1.0",
+    release: Annotated[str, _option("LABEL", "emr-7.1.0 or later, for Spark 3.5 to 4.1.")] = "emr-spark-8.1.0",
     service_role: Annotated[str, _option("NAME", "The role that EMR itself takes.")] = "EMR_DefaultRole_V2",
     instance_profile: Annotated[str, _option("NAME", "That of the nodes.")] = "warcmill-node",
     keep_alive: Annotated[str, _option("TIME", "Idle time before the cluster ends, such as 30m.")] = "0",
@@ -38,35 +38,40 @@ def launch(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the request, and touch nothing.")] = False,
 ) -> None:
     """Stage the code, seeds and settings in DIR, and start a cluster that crawls and then ends."""
-    from warcmill.cli.output import err, out, show_json
+    from warcmill.cli.output import err, out, show_json, show_warning
     from warcmill.config import sources
     from warcmill.emr.clusters import Emr
     from warcmill.emr.fleets import Fleets
-    from warcmill.emr.request import Cluster, build_request, idle_seconds
+    from warcmill.emr.request import Cluster, build_request, check_release, idle_seconds, spark_properties
     from warcmill.emr.staging import Staging
+    from warcmill.jobs.spark_memory import Container
     from warcmill.storage import open_store
 
+    check_release(release, show_warning)
     choices, idle = options.choices(), idle_seconds(keep_alive)
     settings = sources.build(choices)
+    properties = spark_properties(settings.spark)
+    executor = Container.of(properties.get)
+    executor.budget(settings.spark.task_memory, show_warning)
     fleets = Fleets("aarch64" if graviton else "x86_64", on_demand_cores, spot_cores, tuple(types or ()))
-    staging = Staging(open_store(options.folder, settings.s3.endpoint), seeds or [], choices, recrawl=recrawl)
+    fleets = fleets.holding(executor.cores, executor.heap + executor.overhead)
+    staging = Staging(open_store(options.folder, settings.s3.endpoint), seeds or [], choices, ["--recrawl"] * recrawl)
     emr = Emr(region)
-    renders = settings.render.is_on
     if not dry_run:
         # A mistake is cheaper to find here than on a running cluster.
         crawl = options.open(create=bool(seeds))
         crawl.check_settings()
-        renders = crawl.settings.render.is_on
+        settings = crawl.settings
         fleets = fleets.within(emr.instance_types(release), f"for {release} in {emr.region}")
-    if renders:
+    if settings.render.is_on:
         raise UsageError("EMR's nodes have no browser. Turn the render settings off for this crawl.")
     cluster = Cluster(emr.region, subnets, fleets, release, service_role, instance_profile, idle)
-    request = build_request(cluster, staging, settings.spark.conf)
+    request = build_request(cluster, staging, properties)
     if dry_run:
         show_json(request)
         return
     err.print(f"Staging code, wheels, seeds and settings in {staging.url()}")
-    staging.upload(fleets.architecture, packages or [])
+    staging.upload(settings, fleets.architecture, packages or [])
     cluster_id = emr.launch(request)
     if options.as_json:
         show_json({"id": cluster_id, "region": emr.region, "staged": staging.url()})
