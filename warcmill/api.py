@@ -16,6 +16,7 @@ from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.loop import crawl_loop
 from warcmill.jobs.spark_engine import SparkEngine
+from warcmill.jobs.spark_tables import load_table
 from warcmill.lookup import Archive
 from warcmill.records import CaptureLocation
 from warcmill.reports import tables
@@ -54,6 +55,14 @@ class Crawl:
         """DuckDB's SQL over the tables of `warcmill sql`. A parameter is written `$name`."""
         return self._query(query, parameters, tables.needed_by(query))
 
+    def dataframe(self, spark: Any, table: str) -> Any:
+        """A table of `warcmill sql`, as it is now, as a DataFrame of the SparkSession `spark`."""
+        if table == "items":
+            raise UsageError("items is a join of several tables. `warcmill export --items` writes it as Parquet.")
+        if table not in tables.SCHEMAS:
+            raise UsageError(f"There is no table {table!r}. The tables are {', '.join(tables.SCHEMAS)}.")
+        return load_table(spark, self._stored, tables.SCHEMAS[table], tables.current_files(self._stored.store, table))
+
     def _query(self, sql: str, parameters: Mapping[str, Any] | None, names: Collection[str]) -> pa.Table:
         with tables.connect(self._stored, names) as connection:
             try:
@@ -63,14 +72,21 @@ class Crawl:
                 raise UsageError(f"The query failed. {error}\nThe tables are {', '.join(tables.SCHEMAS)}.") from None
 
 
-def crawl(seeds: Location | Iterable[Location], location: Location, settings: Mapping[str, Any] | None = None) -> Crawl:
+def crawl(
+    seeds: Location | Iterable[Location],
+    location: Location,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    spark: Any = None,
+) -> Crawl:
     """What `warcmill crawl` does, with no output. It returns when the crawl ends, and resumes when called again.
 
     `settings` go by their dotted names, such as `{"max_pages": 100, "fetch.checkpoint": "10s"}`.
+    `spark` is a SparkSession or SparkContext of your own to run on. It is left running, with its settings as they were.
     """
     words = [os.fspath(seed) for seed in ([seeds] if isinstance(seeds, str | os.PathLike) else seeds)]
     stored = StoredCrawl.open(os.fspath(location), sources.checked(settings or {}, "settings"), create=bool(words))
     stored.check_settings()
-    with SparkEngine(stored.settings, stored.store) as engine:
+    with SparkEngine(stored.settings, stored.store, spark=spark) as engine:
         crawl_loop(Driver(stored, engine), words)
     return Crawl(location, settings)

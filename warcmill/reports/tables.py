@@ -54,10 +54,11 @@ def connect(
         if name == "items":
             items_view.create_view(connection, store)
             continue
-        files = dict(_files(name, head, receipts))
+        files = _files(name, head, receipts)
+        known = [ds.scalar(True) if segment is None else ds.field("segment") == segment for segment in files.values()]
         paths = [f"{root}/{key}" for key in files]
         dataset = ds.FileSystemDataset.from_paths(
-            paths, as_duckdb_reads(SCHEMAS[name]), ds.ParquetFileFormat(), filesystem, partitions=list(files.values())
+            paths, as_duckdb_reads(SCHEMAS[name]), ds.ParquetFileFormat(), filesystem, partitions=known
         )
         connection.register(name, dataset)
     return connection
@@ -116,11 +117,15 @@ def all_receipts(store: Store) -> list[Receipt]:
         return [one for some in pool.map(partial(load_receipts, store), store.folders(SEGMENTS)) for one in some]
 
 
-def _files(name: str, head: Manifest, receipts: list[Receipt]) -> Iterator[tuple[str, ds.Expression]]:
-    """Each key with what holds for all its rows."""
+def current_files(store: Store, name: str) -> dict[str, str | None]:
+    """The keys of any table but `items`, each with its segment if the table is a log."""
+    return _files(name, CrawlDb(store).head(), all_receipts(store) if name in LOGS else [])
+
+
+def _files(name: str, head: Manifest, receipts: list[Receipt]) -> dict[str, str | None]:
     if name in CRAWLDB_TABLES:
-        return ((bucket.file, ds.scalar(True)) for bucket in head.tables.get(name, []))
-    return ((file.key, ds.field("segment") == one.segment) for one in receipts for file in one.files(name))
+        return dict.fromkeys(bucket.file for bucket in head.tables.get(name, []))
+    return {file.key: one.segment for one in receipts for file in one.files(name)}
 
 
 def _locked_connection() -> duckdb.DuckDBPyConnection:
