@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: help setup demo lint test test-cluster test-readers test-wheels test-interleaving bench docs lock clean
+.PHONY: help setup demo lint test test-cluster test-yarn test-readers test-wheels test-interleaving bench docs lock clean
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -22,11 +22,17 @@ lint: $(READY)-dev  ## ruff, mypy, import-linter and shellcheck
 	find scripts emr warcmill -name '*.sh' -exec $(BIN)/shellcheck .ci/run {} +
 
 test: lint  ## The linters, and every test that needs no cluster
-	$(BIN)/pytest -m 'not cluster' --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -m 'not cluster and not yarn' --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test-cluster: $(READY)-dev  ## Tests on a standalone Spark cluster and MinIO
 	scripts/install-minio.sh
 	$(BIN)/pytest -m cluster --numprocesses 2 --dist loadgroup
+
+test-yarn: $(READY)-dev  ## The EMR step and the shell loop on a real YARN, with Spark 4.1 and 3.5 (Linux, Maven)
+	scripts/install-minio.sh
+	scripts/install-yarn.sh yarn emr spark3
+	scripts/test-yarn.sh -m yarn
+	PYTHONPATH=$(CURDIR)/.tools/spark3 scripts/test-yarn.sh tests/spark/test_callers_session.py tests/test_api.py
 
 test-readers: $(READY)-dev  ## Common Crawl's readers on a crawl of ours
 	scripts/test-readers.sh
