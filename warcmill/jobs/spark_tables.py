@@ -14,9 +14,10 @@ import pyarrow.parquet as pq
 from warcmill.config.settings import SparkSettings
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import conform, read_batches
-from warcmill.errors import StorageError, UsageError
+from warcmill.errors import UsageError
 from warcmill.jobs.spark_engine import SparkEngine
 from warcmill.storage import Store
+from warcmill.storage.damage import reading
 
 _SEGMENT = "segment"
 _SQL_TYPES = {
@@ -102,11 +103,8 @@ def _legible_to_spark(store: Store, schema: pa.Schema, keys: list[str]) -> set[s
     """warcmill used to write scores as BYTE_STREAM_SPLIT, which Spark's vectorised reader cannot decode."""
 
     def is_legible(key: str) -> bool:
-        try:
-            with store.open(key) as stream:
-                footer = pq.read_metadata(stream)
-        except pa.ArrowInvalid as error:
-            raise StorageError(f"{store.url(key)} cannot be read: {error} Run `warcmill validate`.") from None
+        with reading(store, key, "Parquet"), store.open(key) as stream:
+            footer = pq.read_metadata(stream)
         columns = map(footer.row_group(0).column, range(footer.num_columns)) if footer.num_row_groups else ()
         return not any("BYTE_STREAM_SPLIT" in column.encodings for column in columns)
 
