@@ -5,6 +5,7 @@ set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 PATH=$PATH:/usr/sbin:/sbin:$PWD/.tools/aws/bin
+unset PYTHONDONTWRITEBYTECODE # or each of many processes would compile what it imports
 
 refuse() {
     echo "test-yarn: $*" >&2

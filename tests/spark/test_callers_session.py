@@ -199,6 +199,10 @@ def test_a_crawl_leaves_the_session_as_it_was(spark, tmp_path):
                 warcmill.crawl(web.seeds, tmp_path / "other", loopback_choices(web), spark=given)
         with pytest.raises(warcmill.UsageError, match="cannot change a running session"):
             warcmill.crawl(web.seeds, tmp_path / "other", {"spark.master": "yarn"}, spark=spark)
+        (tmp_path / "blocked").mkdir()
+        (tmp_path / "blocked/crawl-data").write_text("a file where the fetch task needs a folder")
+        with pytest.raises(warcmill.WarcmillError, match="crawl-data"):
+            warcmill.crawl(web.seeds, tmp_path / "blocked", loopback_choices(web), spark=spark)
     assert_whole(open_store(str(tmp_path / "crawl")), tree_urls(web, 5))
     assert (context.environment, context.pythonExec, context.getConf().getAll()) == before
     assert (context.getLocalProperty("spark.job.description"), list(context.getJobTags())) == ("mine", [])

@@ -72,6 +72,10 @@ class Yarn:
     def executors(self, node=None):
         return self.processes("YarnCoarseGrainedExecutorBackend", node)
 
+    def drivers(self):
+        """Those of cluster deploy mode."""
+        return self.processes("deploy.yarn.ApplicationMaster")
+
     def task_budgets(self):
         """What the live Python workers have been told that a task may take."""
         found = b"".join(_environment(pid) for pid in self.processes("pyspark.daemon"))

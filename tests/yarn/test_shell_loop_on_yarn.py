@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -46,11 +47,16 @@ def test_the_loop_crawls_through_a_killed_container_and_a_sigterm(mode, yarn, lo
         loop.wait_until(lambda: web.log, "a request", seconds=900)
         loop.wait_until(lambda: web.is_busy_since(0, pages=3), "pages of every site")
         assert yarn.task_budgets() == {memory.DEFAULT_TASK_MEMORY}
-        assert bool(yarn.processes("deploy.yarn.ApplicationMaster")) == (mode == "cluster")
+        assert bool(yarn.drivers()) == (mode == "cluster")
 
-        yarn.kill_container(yarn.executors()[0])
-        killed = time.time()
-        loop.wait_until(lambda: web.is_busy_since(killed, pages=3), "the task to run again")
+        kills = []
+        for victims in [yarn.executors, yarn.drivers][: 1 + (mode == "cluster")]:
+            (old,) = yarn.executors()
+            yarn.kill_container(victims()[0])
+            kills.append(time.time())
+            loop.wait_until(lambda old=old: old not in yarn.executors(), "the executor to end")
+            loop.wait_until(yarn.executors, "another in its place")
+            loop.wait_until(partial(web.is_busy_since, time.time(), 3), "the fetch to go on")
 
         os.kill(loop.pid, signal.SIGTERM)
         assert loop.wait() == 143, loop.output
@@ -62,7 +68,7 @@ def test_the_loop_crawls_through_a_killed_container_and_a_sigterm(mode, yarn, lo
 
     web.end()
     assert "Nothing is due." in run(*words, **yarn.shell).splitlines()[-1]
-    assert_polite_and_whole(location, web, yarn.client, [killed])
+    assert_polite_and_whole(location, web, yarn.client, kills)
     yarn.assert_memory_was_watched_and_enough()
     assert {status for _, status in yarn.endings()} == {"SUCCEEDED"}
     logs = "".join(file.read_text(errors="replace") for file in yarn.folder.glob("node0/log-dirs/*/*/*"))

@@ -14,7 +14,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from warcmill.cli.output import counted, size
+from warcmill.cli.output import counted, show_warning, size
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.storage import Store, open_store
@@ -179,7 +179,7 @@ def _spark(settings: Settings) -> Finding:
     from warcmill.jobs.spark_engine import SparkEngine
 
     started = time.monotonic()
-    with SparkEngine(settings) as engine:
+    with SparkEngine(settings, warn=show_warning) as engine:
         versions = set(engine.map("doctor", _version_of_warcmill, range(engine.slots)))
         if versions != {_version_of_warcmill(0)}:
             return Finding("failed", f"executors have warcmill {', '.join(versions)}", "Install one version on all.")

@@ -92,10 +92,11 @@ class SparkEngine:
     def _explaining(self, name: str) -> Iterator[None]:
         self._session.context()
         from py4j.protocol import Py4JError
+        from pyspark.errors import PySparkException  # what a SparkSession turns some of those into
 
         try:
             yield
-        except (Py4JError, OSError, EOFError) as error:
+        except (Py4JError, PySparkException, OSError, EOFError) as error:
             text = text_of(error)
             known = reported_in(text) or self._session.version_clash(text)
             raise known or WarcmillError(

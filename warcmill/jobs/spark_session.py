@@ -46,7 +46,8 @@ def register_with_yarn() -> None:
     if is_in_application_master() and not _has_made_context.is_set():
         from pyspark import SparkConf, SparkContext
 
-        SparkContext(conf=SparkConf().setAll(list(_NO_EXECUTORS.items()))).stop()
+        with suppress(Exception):  # it may fail as the stage's own did, which has been reported
+            SparkContext(conf=SparkConf().setAll(list(_NO_EXECUTORS.items()))).stop()
 
 
 class CallersSession:
