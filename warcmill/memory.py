@@ -14,6 +14,8 @@ DEFAULT_TASK_MEMORY = 1536 * MIB
 MIN_TASK_MEMORY = 512 * MIB
 
 _MAX_LOCAL_TASK_MEMORY = 4096 * MIB
+# More would not make a task quicker.
+_MAX_BODY_MEMORY = 96 * MIB
 _DRIVER_AND_JVM = 768 * MIB
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -30,3 +32,18 @@ def local_task_memory(slots: int) -> int:
         with suppress(OSError, ValueError):  # no such cgroup, or "max"
             total = min(total, int(Path(path).read_text()))
     return max(MIN_TASK_MEMORY, min((total - _DRIVER_AND_JVM) // slots, _MAX_LOCAL_TASK_MEMORY))
+
+
+def parser_memory() -> int:
+    """What the parser process may take beyond its size at the start."""
+    return task_memory() // 2
+
+
+def query_memory() -> int:
+    """DuckDB's limit, past which it spills to disk. A task runs no query while its parser is at work."""
+    return task_memory() // 2
+
+
+def body_memory() -> int:
+    """For the bodies that are being downloaded, and as much again for those that wait for the parser."""
+    return min(task_memory() // 16, _MAX_BODY_MEMORY)

@@ -23,9 +23,11 @@ class Failure(StrEnum):
     PROXY = "proxy"
     # We gave the request up ourselves, which says nothing about the host.
     CANCELLED = "cancelled"
+    # Our own network or name server was down.
+    NETWORK_DOWN = "network_down"
 
 
-NOT_THE_HOSTS_FAULT = (Failure.CANCELLED, Failure.STALE_CONNECTION)
+NOT_THE_HOSTS_FAULT = (Failure.CANCELLED, Failure.STALE_CONNECTION, Failure.NETWORK_DOWN)
 
 
 class Truncation(StrEnum):
@@ -82,6 +84,7 @@ class Exchange:
     truncated: Truncation | None = None
     protocols: tuple[str, ...] = ()  # such as ("http/1.1", "tls/1.3")
     cipher: str = ""
+    connected: bool = False  # a new connection was made for it
 
     def header(self, lower_name: str) -> str | None:
         """The first value of a header."""

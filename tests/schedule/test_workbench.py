@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from warcmill.schedule.workbench import Workbench
+from warcmill.schedule.workbench import HANDSHAKE_HOLD, Workbench
 
 HOSTS = [f"host{number}" for number in range(6)]
 hosts = st.sampled_from(HOSTS)
@@ -21,6 +21,7 @@ class AgainstANaiveModel(RuleBasedStateMachine):
         self.bench, self.ip_delay, self.now = Workbench(ip_delay), ip_delay, 0
         self.address, self.host_free, self.address_free = {}, {}, dict.fromkeys("ABC", -math.inf)
         self.has_work, self.flying, self.connecting, self.last_sent = set(), set(), set(), {}
+        self.holder, self.taken, self.hold_of = {}, {}, dict.fromkeys(HOSTS, HANDSHAKE_HOLD)
         for host, (address, not_before, has_work) in zip(HOSTS, places, strict=True):
             self.bench.add(host, address, not_before)
             self.address[host], self.host_free[host] = address, not_before
@@ -28,9 +29,9 @@ class AgainstANaiveModel(RuleBasedStateMachine):
                 self.wake(host)
 
     def waiting(self):
-        blocked = {self.address[host] for host in self.connecting if self.ip_delay}
-        free = [host for host in self.has_work - self.flying if self.address[host] not in blocked]
-        return {host: max(self.host_free[host], self.address_free[self.address[host]]) for host in free}
+        held = {address: until for address, (host, until) in self.holder.items() if host in self.connecting}
+        free = {address: max(when, held.get(address, when)) for address, when in self.address_free.items()}
+        return {host: max(self.host_free[host], free[self.address[host]]) for host in self.has_work - self.flying}
 
     @rule(span=spans)
     def pass_time(self, span):
@@ -46,8 +47,12 @@ class AgainstANaiveModel(RuleBasedStateMachine):
     def send(self, data):
         host = data.draw(st.sampled_from(sorted(self.connecting)))
         address = self.address[host]
-        assert self.now >= self.last_sent.get(address, -math.inf) + self.ip_delay
-        self.bench.sent(host, self.now)
+        may_send = self.now >= self.last_sent.get(address, -math.inf) + self.ip_delay
+        assert self.bench.ready(host, self.now) == may_send
+        needed = HANDSHAKE_HOLD + 2 * (self.now - self.taken[host])
+        self.hold_of[host] = (min if may_send else max)(self.hold_of[host], needed)
+        if not may_send:
+            return
         self.connecting.remove(host)
         self.last_sent[address] = self.now
         if self.ip_delay:
@@ -67,6 +72,9 @@ class AgainstANaiveModel(RuleBasedStateMachine):
             self.has_work.remove(host)
             self.flying.add(host)
             self.connecting.add(host)
+            self.taken[host] = self.now
+            if self.ip_delay:
+                self.holder[self.address[host]] = host, self.now + self.hold_of[host]
             self.address_free[self.address[host]] = self.now + self.ip_delay
 
     @precondition(lambda self: self.flying)
@@ -115,6 +123,17 @@ def busy_bench(count, ip_delay):
         bench.add(f"host{number}", "A", 0)
         bench.wake(f"host{number}")
     return bench
+
+
+def test_a_slow_handshake_neither_holds_its_neighbours_nor_breaks_their_delay_nor_starves():
+    bench = busy_bench(2, ip_delay=1)
+    slow, quick = bench.take(0), bench.take(HANDSHAKE_HOLD)
+    assert bench.ready(quick, 4.5)
+    assert not bench.ready(slow, 5)
+    bench.finish(slow, 6, has_work=True)
+    bench.finish(quick, 7, has_work=True)
+    assert (bench.take(6), bench.take(10.9)) == (slow, None)
+    assert bench.ready(slow, 11)
 
 
 def test_the_hosts_of_a_crowded_address_take_equal_turns():

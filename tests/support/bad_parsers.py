@@ -25,3 +25,8 @@ def parse(body, content_type):
             return ParsedPage(links=[("/", 7, False)])
     print("chatter on standard output")
     return ParsedPage(text="all is well")
+
+
+def greedy(body, content_type):
+    """Takes as many MiB as the body says."""
+    return ParsedPage(text=str(len(bytearray(int(body) << 20))))

@@ -100,6 +100,8 @@ def _left_over(left: dict[str, Any]) -> list[str]:
             _MENDS.get(name),
         ]
         lines.append(f"{one['urls']:,} {STANDINGS[name]}: {'; '.join(filter(None, details))}".removesuffix(": "))
+    if {"no_dns", "robots_deferred", "host_paused", "retry"} & set(left["standings"]):
+        lines.append("--retry-failed tries again now, unless a host has asked us to wait")
     return lines
 
 

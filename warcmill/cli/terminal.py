@@ -43,6 +43,13 @@ class Terminal(Watcher):
     def warning(self, message: str) -> None:
         show_warning(message)
 
+    def outage(self, cause: str | None) -> None:
+        if cause:
+            show_warning(f"The network seems to be down ({cause}). Waiting for it; no host is blamed.")
+            self._spinner.update(text=Text("waiting for the network"))
+        else:
+            err.print("The network is back.")
+
     def waiting(self, seconds: float) -> None:
         self._show(f"waiting {duration(seconds)} for URLs that fall due", log=seconds > 5)
 
@@ -62,6 +69,8 @@ class Terminal(Watcher):
         ]
         if self.stop.is_set():
             parts.append("stopping")
+        elif progress.is_offline:
+            parts.append("waiting for the network")
         elif (pace := (progress.settled - before.settled) / elapsed) > 0:
             left = min(max(progress.waiting / pace, progress.least_seconds_left), progress.most_seconds_left)
             parts.append(f"{duration(left)} left")

@@ -83,6 +83,8 @@ class FetchSettings(Section):
     """See `min_throughput`."""
     retry_waits: tuple[Seconds, ...] = Field(default=(3, 15, 600, 6 * 3600, DAY), min_length=1, max_length=50)
     """The wait after the first, second, ... failure of a URL or a robots.txt. A URL that fails once more is gone."""
+    max_outage: Seconds = 1800
+    """How long to wait when our own network or name server is down. With 0, every failure counts as the host's."""
     file_size: Bytes = Field(default=10**9, ge=10_000, le=15 * 10**8)
     """The size at which a WARC file is closed."""
     proxy: str | None = None

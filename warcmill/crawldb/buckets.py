@@ -23,7 +23,7 @@ class Bucket:
     file: str
     rows: int
     bytes: int
-    due: int | None = None  # urls only: the earliest next_fetch, in milliseconds, of rows that are not excluded
+    due: int | None = None  # urls only: the earliest next_fetch, in milliseconds; 0 if a URL has never been tried
 
 
 def key_at(table: pa.Table, spec: TableSpec, row: int) -> Key:

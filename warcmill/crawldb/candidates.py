@@ -20,6 +20,7 @@ from warcmill.crawldb.intervals import interval_values
 from warcmill.crawldb.parquet import read_table, with_plain_times
 from warcmill.crawldb.query import query, sql_file
 from warcmill.crawldb.schemas import HOSTS, SCOPE, TEXT, VERDICTS
+from warcmill.crawldb.states import is_untried
 from warcmill.crawldb.times import iso_time
 from warcmill.net.guard import AddressGuard
 from warcmill.records import Failure, UrlKind
@@ -173,6 +174,8 @@ class Candidates:
             rows = rows.filter(pc.field("kind") == UrlKind.REQUISITE.value)
         if self.settings.continuous:
             rows = rows.set_column(rows.schema.get_field_index("next_fetch"), "next_fetch", self._with_polls(rows))
+        next_fetch = pc.if_else(is_untried(rows), pc.min_element_wise(rows["next_fetch"], self.now), rows["next_fetch"])
+        rows = rows.set_column(rows.schema.get_field_index("next_fetch"), "next_fetch", next_fetch)
         return rows.filter(pc.field("excluded_by").is_null() & (pc.field("next_fetch") <= self.now + HORIZON * 1000))
 
     def _with_polls(self, rows: pa.Table) -> pa.Array:

@@ -14,7 +14,7 @@ from warcmill.storage import NotFound, Store
 from warcmill.storage.damage import DamagedFile, reading
 from warcmill.storage.lease import Lease, acquire, inspect_lease
 
-FORMAT = 1
+FORMAT = 2
 MANIFESTS = "crawldb/manifests"
 COMMIT_TRIES = 6
 
@@ -39,7 +39,7 @@ class Manifest:
 
     def successor(self, operation: str, summary: dict[str, Any], **changes: Any) -> "Manifest":
         fresh = replace(self, version=self.version + 1, created=time.time(), operation=operation, applied=[])
-        return replace(fresh, summary=summary, **changes)
+        return replace(fresh, format=FORMAT, summary=summary, **changes)
 
     def rows(self, table: str) -> int:
         return sum(bucket.rows for bucket in self.tables[table])

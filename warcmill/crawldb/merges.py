@@ -1,5 +1,6 @@
 """How each table takes its changes."""
 
+import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ def apply_to_urls(settings: Settings, old: pa.Table, changes: Mapping[str, pa.Ta
     named = pa.concat_tables(changes[spec.name].select(["url"]) for spec in (SIGHTINGS, OUTCOMES))["url"]
     has_news = pc.is_in(old["url"], named)
     tables = {"old": old.filter(has_news), "transitions": transition_table(), **changes}
-    updated = query(sql_file("update_urls"), interval_values(settings), **tables)
+    updated = query(sql_file("update_urls"), interval_values(settings) | {"now": int(time.time() * 1000)}, **tables)
     return pa.concat_tables([old.filter(pc.invert(has_news)), conform(updated, URLS.schema)])
 
 

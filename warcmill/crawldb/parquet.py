@@ -77,7 +77,8 @@ def unpack(data: bytes) -> pa.Table:
 
 
 def concat(tables: Iterable[pa.Table], schema: pa.Schema) -> pa.Table:
-    return pa.concat_tables([schema.empty_table(), *tables])
+    """The tables as one. A column that a file of an earlier format lacks is null."""
+    return pa.concat_tables([schema.empty_table(), *(t if t.schema == schema else conform(t, schema) for t in tables)])
 
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:

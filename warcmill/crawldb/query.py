@@ -3,6 +3,8 @@
 import functools
 import os
 import re
+import tempfile
+import uuid
 from collections.abc import Mapping
 from importlib import resources
 from typing import Any
@@ -11,14 +13,22 @@ import duckdb
 import pyarrow as pa
 
 from warcmill.crawldb.parquet import with_plain_times
+from warcmill.errors import WarcmillError
+from warcmill.memory import MIB, query_memory, task_memory
 
 
 @functools.cache
-def _database(_pid: int) -> duckdb.DuckDBPyConnection:
-    # One thread, because Spark gives every core a task of its own.
-    return duckdb.connect(
-        config={"threads": 1, "enable_external_access": False, "python_enable_replacements": False},
+def _database(_pid: int, memory: int) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={
+            "threads": 1,  # because Spark gives every core a task of its own
+            "memory_limit": f"{memory}B",
+            # DuckDB makes it only for a query that outgrows the memory.
+            "temp_directory": os.path.join(tempfile.gettempdir(), f"warcmill-{uuid.uuid4().hex}"),
+            "python_enable_replacements": False,
+        },
     )
+    return connection.execute("SET enable_external_access = false")
 
 
 @functools.cache
@@ -32,7 +42,13 @@ def query(sql: str, values: Mapping[str, Any] | None = None, /, **tables: pa.Tab
     `values` may hold more than the query's $parameters.
     """
     used = {name: (values or {})[name] for name in re.findall(r"\$([a-z_]+)", sql)}
-    with _database(os.getpid()).cursor() as cursor:
+    with _database(os.getpid(), query_memory()).cursor() as cursor:
         for name, table in tables.items():
             cursor.register(name, with_plain_times(table))
-        return cursor.sql(sql, params=used or None).to_arrow_table()
+        try:
+            return cursor.sql(sql, params=used or None).to_arrow_table()
+        except duckdb.OutOfMemoryException:
+            raise WarcmillError(
+                f"A task needs more than its {task_memory() // MIB:,} MiB of memory, or more room in its temporary "
+                "folder. Raise spark.task_memory or lower crawldb.bucket_rows, and run the same command again."
+            ) from None

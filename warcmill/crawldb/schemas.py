@@ -90,6 +90,7 @@ HOSTS = _table(
     robots=pa.list_(ROBOTS_FILE),
     crawl_delay=pa.float64(),
     next_request=TIME,
+    earliest_request=TIME,  # since format 2
     strikes=pa.int32(),
     last_failure=TEXT,
     urls_tried=pa.int64(),

@@ -13,11 +13,12 @@ from warcmill.crawldb.buckets import Bucket, buckets_of_hosts, rows_of_hosts
 from warcmill.crawldb.candidates import Candidates
 from warcmill.crawldb.parquet import conform, pack, read_table, to_rows, unpack
 from warcmill.crawldb.query import query
-from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, LISTED_URLS, TEXT
-from warcmill.net.dns import Resolution, Resolver
+from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, LISTED_URLS, SCOPE, TEXT
+from warcmill.net.dns import NameServerDown, Resolution, Resolver
 from warcmill.net.guard import AddressGuard
 from warcmill.records import Failure
 from warcmill.storage import Store
+from warcmill.urls import host_key
 
 _LOOKUP = pa.schema(map(LISTED_HOSTS.schema.field, ("address", "addresses", "addresses_expire", "lookup_failure")))
 _CHOSEN_COLUMNS = [*LISTED_URLS.schema.names, "host", "domain", "state"]
@@ -65,6 +66,7 @@ class Shortlist:
     loads: dict[str, int] = field(default_factory=dict)  # URLs by address, or by name for a host that has none
     known_files: int = 0
     next_due: int | None = None
+    unresolved: list[str] | None = None  # set if the name server is down: the hosts by which that was found
 
 
 def choose(
@@ -81,7 +83,10 @@ def choose(
     urls = query(_WHOLE, values, chosen=urls, rows=_rows_at(store, span, urls["position"].to_numpy()))
     stored = rows_of_hosts(store, HOSTS, candidates.tables[HOSTS.name], urls["host_key"].unique().to_pylist())
     hosts = query(_SPARE, values, hosts=query(_THEIR_HOSTS, values, urls=urls, stored=stored), urls=urls)
-    hosts = _with_addresses(candidates, conform(hosts, _CHOSEN_HOSTS))
+    try:
+        hosts = _with_addresses(candidates, conform(hosts, _CHOSEN_HOSTS))
+    except NameServerDown as down:
+        return Shortlist(folder, unresolved=down.hosts)
     urls = urls.select([*LISTED_URLS.schema.names, "place", "claim"])
     loads = query("SELECT coalesce(address, host) AS queue, sum(listed)::BIGINT AS urls FROM h GROUP BY ALL", h=hosts)
     store.write(f"{folder}/urls.arrow", pack(urls), durable=False)
@@ -125,12 +130,21 @@ def _with_addresses(candidates: Candidates, hosts: pa.Table) -> pa.Table:
     rows = to_rows(hosts.select(["host", *_LOOKUP.names]))
     stale = [row["host"] for row in rows if (row["addresses_expire"] or 0) <= candidates.now]
     with closing(Resolver(candidates.settings.dns.servers, candidates.settings.dns.timeout)) as resolver:
-        answers = resolver.resolve_all(stale)
+        answers = resolver.resolve_all(stale, _seed_hosts(candidates) if stale else None)
     guard, now = candidates.guard, candidates.now
     lookups = pa.Table.from_pylist([_with_address(row, answers.get(row["host"]), guard, now) for row in rows], _LOOKUP)
     for column in _LOOKUP:
         hosts = hosts.set_column(hosts.schema.get_field_index(column.name), column, lookups[column.name])
     return hosts
+
+
+def _seed_hosts(candidates: Candidates) -> list[str] | None:
+    """A few, to try the name server with. On an intranet it may know these and nothing else."""
+    if not candidates.settings.fetch.max_outage:
+        return None
+    scope = [read_table(candidates.store, bucket.file, ["host_key"]) for bucket in candidates.tables[SCOPE.name][:1]]
+    # Reversing a key gives the host back.
+    return [host_key(key) for table in scope for key in table["host_key"][:4].to_pylist()]
 
 
 def _with_address(row: dict[str, Any], answer: Resolution | None, guard: AddressGuard, now: int) -> dict[str, Any]:

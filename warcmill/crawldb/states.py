@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 
 class State(StrEnum):
@@ -87,3 +88,8 @@ def outcome_of_status(status: int) -> Outcome:
     if 400 <= status < 500 and status not in (408, 425, 429):
         return Outcome.GONE
     return Outcome.RETRY
+
+
+def is_untried(urls: pa.Table) -> pa.ChunkedArray:
+    """Whether each URL has been due since it was found. It stays due if the clock is set back to before that."""
+    return pc.and_(urls["last_fetch"].is_null(), pc.equal(urls["next_fetch"], urls["first_seen"]).fill_null(False))

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,8 +17,10 @@ from warcmill.config.settings import Settings
 from warcmill.crawldb.buckets import Bucket, Key, between, key_at, slices_by_range, split
 from warcmill.crawldb.merges import MergeRule
 from warcmill.crawldb.parquet import concat, conform, pack, read_table, unpack, write_table
+from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, HOSTS, URLS, TableSpec
 from warcmill.crawldb.segments import TableFile
+from warcmill.crawldb.states import is_untried
 from warcmill.storage import Store
 
 _SAMPLES_PER_BUCKET = 50
@@ -79,9 +82,8 @@ class TableUpdate:
 
     def rewrite(self, where: KeyRange, pieces: list[tuple[str, bytes]]) -> list[Bucket]:
         """The buckets that take the place of one range."""
-        old = self.spec.schema.empty_table()
-        if where.old:
-            old = between(read_table(self.store, where.old.file), self.spec, where.first, where.end)
+        old = concat([read_table(self.store, where.old.file)] if where.old else [], self.spec.schema)
+        old = between(old, self.spec, where.first, where.end)
         changes = {
             spec.name: concat((unpack(data) for table, data in pieces if table == spec.name), spec.schema)
             for spec in self.rule.inputs
@@ -101,14 +103,11 @@ class TableUpdate:
         return [write_bucket(self.store, self.spec, self.version, first, rows) for first, rows in buckets]
 
 
-def make_due(store: Store, version: int, now: int, bucket: Bucket) -> Bucket:
-    """A bucket of urls in which nothing is due later than `now`."""
-    rows = read_table(store, bucket.file)
-    due = pc.min_element_wise(rows["next_fetch"], pa.scalar(now, rows["next_fetch"].type))
-    if due.equals(rows["next_fetch"]):
-        return bucket
-    rows = rows.set_column(rows.schema.get_field_index("next_fetch"), "next_fetch", due)
-    return write_bucket(store, URLS, version, bucket.first, rows)
+def revise(store: Store, spec: TableSpec, version: int, sql: str, values: Mapping[str, Any], bucket: Bucket) -> Bucket:
+    """The bucket after `sql`, which reads it as `rows` and changes no key."""
+    rows = concat([read_table(store, bucket.file)], spec.schema)
+    new = _sort_by_key(conform(query(sql, values, rows=rows), spec.schema), spec)
+    return bucket if new.equals(rows) else write_bucket(store, spec, version, bucket.first, new)
 
 
 def write_bucket(store: Store, spec: TableSpec, version: int, first: Key, rows: pa.Table) -> Bucket:
@@ -116,7 +115,8 @@ def write_bucket(store: Store, spec: TableSpec, version: int, first: Key, rows: 
     key = f"crawldb/{spec.name}/{version:08d}-{uuid.uuid4().hex[:16]}.parquet"
     due = None
     if spec == URLS:
-        due = pc.min(rows["next_fetch"].filter(rows["excluded_by"].is_null())).cast(pa.int64()).as_py()
+        times = pc.if_else(is_untried(rows), 0, rows["next_fetch"].cast(pa.int64()))
+        due = pc.min(times.filter(rows["excluded_by"].is_null())).as_py()
     return Bucket(first, key, len(rows), write_table(store, key, rows), due)
 
 

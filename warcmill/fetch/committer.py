@@ -1,12 +1,12 @@
 """Decides when to cut a part, and commits the parts in order while the requests go on."""
 
-import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 
 import gevent
 
+from warcmill import clock
 from warcmill.fetch.checkpoints import Checkpoints, Part
 from warcmill.fetch.crew import Crew, in_thread
 from warcmill.fetch.recorder import Recorder
@@ -48,7 +48,7 @@ class Committer:
                 self._cut()
 
     def _cut(self, *, last: bool = False) -> None:
-        self._parts.append((time.time(), self._recorder.cut(last=last)))
+        self._parts.append((clock.now(), self._recorder.cut(last=last)))
         if len(self._parts) == 1:
             self._crew.spawn(self._commit_all)
 

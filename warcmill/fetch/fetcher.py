@@ -1,10 +1,12 @@
 """A task's main loop: gives each host its turn when politeness allows, and passes the results on to be recorded."""
 
+import math
 import time
 from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING
 
+from warcmill import clock
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.states import Outcome
 from warcmill.fetch.committer import Committer
@@ -14,12 +16,15 @@ from warcmill.fetch.frontier import Frontier
 from warcmill.fetch.heartbeat import Heartbeat, check_lease
 from warcmill.fetch.holds import Holds
 from warcmill.fetch.host import Host
+from warcmill.fetch.outage import OutageWatch
 from warcmill.fetch.page_reader import Reading, Response
 from warcmill.fetch.parser_process import ParserProcess
 from warcmill.fetch.recorder import Recorder
 from warcmill.fetch.target import Visit
-from warcmill.fetch.visitor import Visitor
+from warcmill.fetch.visitor import Network, Visitor
+from warcmill.memory import body_memory
 from warcmill.net.client import HttpClient
+from warcmill.net.dns import Resolver
 from warcmill.records import Exchange
 from warcmill.schedule.pacing import TailWatch, Window
 from warcmill.schedule.workbench import Workbench
@@ -29,7 +34,8 @@ from warcmill.urls import UrlRules
 if TYPE_CHECKING:
     from warcmill.fetch.rendering.renderer import Renderer
 
-_MAX_BACKLOG_BYTES = 128 << 20
+OUTAGE_COUNTER = "outage_limit_reached"
+
 _STARTS_IN_A_ROW = 32
 _WINDOW_RECHECK = 0.02
 # How long requests under way may still take when someone waits for the task to end.
@@ -41,6 +47,7 @@ class Ending(StrEnum):
     TIME_LIMIT = "time_limit"
     SLOW_TAIL = "slow_tail"
     STOPPED = "stopped"
+    OUTAGE = "network_down"
     EVICTED = "evicted"  # the only one after which the list is taken up again
 
 
@@ -54,6 +61,7 @@ class Fetcher:
         holds: Holds,
         frontier: Frontier,
         client: HttpClient,
+        resolver: Resolver,
         parser: ParserProcess | None,
         recorder: Recorder,
         committer: Committer,
@@ -75,7 +83,11 @@ class Fetcher:
         self._bench = Workbench(settings.address_delay)
         self._window = Window(client.max_connections)
         self._renderer: Renderer | None = None
-        visitor = partial(Visitor, settings, rules, client=client, opted_out=lambda: heartbeat.opted_out)
+        self._outage = OutageWatch(settings, resolver)
+        self._max_backlog_bytes = body_memory()
+        client.has_room = self._has_room
+        network = Network(client, resolver, self._outage)
+        visitor = partial(Visitor, settings, rules, network=network, opted_out=lambda: heartbeat.opted_out)
         if settings.render.is_on:
             from warcmill.fetch.rendering import renderer
 
@@ -86,11 +98,12 @@ class Fetcher:
             self._visitor = visitor(frontier, report=self._report)
 
     def run(self, deadline: float, lease: Lease, eviction: Eviction) -> Ending:
-        """Afterwards no request is under way, and all that was fetched is committed."""
+        """Fetches until the round or the run, at `deadline`, ends. Afterwards all that was fetched is committed."""
         self._heartbeat.start(self._crew, self.note)
         self._seat_hosts()
         ending = self._dispatch(deadline, lease, eviction)
         self._wind_down(eviction)
+        self._recorder.counters[OUTAGE_COUNTER] += ending is Ending.OUTAGE
         if eviction.is_due() and ending is not Ending.DONE:
             ending = Ending.EVICTED
         if ending is not Ending.EVICTED:
@@ -109,6 +122,7 @@ class Fetcher:
             "hosts": self._frontier.busy_hosts,
             "waiting": self._frontier.waiting,
             "longest_queue": self._frontier.longest_queue(),
+            "outage": self._outage.cause,
             **self._holds.note(self._committer.safe_until),
         }
 
@@ -120,8 +134,13 @@ class Fetcher:
     def _is_busy(self) -> bool:
         return bool(self._bench.in_flight or (self._renderer and self._renderer.is_busy))
 
+    def _has_room(self) -> bool:
+        """Whether the parser and the storage keep up, so that one more body may come into memory."""
+        is_parser_behind = self._parser and self._parser.backlog_bytes > self._max_backlog_bytes
+        return not (is_parser_behind or self._committer.is_behind)
+
     def _seat_hosts(self) -> None:
-        now = time.time()
+        now = clock.now()
         for host in self._hosts.values():
             self._bench.add(host.key, host.address, host.next_request)
             # Whoever had the address before us may have used it a moment ago.
@@ -135,31 +154,47 @@ class Fetcher:
                 self._bench.wake(host.key)
 
     def _dispatch(self, deadline: float, lease: Lease, eviction: Eviction) -> Ending:
-        fetch, bench = self._settings.fetch, self._bench
-        tail = TailWatch(time.time(), fetch.throughput_window, fetch.min_throughput)
+        fetch, outage, started = self._settings.fetch, self._outage, clock.now()
+        tail = TailWatch(started, fetch.throughput_window, fetch.min_throughput)
         requests_before = self._recorder.counters["requests"]  # those of earlier attempts
+        ending = None
         while True:
             check_lease(lease)
-            now, due = time.time(), bench.next_time()
+            now, due = clock.now(), self._bench.next_time()
             is_idle = not (self._is_busy or self._backlog)
             if is_idle and due is None:
-                return Ending.DONE
-            if eviction.is_due():
-                return Ending.EVICTED
-            if self._heartbeat.asked_to_stop:
-                return Ending.STOPPED
+                return ending or Ending.DONE
+            if urgent := self._urgent_ending(now, deadline, eviction):
+                return urgent
+            # An outage takes nothing from the round's time, and is no slow tail.
+            round_end = min(started + self._settings.round_seconds + outage.seconds_lost(now), deadline)
             requests = self._recorder.counters["requests"] - requests_before
+            if outage.cause:
+                ending = None
+                tail.restart(now, requests)
             # A task that has done nothing sits its time out, or the loop would spin through empty rounds.
-            if now >= deadline or (requests and is_idle and due is not None and due >= deadline):
-                return Ending.TIME_LIMIT
-            if tail.is_dragging(now, requests):
-                return Ending.SLOW_TAIL
-            self._crew.nap(self._start_turns(now))
+            elif now >= round_end or (requests and is_idle and due is not None and due >= round_end):
+                ending = Ending.TIME_LIMIT
+            elif tail.is_dragging(now, requests):
+                ending = Ending.SLOW_TAIL
+            # The requests under way may yet show that an outage has begun.
+            if ending and not self._bench.in_flight:
+                return ending
+            self._crew.nap(math.inf if ending else self._start_turns(now))
+
+    def _urgent_ending(self, now: float, deadline: float, eviction: Eviction) -> Ending | None:
+        if eviction.is_due():
+            return Ending.EVICTED
+        if self._heartbeat.asked_to_stop:
+            return Ending.STOPPED
+        if self._outage.has_lasted_too_long(now):
+            return Ending.OUTAGE
+        return Ending.TIME_LIMIT if now >= deadline else None
 
     def _start_turns(self, now: float) -> float:
         """Returns how long nothing more can start, unless there is news."""
         bench = self._bench
-        if self._committer.is_behind or (self._parser and self._parser.backlog_bytes > _MAX_BACKLOG_BYTES):
+        if not self._has_room():
             return float("inf")
         for _ in range(_STARTS_IN_A_ROW):
             due = bench.next_time()
@@ -169,22 +204,26 @@ class Fetcher:
                 return float("inf")
             if not self._window.admits(now, bench.in_flight, self._backlog):
                 return _WINDOW_RECHECK
+            if not self._outage.admits(now):
+                return float("inf")
             if key := bench.take(now):
                 self._crew.spawn(self._turn, self._hosts[key])
         return 0
 
     def _turn(self, host: Host) -> None:
         visitor = self._errand_runner if self._renderer and self._renderer.holds(host) else self._visitor
-        visitor.take_turn(host, partial(self._on_sent, host))
+        visitor.take_turn(host, partial(self._on_ready, host))
         self._recorder.touch(host)
         if self._holds.notice(host):
             self._heartbeat.hurry()
         self._bench.finish(host.key, host.next_request, self._has_turn(host))
         self._crew.notify()
 
-    def _on_sent(self, host: Host) -> None:
-        if self._bench.sent(host.key, time.time()):
+    def _on_ready(self, host: Host) -> bool:
+        may_send = self._bench.ready(host.key, clock.now())
+        if self._bench.has_neighbours(host.key):
             self._crew.notify()
+        return may_send
 
     def _has_turn(self, host: Host) -> bool:
         if reason := self._visitor.reason_to_leave(host):
@@ -231,6 +270,7 @@ class Fetcher:
                 hurried_at = time.monotonic()
             if hurried_at is not None and time.monotonic() - hurried_at > _GRACE:
                 self._client.cancel_all()
+                self._outage.hurry()
                 if self._renderer:
                     self._renderer.abandon()
             self._crew.nap()

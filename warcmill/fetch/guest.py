@@ -1,10 +1,10 @@
 """Requests outside any crawl, under a crawl's manners."""
 
-import time
 from collections.abc import Sequence
 
 import gevent
 
+from warcmill import clock
 from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.schemas import LISTED_HOSTS
@@ -23,6 +23,7 @@ class Guest:
     """Sends one request at a time, each after its host's delay and its address's."""
 
     def __init__(self, settings: Settings, opted_out: frozenset[str] = frozenset()) -> None:
+        clock.synchronise()
         self._settings = settings
         self._opted_out = opted_out
         self._guard = AddressGuard(settings.allow_private, settings.allow_ranges)
@@ -74,14 +75,14 @@ class Guest:
 
     def _send_once(self, url: str, max_bytes: int | None, headers: Sequence[tuple[str, str]]) -> Exchange:
         host = self._host(url)
-        if host.is_paused(time.time()):
-            raise WarcmillError(f"{host.name} asks us to stay away for {host.next_request - time.time():.0f} s.")
-        gevent.sleep(max(0, max(host.next_request, self._address_free.get(host.address, 0)) - time.time()))
+        if host.is_paused(clock.now()):
+            raise WarcmillError(f"{host.name} asks us to stay away for {host.next_request - clock.now():.0f} s.")
+        gevent.sleep(max(0, max(host.next_request, self._address_free.get(host.address, 0)) - clock.now()))
         try:
             return self._client.get(url, host.address, headers=headers, max_bytes=max_bytes)
         finally:  # also when a browser has lost interest, and the request is dropped
-            host.next_request = time.time() + host.delay
-            self._address_free[host.address] = time.time() + self._settings.address_delay
+            host.next_request = clock.now() + host.delay
+            self._address_free[host.address] = clock.now() + self._settings.address_delay
 
     def _host(self, url: str) -> Host:
         name = host_of(url)

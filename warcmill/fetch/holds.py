@@ -1,8 +1,8 @@
 """Pauses that a successor must know of though no checkpoint holds them yet. They travel in the lease's note."""
 
-import time
 from collections.abc import Mapping
 
+from warcmill import clock
 from warcmill.fetch.host import Host
 from warcmill.storage.lease import Note
 
@@ -10,17 +10,17 @@ from warcmill.storage.lease import Note
 class Holds:
     def __init__(self, usual_delay: float, previous: Note | None, hosts: Mapping[str, Host]) -> None:
         """Pauses `hosts` for whatever the lease's earlier holders may have done without recording it."""
-        now = time.time()
+        now = clock.now()
         previous = previous or {"clean": True}
         inherited = previous.get("holds", {})
         self._usual_delay = usual_delay
-        self._unrecorded_until = previous.get("unrecorded_until", 0.0) if previous.get("clean") else now
+        self._unrecorded_until = min(previous.get("unrecorded_until", 0.0), now) if previous.get("clean") else now
         self._own = {key: (now, *hold) for key, hold in inherited.items() if key in hosts}  # noticed, until, delay
         self._of_other_lists = {key: hold for key, hold in inherited.items() if key not in hosts}
         for key, host in hosts.items():
             until, crawl_delay = inherited.get(key, (0, 0))
             host.crawl_delay = max(host.crawl_delay, crawl_delay)
-            host.next_request = max(host.next_request, until, self._unrecorded_until + host.delay)
+            host.hold_until(max(until, self._unrecorded_until + host.delay))
         # These must be recorded even if they get no request now, since the next round has only their rows to go by.
         self.inherited = [
             host for key, host in hosts.items() if key in self._own or self._unrecorded_until + host.delay > now
@@ -28,7 +28,7 @@ class Holds:
 
     def notice(self, host: Host) -> bool:
         """Returns whether the host has just asked for more than a successor would assume."""
-        now = time.time()
+        now = clock.now()
         if host.next_request - now <= self._usual_delay and host.crawl_delay <= self._usual_delay:
             return False
         is_news = host.next_request - now > host.delay or host.key not in self._own

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from warcmill import clock
 from warcmill.config.settings import Settings
 from warcmill.records import Exchange, Failure
 from warcmill.robots import Access, RobotsRules, parse_robots, policy_for_status
@@ -58,7 +59,11 @@ class Host:
             for file in row["robots"] or ()
         }
         self.crawl_delay: float = row["crawl_delay"] or 0.0
-        self.next_request: float = (row["next_request"] or 0) / 1000
+        # A row from the future was written before the clock was set back. Its pause counts from now.
+        set_back = max(0, (row["updated"] or 0) / 1000 - clock.now())
+        self.next_request: float = (row["next_request"] or 0) / 1000 - set_back
+        # As `next_request`, but without our own back-off.
+        self.earliest_request: float = (row.get("earliest_request") or row["next_request"] or 0) / 1000 - set_back
         self.strikes: int = row["strikes"] or 0
         self.last_failure: str | None = row["last_failure"]
         self.urls_tried: int = row["urls_tried"] or 0
@@ -121,7 +126,13 @@ class Host:
             retry_after = parse_retry_after(value, exchange.ended, exchange.header("date"))
         pause = pause_after(self.delay, self.strikes, exchange.ended - exchange.started, retry_after)
         self.next_request = exchange.ended + pause
+        self.earliest_request = exchange.ended + pause_after(self.delay, 0, 0, retry_after)
         self._unreachable = exchange.failure in _CONNECT_FAILURES
+
+    def hold_until(self, when: float) -> None:
+        """For a pause that an earlier task has not recorded, and that the host may have asked for."""
+        self.next_request = max(self.next_request, when)
+        self.earliest_request = max(self.earliest_request, when)
 
     def row(self, now: float) -> dict[str, Any]:
         address = self.address
@@ -147,6 +158,7 @@ class Host:
             ],
             "crawl_delay": self.crawl_delay or None,
             "next_request": milliseconds(self.next_request) + 1,
+            "earliest_request": milliseconds(self.earliest_request) + 1,
             "strikes": self.strikes,
             "last_failure": self.last_failure,
             "urls_tried": self.urls_tried,

@@ -9,6 +9,7 @@ from warcmill.archive import file_key
 from warcmill.crawldb import sightings
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.merges import keep_newest_host_row
+from warcmill.crawldb.parquet import conform
 from warcmill.crawldb.schemas import HOSTS, LINKS, OUTCOMES, PAGES, REQUESTS, SCOPE, SEGMENT_TABLES, SIGHTINGS
 from warcmill.crawldb.segments import Receipt, Segment, Stage, TableFile, table_key
 from warcmill.crawldb.updates import write_changes
@@ -33,7 +34,9 @@ class TablePublisher:
 
     def add(self, name: str, table: pa.Table) -> None:
         if name == HOSTS.name:
-            table = keep_newest_host_row(self._crawl.settings, HOSTS.schema.empty_table(), {name: table})
+            table = keep_newest_host_row(
+                self._crawl.settings, HOSTS.schema.empty_table(), {name: conform(table, HOSTS.schema)}
+            )
         self._write(name, table)
         if name == LINKS.name:
             merged = sightings.from_links(table, self._crawl.settings, self._rules)
@@ -57,7 +60,7 @@ def publish(crawl: Crawl, segment: Segment, partition: int, checkpoints: Checkpo
     tables = TablePublisher(crawl, segment.name, "fetch", partition)
     for name, most_rows in FILE_ROWS.items():
         for group in _groups(checkpoints.files(name), most_rows):
-            tables.add(name, pa.concat_tables(map(checkpoints.read, group)))
+            tables.add(name, pa.concat_tables(map(checkpoints.read, group), promote_options="default"))
     last = checkpoints.committed[-1]
     receipt = Receipt(segment.name, partition, "fetch", last.parsed, last.counters, tables.files, sorted(parts))
     receipt.save(crawl.store)

@@ -3,13 +3,13 @@
 A visit is recorded in one step with no switch of greenlets, so a part holds all of it or none of it.
 """
 
-import time
 from collections import Counter
 from hashlib import sha1
 from typing import Any
 
 import pyarrow as pa
 
+from warcmill import clock
 from warcmill.archive import ArchiveInfo, ArchiveWriter, Written, file_name
 from warcmill.config.settings import Settings
 from warcmill.crawldb.schemas import HOSTS
@@ -62,7 +62,7 @@ class Recorder:
     def record(self, visit: Visit, reading: Reading | None) -> Outlinks | None:
         """Returns the links that the visit found and that may be followed."""
         written = self._record_exchange(visit, visit.exchange, reading) if visit.exchange else None
-        when = milliseconds(visit.exchange.started if visit.exchange else time.time())
+        when = milliseconds(visit.exchange.started if visit.exchange else clock.now())
         if visit.target and visit.outcome:
             self._record_outcome(visit, visit.target, when, written)
             if reading:
@@ -76,7 +76,7 @@ class Recorder:
     def cut(self, *, last: bool = False) -> Part:
         tables = self._rows.tables()
         if self._changed_hosts:
-            now = time.time()
+            now = clock.now()
             tables[HOSTS.name] = pa.Table.from_pylist([h.row(now) for h in self._changed_hosts.values()], HOSTS.schema)
         self._rows, self._changed_hosts = Rows(), {}
         offsets = self._writer.offsets
@@ -87,7 +87,7 @@ class Recorder:
         return part
 
     def _open_files(self, number: int, name: str, offsets: dict[str, int]) -> None:
-        segment, now = self._segment, time.time()
+        segment, now = self._segment, clock.now()
         serial = self._partition + number * segment.partitions
         self._number = number
         self._name = name or file_name(segment.name, now, now + self._settings.round_seconds, serial)

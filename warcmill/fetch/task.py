@@ -1,12 +1,13 @@
 """One attempt at one fetch list: take its lease, go on from its last checkpoint, fetch, publish."""
 
-import time
+import math
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 
 import gevent
 
+from warcmill import clock
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.segments import FetchList, Receipt, Segment, load_receipt
 from warcmill.fetch import resume
@@ -21,6 +22,7 @@ from warcmill.fetch.holds import Holds
 from warcmill.fetch.parser_process import ParserProcess
 from warcmill.fetch.publish import publish
 from warcmill.fetch.recorder import Recorder
+from warcmill.net.dns import Resolver
 from warcmill.storage.lease import Lease, acquire
 
 
@@ -75,10 +77,12 @@ def _fetch(
     eviction: Eviction,
 ) -> Ending:
     crawl, settings = order.crawl, order.crawl.settings
+    clock.synchronise()
     with ExitStack() as cleanup:
         crew = Crew()
         parser = cleanup.enter_context(closing(ParserProcess(crawl, crew))) if last.parsed else None
         client = cleanup.enter_context(closing(client_for(settings, lease.held)))
+        resolver = cleanup.enter_context(closing(Resolver(settings.dns.servers, settings.dns.timeout)))
         cleanup.enter_context(crew)  # last in, so that its greenlets end before what they use is closed
         rules = crawl.url_rules()
         hosts, spare = resume.load_hosts(crawl, listed)
@@ -94,6 +98,7 @@ def _fetch(
             holds=holds,
             frontier=frontier,
             client=client,
+            resolver=resolver,
             parser=parser,
             recorder=recorder,
             committer=Committer(recorder, checkpoints, crew, settings.fetch.checkpoint, partial(check_lease, lease)),
@@ -101,7 +106,6 @@ def _fetch(
             crew=crew,
             segment=segment.name,
         )
-        deadline = min(time.time() + settings.round_seconds, order.deadline or float("inf"))
-        ending = fetcher.run(deadline, lease, eviction)
+        ending = fetcher.run(order.deadline or math.inf, lease, eviction)
     lease.renew(fetcher.note() | {"clean": True})
     return ending

@@ -8,8 +8,10 @@ from contextlib import ExitStack
 from warcmill.config.settings import Settings
 from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.segments import Segment, load_receipts, total_counters, unfetched_lists
+from warcmill.fetch.fetcher import OUTAGE_COUNTER
 from warcmill.fetch.task import FetchOrder, fetch_list
 from warcmill.jobs.driver import Driver, Report
+from warcmill.jobs.outages import outage_error
 from warcmill.jobs.paths_files import write_paths_files
 from warcmill.jobs.progress import watched
 from warcmill.jobs.waiting import waiting_for
@@ -31,14 +33,17 @@ def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, dea
             for segment in segments
             for listed in unfetched_lists(segment, load_receipts(store, segment.name))
         ]
+        receipts = []
         if tasks:
             check_browser(crawl.settings)
             order = FetchOrder(crawl, f"{pin.folder}/stop", deadline)
             waves = max(len(segments), math.ceil(len(tasks) / driver.engine.slots))
             latest_end = min(time.time() + waves * crawl.settings.round_seconds, deadline or math.inf)
             with watched(crawl, [listed for _, listed in tasks], driver.watcher, order.stop_key, latest_end):
-                driver.engine.map("fetch", lambda task: fetch_list(order, *task), tasks)
+                receipts = driver.engine.map("fetch", lambda task: fetch_list(order, *task), tasks)
     write_paths_files(store, segments)
+    if total_counters(filter(None, receipts))[OUTAGE_COUNTER]:
+        raise outage_error(crawl.settings, "no server replies")
     counters = total_counters(receipt for name in names for receipt in load_receipts(store, name))
     return driver.finish("fetch", {"segments": names, "counters": dict(counters)})
 

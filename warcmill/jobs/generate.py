@@ -17,8 +17,11 @@ from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.pins import Pin, pinned
 from warcmill.crawldb.segments import FetchList, Segment
 from warcmill.crawldb.shortlist import Following, Shortlist, choose, deal
+from warcmill.crawldb.times import iso_time
 from warcmill.errors import WarcmillError
 from warcmill.jobs.driver import Driver, Report
+from warcmill.jobs.outages import DnsOutage
+from warcmill.net.dns import NameServerDown
 from warcmill.schedule.ring import assign_partitions
 
 # More than a task manages, so that an unset `generate.max_urls` only stops lists that could never be fetched.
@@ -30,17 +33,32 @@ _TRIES = 5
 _CONFLICTING = ("generate", "rollback", "repair")
 
 
-def generate(driver: Driver, max_urls: int | None = None, *, requisites_only: bool = False) -> Report:
-    """`max_urls` holds for all segments together, and includes the links that their tasks follow."""
-    driver.watcher.stage("generate")
-    for _ in range(_TRIES):
-        with pinned(driver.crawl.store) as pin:
-            if (report := _generate(driver, pin, max_urls, requisites_only)) is not None:
-                return driver.finish("generate", report)
+def generate(
+    driver: Driver, max_urls: int | None = None, *, requisites_only: bool = False, deadline: float | None = None
+) -> Report:
+    """`max_urls` holds for all segments together, and includes the links that their tasks follow.
+
+    While the name server is down it waits, but not past `deadline`.
+    """
+    conflicts, outage = 0, DnsOutage(driver, deadline)
+    while conflicts < _TRIES:
+        driver.watcher.stage("generate")
+        try:
+            with pinned(driver.crawl.store) as pin:
+                if (report := _generate(driver, pin, max_urls, requisites_only)) is not None:
+                    return driver.finish("generate", report)
+            conflicts += 1
+        except NameServerDown as down:
+            if not outage.wait(down.hosts):
+                return driver.finish("generate", _empty_report(driver.db.head()) | {"next_due": iso_time(time.time())})
     raise WarcmillError(
         f"Other drivers handed out URLs or rolled back during generate, {_TRIES} times in a row. "
         "Nothing was handed out: run it again when they have finished."
     )
+
+
+def _empty_report(head: Manifest) -> Report:
+    return {"segments": [], "urls": 0, "hosts": 0, "next_due": None, "pending_segments": len(head.pending)}
 
 
 def _generate(driver: Driver, pin: Pin, max_urls: int | None, requisites_only: bool) -> Report | None:
@@ -54,7 +72,7 @@ def _generate(driver: Driver, pin: Pin, max_urls: int | None, requisites_only: b
     candidates = Candidates(
         store, settings, now, head.tables | {"urls": []}, optouts.hosts(store), busy, requisites_only
     )
-    report: Report = {"segments": [], "urls": 0, "hosts": 0, "next_due": None, "pending_segments": len(head.pending)}
+    report = _empty_report(head)
     due_spans = [span for span in spans(head.tables["urls"]) if any(map(candidates.may_hold_due, span))]
     if not due_spans:
         return report
@@ -101,6 +119,8 @@ def _choose(
         if share
     ]
     shortlists = driver.engine.map("choose URLs", lambda order: choose(candidates, following, *order), orders)
+    if unresolved := next(filter(None, (shortlist.unresolved for shortlist in shortlists)), None):
+        raise NameServerDown(unresolved)
     soonest = min(filter(None, [*later, *(shortlist.next_due for shortlist in shortlists)]), default=None)
     return [shortlist for shortlist in shortlists if shortlist.loads], as_next_due(soonest)
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from warcmill import clock
 from warcmill.crawldb.candidates import HORIZON, next_due_of
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
@@ -17,7 +18,7 @@ from warcmill.jobs.fetch import check_browser, fetch
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
 from warcmill.jobs.parse import parse
-from warcmill.jobs.recrawl import make_all_due
+from warcmill.jobs.recrawl import lift_back_off, make_all_due
 from warcmill.jobs.run_limits import Run
 from warcmill.jobs.updatedb import updatedb
 from warcmill.storage.lease import acquire, inspect_lease
@@ -26,7 +27,9 @@ _SAVE_PERIOD = 5.0
 _LOOK_PERIOD = 1.0
 
 
-def crawl_loop(driver: Driver, seeds: Sequence[str] = (), *, recrawl: bool = False) -> Report:
+def crawl_loop(
+    driver: Driver, seeds: Sequence[str] = (), *, recrawl: bool = False, retry_failed: bool = False
+) -> Report:
     """The report's `ending` is nothing_due, stopped, or the name of the limit that was reached."""
     started = time.time()
     check_browser(driver.crawl.settings)
@@ -37,6 +40,8 @@ def crawl_loop(driver: Driver, seeds: Sequence[str] = (), *, recrawl: bool = Fal
         run = Run(driver.crawl, driver.db.head(), started, recrawl)
         if recrawl and not run.is_resumed:
             make_all_due(driver)
+        if retry_failed:
+            lift_back_off(driver)
         run.save()
         counters: Counter[str] = Counter()
         with _time_kept(run):
@@ -63,7 +68,8 @@ def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
         # The last pages still need their images.
         if limit and not (limit == "max_pages" and driver.crawl.settings.requisites):
             return limit
-        generated = generate(driver, requisites_only=True) if limit else generate(driver, run.pages_left(head))
+        max_urls = None if limit else run.pages_left(head)
+        generated = generate(driver, max_urls, requisites_only=bool(limit), deadline=run.deadline)
         if not generated["segments"]:
             return limit or (None if generated["pending_segments"] else _wait(driver, run, next_due_of(generated)))
     fetch(driver, every=True, deadline=run.deadline)
@@ -87,8 +93,8 @@ def _wait(driver: Driver, run: Run, next_due: float) -> str | None:
     elif run.deadline and next_due >= run.deadline:
         return "max_time"
     driver.watcher.waiting(max(0, next_due - time.time()))
-    version = driver.db.head().version
-    while (left := next_due + 0.01 - time.time()) > 0 and driver.db.head().version == version:
+    version, until = driver.db.head().version, clock.steady() + next_due + 0.01 - time.time()
+    while (left := until - clock.steady()) > 0 and driver.db.head().version == version:
         if driver.watcher.stop.wait(min(left, _LOOK_PERIOD)):
             break
     return None

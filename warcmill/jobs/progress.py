@@ -35,7 +35,7 @@ def _watch(
     store = crawl.store
     period = _LOCAL_PERIOD if store.local_path(stop_key) else _REMOTE_PERIOD
     notes: dict[tuple[str, int], Note] = {}
-    next_look, stop_written = 0.0, False
+    next_look, stop_written, was_offline = 0.0, False, False
     while not done.wait(_TICK):
         with suppress(StorageError):  # the tasks meet the same trouble, and report it
             is_time_to_look = time.monotonic() >= next_look
@@ -47,9 +47,17 @@ def _watch(
                 for lease, partition in {(one.lease, one.partition) for one in running}:
                     if (state := inspect_lease(store, lease)) and state.note:
                         notes[state.note["segment"], partition] = state.note
+                cause = _outage_in(notes)
+                if not done.is_set() and bool(cause) != was_offline:
+                    watcher.outage(cause)
+                    was_offline = bool(cause)
                 if not done.is_set():
                     watcher.progress(_sum_up(crawl, lists, notes, deadline))
                 next_look = time.monotonic() + period
+
+
+def _outage_in(notes: dict[tuple[str, int], Note]) -> str | None:
+    return next(filter(None, (note.get("outage") for note in notes.values())), None)
 
 
 def _sum_up(crawl: Crawl, lists: Sequence[FetchList], notes: dict[tuple[str, int], Note], deadline: float) -> Progress:
@@ -68,4 +76,5 @@ def _sum_up(crawl: Crawl, lists: Sequence[FetchList], notes: dict[tuple[str, int
         settled=sum(count for name, count in total.items() if name.startswith("outcome:")),
         least_seconds_left=longest_queue * crawl.settings.delay,
         most_seconds_left=max(0, deadline - time.time()),
+        is_offline=bool(_outage_in(notes)),
     )

@@ -3,6 +3,7 @@
 import time
 from dataclasses import asdict, dataclass
 
+from warcmill import clock
 from warcmill.crawldb.crawl import Crawl, read_json, write_json
 from warcmill.crawldb.manifest import Manifest
 
@@ -25,11 +26,15 @@ class Run:
         last = read_json(crawl.store, RUN)
         self.is_resumed = bool(last) and not last["finished"] and last["limits"] == limits
         self._stored = _Stored(**last) if self.is_resumed else _Stored(limits, head.rounds, head.pages)
-        self._started = started - self._stored.seconds
+        self._started = clock.steady() - (time.time() - started) - self._stored.seconds
 
     @property
     def deadline(self) -> float | None:
-        return self._settings.max_time and self._started + self._settings.max_time
+        """When --max-time runs out, by the system's clock as it is set now."""
+        return self._settings.max_time and time.time() + self._settings.max_time - self._seconds()
+
+    def _seconds(self) -> float:
+        return clock.steady() - self._started
 
     def rounds(self, head: Manifest) -> int:
         return head.rounds - self._stored.rounds_before
@@ -52,5 +57,5 @@ class Run:
         return "max_pages" if (left := self.pages_left(head)) is not None and left <= 0 else None
 
     def save(self, *, finished: bool = False) -> None:
-        self._stored.seconds, self._stored.finished = time.time() - self._started, finished
+        self._stored.seconds, self._stored.finished = self._seconds(), finished
         write_json(self._store, RUN, asdict(self._stored))

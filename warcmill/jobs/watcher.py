@@ -19,6 +19,7 @@ class Progress:
     settled: int = 0  # URLs
     least_seconds_left: float = 0.0  # what the delay alone makes the longest queue take
     most_seconds_left: float = 0.0  # the time limit
+    is_offline: bool = False
 
 
 class Watcher:
@@ -38,6 +39,9 @@ class Watcher:
 
     def progress(self, progress: Progress) -> None:
         pass
+
+    def outage(self, cause: str | None) -> None:
+        """Our own network is down, or with None, is back."""
 
     def waiting(self, seconds: float) -> None:
         pass

@@ -4,29 +4,36 @@ import contextlib
 import math
 import resource
 import socket
-import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
+import gevent
 import pycurl
 from gevent.lock import Semaphore
 
+from warcmill import clock
+from warcmill.memory import body_memory
+from warcmill.net.bodies import BodyStore
 from warcmill.net.guard import AddressGuard
 from warcmill.net.proxy import Proxy, parse_proxy
 from warcmill.net.request import Location, RequestHeaders, locate, to_bytes
 from warcmill.net.tls import Handshake, trusted_certificates
-from warcmill.net.transfer import Transfer
+from warcmill.net.transfer import LimitFor, OnReady, Transfer
 from warcmill.net.watchers import NO_SOCKET, READ, WRITE, Watchers
 from warcmill.records import Exchange, Failure
 
 # Left to the rest of the process: archives, S3, DNS, Spark.
 SPARE_FILES = 256
+_ROOM_POLL = 0.01
 
 
 class HttpClient:
-    """For the greenlets of the thread that made it. `may_send` runs in the hub, so it must not block."""
+    """Sends GET requests for the greenlets of the thread that made it.
+
+    `may_send` runs in the hub, so it must not block. A finished download is not decoded until `has_room` says so.
+    """
 
     def __init__(
         self,
@@ -42,6 +49,9 @@ class HttpClient:
         verify_tls: bool = True,
         may_send: Callable[[], bool] | None = None,
     ) -> None:
+        self.has_room: Callable[[], bool] = lambda: True
+        self._bodies = BodyStore(body_memory())
+        self._decoding = Semaphore()
         self._guard = guard
         self._max_bytes = max_bytes
         self._may_send = may_send or (lambda: True)
@@ -68,11 +78,12 @@ class HttpClient:
         *,
         headers: Sequence[tuple[str, str]] = (),
         max_bytes: int | None = None,
-        on_sent: Callable[[], None] | None = None,
+        on_sent: OnReady | None = None,
+        limit_for: LimitFor | None = None,
     ) -> Exchange:
         """Send at most one request. Past `max_connections` requests at a time, wait for a turn first.
 
-        `on_sent` runs in the hub when the connection is ready and the request goes out.
+        `on_sent` runs in the hub when the connection is ready. Unless it returns False, the request then goes out.
         """
         location = locate(url)
         if location is None:
@@ -83,9 +94,9 @@ class HttpClient:
         with self._slots:
             if self._closed or cancellations != self._cancellations:
                 return _unsent(url, address, Failure.CANCELLED, "Cancelled")
-            transfer = self._idle.pop() if self._idle else Transfer(self._options, self._may_send)
+            transfer = self._idle.pop() if self._idle else Transfer(self._options, self._may_send, self._bodies)
             try:
-                transfer.reset(self._max_bytes if max_bytes is None else max_bytes, on_sent)
+                transfer.reset(self._max_bytes if max_bytes is None else max_bytes, on_sent, limit_for)
                 return self._exchange(transfer, url, location, address, headers)
             finally:
                 self._release(transfer)
@@ -101,6 +112,7 @@ class HttpClient:
             self.cancel_all()
             self._multi.close()
             self._watchers.close()
+            self._bodies.close()
             while self._idle:
                 self._idle.pop().curl.close()
 
@@ -117,7 +129,7 @@ class HttpClient:
     ) -> Exchange:
         request = self._aim(transfer.curl, location, address, headers)
         is_tls, peer = location.scheme == "https", (location.authority, address)
-        started = time.time()
+        started, cancellations = clock.now(), self._cancellations
         # Only libcurl's log tells the cipher, and it is too dear to keep on for connections that we know.
         transfer.curl.setopt(pycurl.VERBOSE, is_tls and peer not in self._handshakes)
         self._running[transfer.curl] = transfer
@@ -126,12 +138,22 @@ class HttpClient:
         if is_tls and transfer.connects_anew:
             transfer.curl.setopt(pycurl.VERBOSE, True)
         transfer.done.wait()
+        if not self.has_room():
+            self._wait_for_room(transfer, cancellations)
         exchange = Exchange(url, address, started, transfer.ended, request=request if transfer.sent else b"")
         transfer.report(exchange)
         if is_tls and exchange.status and (handshake := self._latest_handshake(peer, transfer.handshake)):
             exchange.protocols += (handshake.protocol,)
             exchange.cipher = handshake.cipher
         return exchange
+
+    def _wait_for_room(self, transfer: Transfer, cancellations: int) -> None:
+        """In the order of arrival, and with only the first in line looking."""
+        with self._decoding:
+            while cancellations == self._cancellations and not self.has_room():
+                gevent.sleep(_ROOM_POLL)
+        if cancellations != self._cancellations:
+            transfer.give_up(Failure.CANCELLED, "Cancelled")
 
     def _aim(self, curl: pycurl.Curl, location: Location, address: str, headers: Sequence[tuple[str, str]]) -> bytes:
         """Set the options that differ between requests. Returns the request as the archive keeps it."""
@@ -195,14 +217,14 @@ class HttpClient:
     def _finish(self, transfer: Transfer) -> None:
         del self._running[transfer.curl]
         self._multi.remove_handle(transfer.curl)
-        transfer.ended = time.time()  # only now is the connection of an unfinished answer closed
+        transfer.ended = clock.now()  # only now is the connection of an unfinished answer closed
         transfer.done.set()
         if not self._running:
             self._watchers.stop_timer()
 
 
 def _unsent(url: str, address: str, failure: Failure, detail: str) -> Exchange:
-    now = time.time()
+    now = clock.now()
     return Exchange(url, address, now, now, failure, detail)
 
 

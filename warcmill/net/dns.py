@@ -3,6 +3,7 @@
 import re
 import socket
 import time
+import uuid
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from ipaddress import ip_address
@@ -15,6 +16,7 @@ from gevent.event import AsyncResult
 from warcmill.errors import UsageError
 from warcmill.net.ares import Channel
 from warcmill.records import Failure
+from warcmill.urls import registered_domain
 
 MIN_TTL = 60.0
 MAX_TTL = 86_400.0
@@ -24,10 +26,19 @@ CONCURRENT_LOOKUPS = 100
 # c-ares keeps about 2 kB for each answer and pycares cannot turn that off, so a channel is replaced after a while.
 LOOKUPS_PER_CHANNEL = 5000
 
+_CHECK_LIFE = 1.0
 _NAME = re.compile(r"(?=.{1,253}\.?\Z)(?:[!-\-/-\[\]-~]{1,63}(?:\.|\Z))+")
 _NUMERIC_END = re.compile(r"(?:^|\.)\d+\.?\Z")
 _SERVER_WITH_PORT = re.compile(r"(?:\[(.+)\]|([^:]+))(?::([0-9]{1,5}))?")
 _NO_SUCH_HOST_ERRORS = (pycares.errno.ARES_ENOTFOUND, pycares.errno.ARES_ENODATA, pycares.errno.ARES_EBADNAME)
+
+
+class NameServerDown(Exception):
+    """No name can be looked up. `hosts` are those by which that was found, for `Resolver.is_reachable`."""
+
+    def __init__(self, hosts: list[str]) -> None:
+        super().__init__(hosts)
+        self.hosts = hosts
 
 
 class Resolution(NamedTuple):
@@ -43,7 +54,7 @@ _CANCELLED = Resolution((), 0.0, Failure.CANCELLED)
 
 
 class Resolver:
-    """For the greenlets of the thread that made it."""
+    """Looks up host names for the greenlets of the thread that made it, and caches the answers."""
 
     def __init__(self, servers: Sequence[str] = (), timeout: float = 10.0) -> None:
         self._timeout = timeout
@@ -52,6 +63,8 @@ class Resolver:
         self._servers = [_server_address(server) for server in servers]
         self._channels: list[Channel] = []  # the last one takes new questions
         self._closed = False
+        self._check: gevent.Greenlet | None = None
+        self._check_expires = 0.0
 
     def resolve(self, host: str) -> Resolution:
         if resolution := self._cached(host) or _without_asking(host):
@@ -63,23 +76,56 @@ class Resolver:
             answer = self._ask(host)
         return answer.wait(self._timeout) or _FAILED
 
-    def resolve_all(self, hosts: Iterable[str]) -> dict[str, Resolution]:
+    def is_reachable(self, hosts: Sequence[str]) -> bool:
+        """Whether the name server can answer now for anything near these hosts. If they are all addresses, True.
+
+        It is asked for made-up names, since it may well answer for a real one from its cache while it is cut off.
+        """
+        names = [host for host in hosts if _without_asking(host) is None]
+        if not names:
+            return True
+        if self._check is None or (self._check.dead and time.monotonic() > self._check_expires):
+            # Several, or one domain whose own servers are broken would pass for an outage.
+            domains = {*map(registered_domain, names), names[0].rstrip(".").rpartition(".")[2], "com"}
+            self._check = gevent.spawn(self._answers_in_any, domains)
+        return self._check.get() is True
+
+    def _answers_in_any(self, domains: Iterable[str]) -> bool:
+        label = f"warcmill-{uuid.uuid4().hex[:12]}"
+        names = [name for domain in domains if _without_asking(name := f"{label}.{domain}") is None]
+        lookups = [gevent.spawn(self.resolve, name) for name in names]
+        try:
+            return any(done.get().failure in (None, Failure.DNS_NO_SUCH_HOST) for done in gevent.iwait(lookups))
+        finally:
+            gevent.killall(lookups)
+            self._check_expires = time.monotonic() + _CHECK_LIFE
+
+    def resolve_all(self, hosts: Iterable[str], controls: Sequence[str] | None = None) -> dict[str, Resolution]:
+        """With `controls`, hosts that are thought to be sound, raises NameServerDown if that is why a look-up fails."""
         resolutions = dict.fromkeys(hosts, _CANCELLED)
         waiting = iter(resolutions)
 
-        def work() -> None:
+        def work() -> str | None:
             for host in waiting:
                 resolutions[host] = self.resolve(host)
+                has_failed = resolutions[host].failure is Failure.DNS_FAILED
+                if has_failed and controls is not None and not self.is_reachable([host, *controls]):
+                    return host
+            return None
 
         workers = [gevent.spawn(work) for _ in range(min(CONCURRENT_LOOKUPS, len(resolutions)))]
         try:
-            gevent.joinall(workers, raise_error=True)
+            for worker in gevent.iwait(workers):
+                if host := worker.get():
+                    raise NameServerDown([host, *(controls or ())])
         finally:
             gevent.killall(workers)
         return resolutions
 
     def close(self) -> None:
         self._closed = True
+        if self._check:
+            self._check.kill()
         while self._channels:
             self._channels.pop().close()
 

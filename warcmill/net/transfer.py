@@ -8,11 +8,19 @@ from typing import Any
 import pycurl
 from gevent.event import Event
 
+from warcmill.errors import StorageError
 from warcmill.net import codings
+from warcmill.net.bodies import Body, BodyStore
 from warcmill.net.head import Head, final_head
 from warcmill.net.tls import Handshake, read_handshake
 from warcmill.records import Exchange, Failure, Truncation
 
+# Runs when the connection is ready. If it returns False, the request is not sent.
+OnReady = Callable[[], bool | None]
+# Gives the limit for a body that is past the usual one, from its decoded start.
+LimitFor = Callable[[bytes], int]
+
+_SNIFFED_BYTES = 16 << 10
 _E_TOO_LARGE = 100  # pycurl has no name for it
 _TLS_EOF = re.compile("unexpected (tls )?eof", re.IGNORECASE)  # its wording differs between releases
 _FAILURES = {
@@ -37,11 +45,11 @@ _HTTP_09 = Head("http/0.9", 200, b"HTTP/1.0 200 OK", [])
 
 
 class Transfer:
-    def __init__(self, options: Mapping[int, Any], may_send: Callable[[], bool]) -> None:
+    def __init__(self, options: Mapping[int, Any], may_send: Callable[[], bool], bodies: BodyStore) -> None:
         self._may_send = may_send
         self._proxied = bool(options[pycurl.PROXY])
         self._head = bytearray()
-        self._pieces: list[bytes] = []
+        self._body = Body(bodies)
         self.done = Event()
         self.reset(0)
         self.curl = pycurl.Curl()
@@ -53,12 +61,13 @@ class Transfer:
         self.curl.setopt(pycurl.PREREQFUNCTION, self._on_connected)
         self.curl.setopt(pycurl.DEBUGFUNCTION, self._on_log)
 
-    def reset(self, max_bytes: int, on_sent: Callable[[], None] | None = None) -> None:
-        self._on_sent = on_sent
+    def reset(self, max_bytes: int, on_ready: OnReady | None = None, limit_for: LimitFor | None = None) -> None:
+        self._on_ready = on_ready
+        self._limit_for = limit_for
         self._head.clear()
-        self._pieces.clear()
+        self._body.clear()
         self._max_bytes = max_bytes
-        self._size = 0
+        self._storage_error: StorageError | None = None
         self._over_limit = False
         self._is_markup = False  # an answer with no head is taken for HTTP/0.9 only if so
         self._verdict: tuple[Failure, str] | None = None
@@ -75,14 +84,17 @@ class Transfer:
 
     def report(self, exchange: Exchange) -> None:
         """Fill in the answer or the failure."""
+        if self._storage_error:
+            raise self._storage_error
         head = None
+        exchange.connected = self.connects_anew and (self.sent or self.curl.getinfo(pycurl.CONNECT_TIME) > 0)
         if self.sent and self._verdict is None:
             head = final_head(self._head) if self._head else _HTTP_09 if self._is_markup else None
         if head is None:
             exchange.failure, exchange.detail = self._verdict or self._failure()
         elif self._proxied and head.status == 407:
             exchange.failure, exchange.detail = Failure.PROXY, "The proxy wants a user and password that it knows"
-        elif self.error[0] and not self._pieces and self._failure()[0] is Failure.PROTOCOL:
+        elif self.error[0] and not self._body.size and self._failure()[0] is Failure.PROTOCOL:
             exchange.failure, exchange.detail = self._failure()
         else:
             self._answer(head, exchange)
@@ -90,7 +102,10 @@ class Transfer:
     def _answer(self, head: Head, exchange: Exchange) -> None:
         exchange.protocols = (head.protocol,)
         exchange.status, exchange.status_line, exchange.headers = head.status, head.status_line, list(head.headers)
-        decoded = codings.decode(b"".join(self._pieces), _content_encoding(head), self._max_bytes)
+        wire, coding = self._body.read(), _content_encoding(head)
+        decoded = codings.decode(wire, coding, self._max_bytes)
+        if decoded.truncated is Truncation.LENGTH and self._raise_limit(head):
+            decoded = codings.decode(wire, coding, self._max_bytes)
         exchange.body, exchange.truncated, exchange.still_encoded = decoded
         if self._over_limit:
             exchange.truncated = Truncation.LENGTH
@@ -138,9 +153,10 @@ class Transfer:
         if not self._may_send():
             self.give_up(Failure.CANCELLED, "Cancelled")
             return pycurl.PREREQFUNC_ABORT
+        if self._on_ready and self._on_ready() is False:
+            self.give_up(Failure.CANCELLED, "The connection was ready too late for the address's delay")
+            return pycurl.PREREQFUNC_ABORT
         self.sent = True
-        if self._on_sent:
-            self._on_sent()
         self._head.clear()  # of a proxy's answer to CONNECT
         return pycurl.PREREQFUNC_OK
 
@@ -157,16 +173,28 @@ class Transfer:
             if not self._is_markup:
                 self.give_up(Failure.PROTOCOL, f"The answer does not begin with a status line: {piece[:40]!r}")
                 return 0
-        self._pieces.append(piece)
-        self._size += len(piece)
-        if self._size > self._max_bytes and self._size > self._wire_limit():
-            self._over_limit = True
+        try:
+            self._body.append(piece)
+        except StorageError as error:  # it cannot pass through libcurl
+            self._storage_error = error
             return 0
-        return None
+        self._over_limit = self._body.size > self._max_bytes and self._is_past_wire_limit()
+        return 0 if self._over_limit else None
 
-    def _wire_limit(self) -> int:
+    def _is_past_wire_limit(self) -> bool:
         head = final_head(self._head)
-        return codings.encoded_limit(self._max_bytes) if head and _content_encoding(head) else self._max_bytes
+        self._raise_limit(head)
+        is_encoded = head and _content_encoding(head)
+        return self._body.size > (codings.encoded_limit(self._max_bytes) if is_encoded else self._max_bytes)
+
+    def _raise_limit(self, head: Head | None) -> bool:
+        """Asks, once, whether a body that begins like this one may be longer."""
+        limit_for, self._limit_for = self._limit_for, None
+        if limit_for is None or head is None or head.status != 200:
+            return False
+        limit = limit_for(codings.decode(self._body.start(), _content_encoding(head), _SNIFFED_BYTES).body)
+        is_raised, self._max_bytes = limit > self._max_bytes, max(limit, self._max_bytes)
+        return is_raised
 
     def _on_log(self, kind: int, line: bytes) -> None:
         if kind == pycurl.INFOTYPE_TEXT:

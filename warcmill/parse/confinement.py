@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-_MAX_MEMORY = 4 << 30
+from warcmill.memory import parser_memory
+
 # Catches a plug-in that waits for something, which uses no CPU time.
 _WALL_TIME_FACTOR = 30
 _SIZES, _DATA_PAGES = Path("/proc/self/statm"), 5
@@ -25,7 +26,8 @@ def confine() -> BinaryIO:
     """Limits this process's memory, and returns its standard output, which a print() can then no longer garble."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with contextlib.suppress(ValueError, OSError):  # macOS has no such limit
-        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY, _MAX_MEMORY))
+        limit = _data_size() + parser_memory()
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     answers = os.fdopen(os.dup(1), "wb", 1 << 20)
     os.dup2(2, 1)
     return answers
@@ -47,15 +49,18 @@ def time_limit(seconds: float) -> Iterator[None]:
 def growth_limit(size: int) -> Iterator[None]:
     """Lets a confined process on Linux take only so many more bytes. Any other process is left as it is."""
     before = resource.getrlimit(resource.RLIMIT_DATA)
-    if before[1] != _MAX_MEMORY or not _SIZES.exists():
+    if before[1] == resource.RLIM_INFINITY or not _SIZES.exists():
         yield
         return
-    held = int(_SIZES.read_text().split()[_DATA_PAGES]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_DATA, (min(held + size, _MAX_MEMORY), _MAX_MEMORY))
+    resource.setrlimit(resource.RLIMIT_DATA, (min(_data_size() + size, before[1]), before[1]))
     try:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+def _data_size() -> int:
+    return int(_SIZES.read_text().split()[_DATA_PAGES]) * resource.getpagesize()
 
 
 def cause_of_death(exit_status: int, name: str = "the parser") -> str:

@@ -57,7 +57,8 @@ _GROUPS = """
     SELECT host, domain, array_to_string(string_split(url, '/')[:3], '/') AS origin, state, excluded_by,
         referrer IS NULL AS is_seed, last_fetch IS NULL AS is_new, is_free, too_deep, off_topic, low_score,
         reason IS NOT DISTINCT FROM 'no_https' AS fell_back,
-        next_fetch <= now()::TIMESTAMP AS is_due, retries > 0 AND state <> 'gone' AS has_failed,
+        next_fetch <= now()::TIMESTAMP OR is_new AND next_fetch = first_seen AS is_due,
+        retries > 0 AND state <> 'gone' AS has_failed,
         count(*) AS urls, min(next_fetch) AS next_fetch
     FROM bounded GROUP BY ALL
 """

@@ -25,6 +25,7 @@ _STRIKES = {
     Failure.DNS_NO_SUCH_HOST: SHORT_STRIKES + 1,
     # We are, not the host.
     Failure.CANCELLED: 0,
+    Failure.NETWORK_DOWN: 0,
     Failure.STALE_CONNECTION: 0,
     Failure.PRIVATE_ADDRESS: 0,
 }

@@ -48,10 +48,14 @@ class TailWatch:
         self._done_before = 0
         self._best_rate = 0.0
 
+    def restart(self, now: float, done: int) -> None:
+        """Opens a new window, and does not judge the present one."""
+        self._opened, self._done_before = now, done
+
     def is_dragging(self, now: float, done: int) -> bool:
         if now - self._opened < self._window:
             return False
         rate = (done - self._done_before) / (now - self._opened)
-        self._opened, self._done_before = now, done
+        self.restart(now, done)
         self._best_rate = max(self._best_rate, rate)
         return rate < self._least_share * self._best_rate

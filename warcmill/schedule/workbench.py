@@ -9,6 +9,9 @@ import itertools
 import math
 from dataclasses import dataclass, field
 
+# How long a host that is connecting keeps the others of its address waiting.
+HANDSHAKE_HOLD = 2.0
+
 
 @dataclass(slots=True, eq=False)
 class _Address:
@@ -19,6 +22,8 @@ class _Address:
     entry: tuple[float, int, "_Address"] | None = None
     # The host whose request is not out yet. Until it is, nobody knows when the address's delay will begin.
     connecting: "_Host | None" = None
+    held_until: float = -math.inf  # for that host
+    last_sent: float = -math.inf
 
 
 @dataclass(slots=True, eq=False)
@@ -28,6 +33,8 @@ class _Host:
     not_before: float
     queued: bool = False
     in_flight: bool = False
+    taken: float = 0.0
+    hold: float = HANDSHAKE_HOLD
 
 
 class Workbench:
@@ -67,19 +74,35 @@ class Workbench:
         self._last_take = now
         address.next_start = now + self._ip_delay
         address.connecting = host if self._ip_delay else None
+        host.taken, address.held_until = now, now + host.hold
         address.entry = None
         self._reschedule(address)
         return host.name
 
-    def sent(self, host: str, now: float) -> bool:
-        """The host's request is going out, so the address's delay counts from now. Returns whether others wait."""
-        address = self._hosts[host].address
-        if address.connecting is not self._hosts[host]:
+    def ready(self, host: str, now: float) -> bool:
+        """The host's connection is ready. Returns whether its request may go out, and if so starts the address's delay.
+
+        It may not if the handshake outlasted its hold and another request has just gone out. The host's next turn then
+        holds the address for longer.
+        """
+        state = self._hosts[host]
+        address = state.address
+        if now < address.last_sent + self._ip_delay:
+            state.hold = max(state.hold, HANDSHAKE_HOLD + 2 * (now - state.taken))
             return False
-        address.connecting = None
+        if not self._ip_delay:
+            return True
+        if address.connecting is state:
+            address.connecting = None
+        state.hold = min(state.hold, HANDSHAKE_HOLD + 2 * (now - state.taken))
+        address.last_sent = now
         address.next_start = max(address.next_start, now + self._ip_delay)
         self._reschedule(address)
-        return bool(address.hosts)
+        return True
+
+    def has_neighbours(self, host: str) -> bool:
+        """Whether other hosts wait for this one's address."""
+        return bool(self._ip_delay and self._hosts[host].address.hosts)
 
     def finish(self, host: str, not_before: float, has_work: bool) -> None:
         """The host's request is over, and its next may start at `not_before`."""
@@ -126,10 +149,12 @@ class Workbench:
 
     def _reschedule(self, address: _Address) -> None:
         hosts = address.hosts
-        if not hosts or address.connecting:
+        if not hosts:
             address.entry = None
             return
         due = hosts[0][0] if hosts[0][0] > address.next_start else address.next_start
+        if address.connecting:
+            due = max(due, address.held_until)
         if address.entry is None or address.entry[0] != due:
             address.entry = (due, next(self._tickets), address)
             heapq.heappush(self._due, address.entry)

@@ -13,7 +13,6 @@ import json
 import os
 import re
 import socket
-import sys
 import threading
 import time
 import uuid
@@ -22,6 +21,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from warcmill import clock
 from warcmill.errors import StorageError
 from warcmill.storage.presence import Presence, forget, has_ended
 from warcmill.storage.store import Entry, NotFound, Store
@@ -30,11 +30,6 @@ Note = dict[str, Any]
 
 _KEY = re.compile(r"leases/(?P<name>.+)/(?P<epoch>[0-9]{12})\.json")
 _LONGEST_POLL = 1.0
-
-if sys.platform == "linux":
-    _CLOCK = time.CLOCK_BOOTTIME  # Linux's monotonic clock stands still while the machine is suspended.
-else:
-    _CLOCK = time.CLOCK_MONOTONIC  # That of macOS does not, though time.monotonic() there does.
 
 
 @dataclass(frozen=True)
@@ -79,20 +74,20 @@ class Lease:
         self._presence = Presence()
         holder = f"process {os.getpid()} on {socket.gethostname()}"
         self._record = _Record(uuid.uuid4().hex, holder, self._presence.path, ttl, inherited_note=previous_note)
-        self._deadline = time.clock_gettime(_CLOCK) + ttl
+        self._deadline = clock.steady() + ttl
         self._lost = False
         self._writing = threading.Lock()
 
     def held(self) -> bool:
         """Costs one look at the clock. Once False, it stays False."""
-        if time.clock_gettime(_CLOCK) >= self._deadline:
+        if clock.steady() >= self._deadline:
             self._lost = True
         return not self._lost
 
     def renew(self, note: Note | None = None) -> bool:
         """Extend the lease, and return `held()`. No note keeps the last one. A storage error goes to `failure`."""
         with self._writing:
-            started = time.clock_gettime(_CLOCK)
+            started = clock.steady()
             self._set_note(note)
             if not self.held():
                 return False

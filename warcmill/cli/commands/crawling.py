@@ -17,22 +17,38 @@ Segments = Annotated[
     list[str] | None, typer.Argument(metavar="[SEGMENT]...", help="Default: the oldest that waits for this stage.")
 ]
 Recrawl = Annotated[bool, typer.Option("--recrawl", help="First make every known URL due now.")]
+RetryFailed = Annotated[
+    bool, typer.Option("--retry-failed", help="First end our own waits after failures. A Retry-After still holds.")
+]
 Every = Annotated[bool, typer.Option("--all", help="Take every segment that waits for this stage.")]
 
 
 @stage_command
-def crawl(options: Options, seeds: Annotated[list[str] | None, _SEEDS] = None, recrawl: Recrawl = False) -> None:
+def crawl(
+    options: Options,
+    seeds: Annotated[list[str] | None, _SEEDS] = None,
+    recrawl: Recrawl = False,
+    retry_failed: RetryFailed = False,
+) -> None:
     """Crawl from the seeds until nothing is due. Run it again to resume."""
-    run_crawl(options.open(create=bool(seeds)), seeds or [], as_json=options.as_json, recrawl=recrawl)
+    run_crawl(
+        options.open(create=bool(seeds)),
+        seeds or [],
+        as_json=options.as_json,
+        recrawl=recrawl,
+        retry_failed=retry_failed,
+    )
 
 
-def run_crawl(opened: "Crawl", seeds: list[str], *, as_json: bool, recrawl: bool = False) -> None:
+def run_crawl(
+    opened: "Crawl", seeds: list[str], *, as_json: bool, recrawl: bool = False, retry_failed: bool = False
+) -> None:
     from warcmill.cli.running import driving, exit_if_stopped
     from warcmill.cli.summary import show_summary
     from warcmill.jobs.loop import crawl_loop
 
     with driving(opened, save=False, warm_up=True) as driver:
-        report = crawl_loop(driver, seeds, recrawl=recrawl)
+        report = crawl_loop(driver, seeds, recrawl=recrawl, retry_failed=retry_failed)
     show_summary(opened, report, as_json=as_json)
     exit_if_stopped(driver)
 
@@ -51,11 +67,11 @@ def inject(options: Options, seeds: Annotated[list[str], _SEEDS]) -> None:
 
 
 @stage_command
-def generate(options: Options, recrawl: Recrawl = False) -> None:
+def generate(options: Options, recrawl: Recrawl = False, retry_failed: RetryFailed = False) -> None:
     """Hand out the best URLs that are due, as new segments."""
     from warcmill.cli.output import counted
     from warcmill.jobs.generate import generate
-    from warcmill.jobs.recrawl import make_all_due
+    from warcmill.jobs.recrawl import lift_back_off, make_all_due
 
     def in_words(report: dict[str, Any]) -> str:
         if report["segments"]:
@@ -66,7 +82,10 @@ def generate(options: Options, recrawl: Recrawl = False) -> None:
     def work(driver: "Driver") -> dict[str, Any]:
         if recrawl:
             make_all_due(driver)
-        return generate(driver, driver.crawl.settings.max_pages)
+        if retry_failed:
+            lift_back_off(driver)
+        settings = driver.crawl.settings
+        return generate(driver, settings.max_pages, deadline=settings.max_time and time.time() + settings.max_time)
 
     _run_stage(options, work, in_words)
 

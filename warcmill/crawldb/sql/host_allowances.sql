@@ -25,7 +25,9 @@ SELECT
     greatest(
         0,
         -- The task itself waits out a short pause, but only generate looks a name up again.
-        CASE WHEN next_request > $now + 1000 * greatest(delay, $patience) OR len(addresses) = 0 THEN next_request END,
+        -- A row that was updated after now was written before the clock was set back.
+        CASE WHEN next_request > greatest($now, updated) + 1000 * greatest(delay, $patience) OR len(addresses) = 0
+            THEN next_request END,
         CASE WHEN crawl_delay > greatest($max_crawl_delay, $delay)
             THEN list_min(list_transform(robots, lambda file: if(file.failures = 0, file.expires, NULL))) END,
         -- An hour at least, or a private name with a short TTL would keep a run waiting for ever.

@@ -97,8 +97,9 @@ WITH sighted AS (
             AS is_original_again,
         if(k.duplicate_kind IS NULL OR is_original_again, 1, $duplicate_wait_factor) AS duplicate_factor
     FROM newest_outcomes o JOIN known k USING (url) LEFT JOIN newest_pages p USING (url)
-    -- A segment that is applied late, after a rollback, must not undo what is newer.
-    WHERE k.last_fetch IS NULL OR o.time >= k.last_fetch
+    -- A segment that is applied late, after a rollback, must not undo what is newer. But a fetch in the future
+    -- was made before the clock was set back.
+    WHERE k.last_fetch IS NULL OR o.time >= k.last_fetch OR k.last_fetch > $now
 ), changes AS (
     SELECT judged.*, t.new_state, t.wait, 1000::BIGINT * coalesce(new_interval, $interval) AS one_interval
     FROM judged JOIN transitions t USING (state, outcome)
