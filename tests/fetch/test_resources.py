@@ -13,6 +13,7 @@ from tests.support.crawling import run_crawl
 from tests.support.raw_server import raw_server
 from tests.support.webs import BRISK, tree_site
 from warcmill import memory
+from warcmill.crawldb import updates
 from warcmill.crawldb.query import query
 from warcmill.demo import LoopbackWeb, Reply, politeness, redirect, static_site, text
 from warcmill.errors import WarcmillError
@@ -99,3 +100,14 @@ def test_a_sitemap_that_is_a_seed_has_the_limit_of_sitemaps(tmp_path, packing):
         stored = run_crawl(tmp_path, web, BRISK | {"max_bytes": 20_000, "depth": 0}, seeds)
     assert len(stored.urls()) == 2 + 2000
     assert [row["url"] for row in stored.rows("requests") if row["truncated"]] == [web.url("a.test")]
+
+
+def test_a_merge_by_slices_gives_the_same_rows(tmp_path, monkeypatch):
+    def crawl_rows(name):
+        stored = run_crawl(tmp_path / name, web, BRISK | {"generate.max_urls": 20, "rounds": 2})
+        return [(row["url"], row["state"], row["depth"], row["score"]) for row in stored.rows("urls")]
+
+    with LoopbackWeb({f"h{number}.test": tree_site(12) for number in range(2)}) as web:
+        at_once = crawl_rows("whole")
+        monkeypatch.setattr(updates, "_MEMORY_PER_MERGED_ROW", memory.task_memory() // 7)
+        assert crawl_rows("sliced") == at_once

@@ -21,9 +21,11 @@ from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, HOSTS, URLS, TableSpec
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.states import is_untried
+from warcmill.memory import task_memory
 from warcmill.storage import Store
 
 _SAMPLES_PER_BUCKET = 50
+_MEMORY_PER_MERGED_ROW = 16 << 10
 # A host's row holds its robots.txt, so it weighs as much as many URLs.
 _URLS_PER_HOST_ROW = 10
 
@@ -94,7 +96,22 @@ class TableUpdate:
         return self.write(where.first, new)
 
     def merged(self, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
-        """The rows of one range with its changes, sorted."""
+        """The rows of one range with its changes, sorted. A merge makes copies, so a large one goes by slices."""
+        spec, step = self.spec, task_memory() // _MEMORY_PER_MERGED_ROW
+        if len(old) + sum(map(len, changes.values())) <= step:
+            return self._merged_at_once(old, changes)
+        changes = {name: _sort_by_key(rows, spec) for name, rows in changes.items()}
+        cuts = {key_at(rows, spec, row) for rows in (old, *changes.values()) for row in range(step, len(rows), step)}
+        slices = (
+            self._merged_at_once(
+                between(old, spec, first, end),
+                {name: between(rows, spec, first, end) for name, rows in changes.items()},
+            )
+            for first, end in zip([(), *sorted(cuts)], [*sorted(cuts), None], strict=True)
+        )
+        return concat(slices, spec.schema)
+
+    def _merged_at_once(self, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
         return _sort_by_key(conform(self.rule.merge(self.settings, old, changes), self.spec.schema), self.spec)
 
     def write(self, first: Key, new: pa.Table) -> list[Bucket]:
