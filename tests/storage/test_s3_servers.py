@@ -167,8 +167,9 @@ def test_unfinished_uploads_stay_where_they_may_not_be_swept(moto_endpoint, loca
         assert open_store(location, proxy.endpoint).sweep(-60) == 0
 
 
-def test_a_crawl_ends_well_where_uploads_may_not_be_listed(moto_endpoint, location, web, monkeypatch):
-    with FlakyProxy(moto_endpoint, refuses("GET", "uploads", (403, "AccessDenied")), R2(), knows_only_md5) as proxy:
+@pytest.mark.cluster
+def test_a_crawl_ends_well_where_uploads_may_not_be_listed(minio_endpoint, location, web, monkeypatch):
+    with FlakyProxy(minio_endpoint, refuses("GET", "uploads", (403, "AccessDenied")), R2(), knows_only_md5) as proxy:
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.endpoint)
         assert run_crawl(location, web).captured() == {web.url("a.test"): 1, web.url("a.test", "/1"): 1}
         assert any(path.endswith("?uploads") for _, path, _ in proxy.requests)
