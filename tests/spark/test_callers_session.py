@@ -12,12 +12,13 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pyspark
 import pytest
 from pyspark.sql import SparkSession
 
-import warcmill
+import warcmill.api  # now, before a fixture puts another engine in the place of the one that it imports
 from tests.formats.stored_crawl import FOLDER, sites
 from tests.support.commands import ROOT
 from tests.support.crawling import loopback_choices, loopback_flags
@@ -27,6 +28,8 @@ from tests.support.spark_cluster import LIGHT_JVM
 from tests.support.webs import assert_whole, tree_site, tree_urls
 from warcmill import memory
 from warcmill.config import sources
+from warcmill.crawldb.parquet import write_table
+from warcmill.crawldb.schemas import PAGES, URLS
 from warcmill.demo import LoopbackWeb, html, static_site
 from warcmill.jobs.java import NEWEST_FOR_HADOOP, find_java, java_home
 from warcmill.jobs.spark_engine import SparkEngine
@@ -122,7 +125,8 @@ def assert_same(frame, tables):
     theirs = [plain(row) | {name: row[name] and row[name].astimezone(UTC) for name in zoned} for row in frame.collect()]
     ours = [plain(row) for table in tables for row in table.to_pylist()]
     ours = [row | {name: row[name] and row[name].astimezone(UTC) for name in zoned} for row in ours]
-    assert sorted(theirs, key=repr) == sorted(ours, key=repr)
+    for their_row, our_row in zip(sorted(theirs, key=repr), sorted(ours, key=repr), strict=True):
+        assert their_row == our_row
 
 
 def test_stock_spark_reads_every_kind_of_file(spark, new_crawl, tmp_path):
@@ -140,6 +144,19 @@ def test_stock_spark_reads_every_kind_of_file(spark, new_crawl, tmp_path):
     assert len(kinds["results/data"]) > 1
     for files in kinds.values():
         assert_same(spark.read.parquet(*map(str, files)), [pq.ParquetFile(file).read() for file in files])
+
+
+def test_stock_spark_reads_files_of_many_batches(spark, tmp_path):
+    """Spark reads 4,096 rows at a time, and a decoder may lose its place from one batch or one null to the next."""
+    store, numbers = open_store(str(tmp_path)), range(5000)
+    for spec in URLS, PAGES:
+        columns = {}
+        for field in spec.schema:
+            is_text = field.type in (pa.string(), pa.binary())
+            values = [None if n % 7 == 3 else f"{n:x}" * (n % 5) if is_text else n % 100 for n in numbers]
+            columns[field.name] = pa.array(values).cast(field.type)
+        write_table(store, f"{spec.name}.parquet", table := pa.table(columns))
+        assert_same(spark.read.parquet(store.url(f"{spec.name}.parquet")), [table])
 
 
 def test_a_dataframe_is_the_current_version_of_a_table(spark, new_crawl):

@@ -13,7 +13,8 @@ ROW_GROUP_ROWS = 100_000
 # Sorted URLs share long prefixes, and these other columns hardly repeat; a dictionary would only cost time.
 _ENCODINGS = {
     "url": "DELTA_BYTE_ARRAY",
-    **dict.fromkeys(("digest", "minhash", "etag", "title"), "DELTA_LENGTH_BYTE_ARRAY"),
+    # From DELTA_LENGTH_BYTE_ARRAY, Spark 3.5 reads wrong values and says nothing.
+    **dict.fromkeys(("digest", "minhash", "etag", "title"), "PLAIN"),
     **dict.fromkeys(("rank", "topic"), "PLAIN"),  # BYTE_STREAM_SPLIT is smaller, but Spark cannot read it.
     **dict.fromkeys(("simhash", "fingerprint", "last_modified", "capture_offset", "capture_length"), "PLAIN"),
     **dict.fromkeys(("first_seen", "next_fetch", "last_fetch", "last_change", "capture_time"), "PLAIN"),

@@ -16,6 +16,7 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import conform, read_batches
 from warcmill.errors import UsageError
 from warcmill.jobs.spark_engine import SparkEngine
+from warcmill.jobs.spark_home import release_line
 from warcmill.storage import Store
 from warcmill.storage.damage import reading
 
@@ -44,7 +45,7 @@ def load_table(spark: Any, crawl: Crawl, schema: pa.Schema, files: Mapping[str, 
     if not hasattr(spark, "createDataFrame"):
         raise UsageError(f"spark is a {type(spark).__name__}. Give a SparkSession.")
     root = _root_for_spark(spark, crawl)
-    legible = _legible_to_spark(crawl.store, schema, list(files)) if root else set()
+    legible = _legible_to_spark(spark.version, crawl.store, schema, list(files)) if root else set()
     parts = []
     if paths := [re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", f"{root}/{key}") for key in files if key in legible]:
         parts.append(_read_by_spark(spark, schema, paths))
@@ -99,16 +100,17 @@ def _server(endpoint: str | None) -> str:
     return "" if server.endswith(".amazonaws.com") else server
 
 
-def _legible_to_spark(store: Store, schema: pa.Schema, keys: list[str]) -> set[str]:
-    """warcmill used to write scores as BYTE_STREAM_SPLIT, which Spark's vectorised reader cannot decode."""
+def _legible_to_spark(version: str, store: Store, schema: pa.Schema, keys: list[str]) -> set[str]:
+    """warcmill used to write one encoding that Spark cannot decode, and one that Spark 3 decodes wrongly."""
+    illegible = {"BYTE_STREAM_SPLIT"} | ({"DELTA_LENGTH_BYTE_ARRAY"} if release_line(version) < (4,) else set())
 
     def is_legible(key: str) -> bool:
         with reading(store, key, "Parquet"), store.open(key) as stream:
             footer = pq.read_metadata(stream)
         columns = map(footer.row_group(0).column, range(footer.num_columns)) if footer.num_row_groups else ()
-        return not any("BYTE_STREAM_SPLIT" in column.encodings for column in columns)
+        return all(illegible.isdisjoint(column.encodings) for column in columns)
 
-    if not {"rank", "topic"} & set(schema.names):
+    if not {"rank", "topic", "digest"} & set(schema.names):  # only these tables had either
         return set(keys)
     with ThreadPoolExecutor(_READERS) as pool:
         return {key for key, legible in zip(keys, pool.map(is_legible, keys), strict=True) if legible}
