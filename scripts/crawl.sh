@@ -17,6 +17,7 @@ Crawls until nothing is due, then runs dedup and index. Run it again to resume; 
   --max-time TIME      start no request after this time, such as 3600, 90m or 1h30m
   --segments N         generate N segments in each pass
   --recrawl            first make every known URL due
+  --retry-failed       first end warcmill's own waits after failures
   --set KEY=VALUE      a setting of warcmill's; may be repeated
   --config FILE        a TOML file of them
   --stop-file PATH     end after the running stage once this file exists. Default: .STOP
@@ -36,7 +37,7 @@ finish() {
 wrong_usage() { finish 2 "$1 See crawl.sh --help."; }
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-dir='' rounds='' max_pages='' max_time='' segments='' recrawl='' stop_file=.STOP child=''
+dir='' rounds='' max_pages='' max_time='' segments='' recrawl='' retry_failed='' stop_file=.STOP child=''
 seeds=() submit_options=() stage_options=() status_options=()
 
 count() {
@@ -82,6 +83,7 @@ read_arguments() {
                 ;;
             -h | --help) usage && exit 0 ;;
             --recrawl) recrawl=yes ;;
+            --retry-failed) retry_failed=yes ;;
             --) past_dashes=yes ;;
             *)
                 if [[ $past_dashes ]]; then
@@ -208,8 +210,8 @@ take_step() {
         generate)
             end_at_limit
             stage generate ${segments:+"--segments=$segments"} ${pages_left:+"--max-pages=$pages_left"} \
-                ${recrawl:+--recrawl}
-            recrawl='' generated=yes
+                ${recrawl:+--recrawl} ${retry_failed:+--retry-failed}
+            recrawl='' retry_failed='' generated=yes
             ;;
         fetch) stage fetch --all ${max_time:+"--max-time=$((max_time > SECONDS ? max_time - SECONDS : 1))"} ;;
         dedup) stage dedup ;;

@@ -73,11 +73,11 @@ def test_choices_reach_the_request(capsys):
     flags = (
         "--graviton --instance-type m7g.xlarge --instance-type r8g.4xlarge --keep-alive 30m --spot-cores 0 --recrawl"
     )
-    request = emr_json(capsys, *DRY_RUN, *flags.split(), "--set", "spark.conf.spark.driver.memory=9g")
+    request = emr_json(capsys, *DRY_RUN, *flags.split(), "--retry-failed", "--set", "spark.conf.spark.driver.memory=9g")
     assert list(fleets(request)) == ["MASTER", "CORE"]
     assert [kind["WeightedCapacity"] for kind in fleets(request)["CORE"]["InstanceTypeConfigs"]] == [4, 16]
     assert request["AutoTerminationPolicy"] == {"IdleTimeout": 1800}
-    assert "--recrawl" in request["Steps"][0]["HadoopJarStep"]["Args"]
+    assert {"--recrawl", "--retry-failed"} <= set(request["Steps"][0]["HadoopJarStep"]["Args"])
     assert properties(request, "spark-defaults")["spark.driver.memory"] == "9g"
 
 

@@ -63,6 +63,14 @@ def test_recrawl_asks_for_each_page_once_more(tmp_path, shell):
     assert sorted(visit.target for visit in page_visits(web)) == sorted(["/", "/p1", "/p2", "/p3"] * 2)
 
 
+def test_retry_failed_asks_once_more_for_what_waits_after_a_failure(tmp_path, shell):
+    with LoopbackWeb({"a.test": static_site({"/": text("Broken", 500)})}) as web:
+        run_crawl(tmp_path / "crawl", web, {"fetch.retry_waits": [3600, 3600, 3600]})
+        output = run(CRAWL_SH, "--retry-failed", "crawl", **shell)
+    assert said(output)[-1] == "Nothing is due."
+    assert len(page_visits(web)) == 2
+
+
 def test_the_time_limit_ends_a_fetch_and_what_it_got_is_applied(tmp_path, shell):
     with EndlessWeb(hosts=1) as web:
         generate(driver := seeded(tmp_path / "crawl", web, {"delay": 0.1}))

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from warcmill.cli.commands.crawling import Recrawl
+from warcmill.cli.commands.crawling import Recrawl, RetryFailed
 from warcmill.cli.options import Json, Options, stage_command
 from warcmill.errors import UsageError
 
@@ -35,6 +35,7 @@ def launch(
     keep_alive: Annotated[str, _option("TIME", "Idle time before the cluster ends, such as 30m.")] = "0",
     packages: Annotated[list[str] | None, _option("WHEEL", "A plugin's wheel or name.", "--package")] = None,
     recrawl: Recrawl = False,
+    retry_failed: RetryFailed = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the request, and touch nothing.")] = False,
 ) -> None:
     """Stage the code, seeds and settings in DIR, and start a cluster that crawls and then ends."""
@@ -55,7 +56,8 @@ def launch(
     executor.budget(settings.spark.task_memory, show_warning)
     fleets = Fleets("aarch64" if graviton else "x86_64", on_demand_cores, spot_cores, tuple(types or ()))
     fleets = fleets.holding(executor.cores, executor.heap + executor.overhead)
-    staging = Staging(open_store(options.folder, settings.s3.endpoint), seeds or [], choices, ["--recrawl"] * recrawl)
+    flags = ["--recrawl"] * recrawl + ["--retry-failed"] * retry_failed
+    staging = Staging(open_store(options.folder, settings.s3.endpoint), seeds or [], choices, flags)
     emr = Emr(region)
     if not dry_run:
         # A mistake is cheaper to find here than on a running cluster.
