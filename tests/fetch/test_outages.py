@@ -12,6 +12,8 @@ from tests.support.webs import asked, assert_whole, let_time_pass, one_round, tr
 from warcmill.crawldb.history import versions
 from warcmill.demo import LoopbackWeb, Reply, links, politeness, static_site, text
 from warcmill.errors import WarcmillError
+from warcmill.jobs.fetch import fetch
+from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
 from warcmill.jobs.loop import crawl_loop
 
@@ -101,6 +103,31 @@ def test_seeds_that_are_really_dead_end_the_crawl(tmp_path, fault):
     assert (report["ending"], report["counters"]["errors"], heard) == ("nothing_due", len(seeds), [])
 
 
+def test_hosts_that_die_while_others_live_are_no_outage(tmp_path):
+    """The dead ones fail last, and in the second run they are all that is due."""
+    with LoopbackWeb(sites(1)) as live, CuttableWeb(sites(5)) as dying:
+        del dying.sites["h0.test"]
+        dying.addresses["h0.test"] = live.addresses["h0.test"]
+        choices = SETTINGS | {"timeout": 0.5, "fetch.retry_waits": [3600], "depth": 0, "fetch.max_outage": 2}
+        run_crawl(tmp_path, dying, choices, live.seeds + dying.seeds)
+        dying.cut(dns=False)
+        report = run_crawl(tmp_path, dying, choices, [dying.url(host, "/p1") for host in dying.sites]).report
+    assert (report["ending"], report["counters"]["errors"]) == ("nothing_due", 4)
+
+
+def test_a_page_that_hangs_is_no_outage_whatever_the_name_server_says(tmp_path):
+    done = threading.Event()
+
+    def hang(request):
+        web.servfail = True
+        return text("", 404) if request.target == "/robots.txt" else done.wait(60) and text("")
+
+    with CuttableWeb({"a.test": hang}) as web:
+        report = run_crawl(tmp_path, web, SETTINGS | {"timeout": 0.5, "fetch.retry_waits": [3600]}).report
+        done.set()
+    assert report["counters"]["error:timeout"] == 1
+
+
 def test_retry_failed_ends_our_own_waits_but_no_host_s(tmp_path):
     broken = True
 
@@ -118,9 +145,11 @@ def test_retry_failed_ends_our_own_waits_but_no_host_s(tmp_path):
     choices = {"fetch.retry_waits": [3600], "generate.partitions": 1}
     with LoopbackWeb(hosts | {"late.test": static_site({"/": links()})}) as web:
         address = web.addresses.pop("late.test")
-        assert run_crawl(tmp_path, web, choices).report["pages"] == 0
+        driver = open_driver(tmp_path, web, choices)
+        inject(driver, web.seeds)
+        generate(driver)
+        assert "pages" not in fetch(driver)["counters"]
         broken, web.addresses["late.test"] = False, address
-        assert run_crawl(tmp_path, web, choices).report["pages"] == 0
         before = len(web.log)
         stored = run_crawl(tmp_path, web, choices, retry_failed=True)
     assert {visit.host for visit in web.log[before:]} == {"page.test", "robots.test", "late.test"}

@@ -92,7 +92,7 @@ def test_a_sitemap_that_is_a_seed_has_the_limit_of_sitemaps(tmp_path, packing):
     xml = f"<urlset>{entries}</urlset>".encode()
     headers = [("Content-Encoding", "gzip")] * (packing == "Content-Encoding")
     replies = {
-        "/map": Reply(200, headers, xml if packing == "plain" else gzip.compress(xml)),
+        "/map.xml.gz": Reply(200, headers, xml if packing == "plain" else gzip.compress(xml)),
         "/": text("word " * 9000),
     }
     with LoopbackWeb({"a.test": static_site(replies)}) as web:

@@ -17,7 +17,7 @@ from warcmill.crawldb.history import collect_garbage, rollback
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.segments import Segment
-from warcmill.demo import redirect, static_site
+from warcmill.demo import LoopbackWeb, redirect, static_site, text
 from warcmill.errors import StorageError
 from warcmill.jobs.extract import extract
 from warcmill.jobs.fetch import fetch
@@ -136,6 +136,7 @@ HARMLESS = [
     (lose, "crawl-data/main/segments/*/robotstxt/*"),
     (cut, "crawl-data/main/warc.paths.gz"),
     (cut, "cc-index/collections/main/indexes/cdx-*"),
+    (lose, "cc-index/collections/main/indexes/cluster.idx"),
     (lose, "cc-index/table/**/*.parquet"),
     (cut, "items/manifests/*"),
 ]
@@ -253,7 +254,7 @@ def test_a_bucket_is_rebuilt_with_no_earlier_version_left(folder, command, drive
     before = {url: row["capture_offset"] for url, row in stored.urls().items() if "never" not in url}
     for bucket in stored.head.tables["urls"]:
         lose(folder / bucket.file)
-    assert "1 are lost" in repaired(command, folder)["warnings"][0]
+    assert "the 1 URLs that are missing" in repaired(command, folder)["warnings"][0]
     assert {url: row["capture_offset"] for url, row in stored.urls().items()} == before
 
 
@@ -271,6 +272,42 @@ def test_the_seeds_of_a_lost_version_are_kept(folder, command, driver, stored, w
     repaired(command, folder)
     assert "http://late.test/" in stored.urls()
     assert {"host_key": "test.late", "kind": "host"} in stored.rows("scope")
+
+
+def test_a_lost_version_of_the_newest_round_takes_no_row_along(folder, command, driver, stored, web):
+    inject(driver, [web.url("a.test", f"/late/{number}") for number in range(9)])
+    one_round(driver)
+    collect_garbage(stored.store, 1)
+    before = {url: (row["state"], row["capture_offset"], row["checks"]) for url, row in stored.urls().items()}
+    cut(find(folder, "last crawldb/manifests/*"))
+    repaired(command, folder)
+    assert {url: (row["state"], row["capture_offset"], row["checks"]) for url, row in stored.urls().items()} == before
+
+
+def test_a_rebuilt_bucket_is_refiltered_as_the_lost_one_was(folder, command, stored, web):
+    assert command("db", "refilter", "--set", "rules.exclude=/p6").status == 0
+    cut(find(folder, "urls"))
+    repaired(command, folder)
+    assert stored.urls()[web.url("a.test", "/p6")]["excluded_by"]
+
+
+def test_a_retry_after_outlives_the_loss_of_its_row(tmp_path, monkeypatch, capsys):
+    with LoopbackWeb({"a.test": static_site({"/": text("", 429, [("Retry-After", "3600")])})}) as web:
+        driver = open_driver(tmp_path, web)
+        inject(driver, [web.url("a.test"), web.url("a.test", "/more")])
+        generate(driver)
+        fetch(driver)
+    lose(find(tmp_path, "segments/*/hosts/*"))
+    repaired(command_line(monkeypatch, capsys, tmp_path), tmp_path)
+    assert Stored(driver.crawl.store).hosts()["a.test"]["earliest_request"] / 1000 > web.log[-1].start + 3600
+
+
+@pytest.mark.parametrize(("pattern", "stage"), [("last segments/*/receipts/*", "fetch"), ("**/cluster.idx", "index")])
+def test_a_stage_does_not_work_over_a_lost_file(folder, command, driver, pattern, stage):
+    generate(driver)
+    fetch(driver)
+    lose(file := find(folder, pattern))
+    assert f"{file} is missing. Run `warcmill db repair`" in command(stage).err
 
 
 def test_a_crawl_with_no_manifest_left_goes_on(folder, command, web):

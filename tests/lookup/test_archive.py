@@ -161,5 +161,5 @@ def test_the_spelling_that_was_asked_for_comes_first_and_then_what_is_no_redirec
 def test_a_lost_shard_is_reported(library, tmp_path):
     shutil.copytree(library.location, tmp_path / "copy")
     next(tmp_path.glob("copy/cc-index/collections/first/indexes/cdx-*")).unlink()
-    with pytest.raises(WarcmillError, match=r"first/indexes is damaged.*db repair"):
+    with pytest.raises(WarcmillError, match=r"first/indexes/cdx-.* is missing.*db repair"):
         Archive(open_store(str(tmp_path / "copy"))).find(library.url("port.test"))

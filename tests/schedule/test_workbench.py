@@ -21,6 +21,7 @@ class AgainstANaiveModel(RuleBasedStateMachine):
         self.bench, self.ip_delay, self.now = Workbench(ip_delay), ip_delay, 0
         self.address, self.host_free, self.address_free = {}, {}, dict.fromkeys("ABC", -math.inf)
         self.has_work, self.flying, self.connecting, self.last_sent = set(), set(), set(), {}
+        self.connected = set()
         self.holder, self.taken, self.hold_of = {}, {}, dict.fromkeys(HOSTS, HANDSHAKE_HOLD)
         for host, (address, not_before, has_work) in zip(HOSTS, places, strict=True):
             self.bench.add(host, address, not_before)
@@ -51,6 +52,7 @@ class AgainstANaiveModel(RuleBasedStateMachine):
         assert self.bench.ready(host, self.now) == may_send
         needed = HANDSHAKE_HOLD + 2 * (self.now - self.taken[host])
         self.hold_of[host] = (min if may_send else max)(self.hold_of[host], needed)
+        self.connected.add(host)
         if not may_send:
             return
         self.connecting.remove(host)
@@ -84,6 +86,9 @@ class AgainstANaiveModel(RuleBasedStateMachine):
         self.host_free[host] = self.now + span - 0.25
         self.bench.finish(host, self.host_free[host], has_work)
         self.flying.remove(host)
+        if host not in self.connected:
+            self.hold_of[host] = HANDSHAKE_HOLD
+        self.connected.discard(host)
         self.connecting.discard(host)
         self.has_work.discard(host)
         if has_work:

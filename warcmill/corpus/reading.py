@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from email.message import Message
 from io import BytesIO
@@ -17,12 +18,14 @@ from warcio.statusandheaders import StatusAndHeadersParserException
 from warcmill.archive.reader import read_rendering
 from warcmill.archive.record import RENDERED
 from warcmill.corpus.record import Record
-from warcmill.errors import WarcmillError
+from warcmill.errors import StorageError, WarcmillError
 from warcmill.records import CaptureLocation
+from warcmill.storage import NotFound
 from warcmill.storage.damage import REPAIR_HINT
 
 PLACE_COLUMNS = ("capture_file", "capture_offset", "capture_length")
 _MAX_BODY = 256 << 20  # the most that `max_bytes` allows
+_LEAVE_IT_OUT = " Mend it or leave it out."
 _GZIP = b"\x1f\x8b"
 _DAMAGE = (ArchiveLoadFailed, StatusAndHeadersParserException, EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error)
 
@@ -49,7 +52,7 @@ def _records_in(stream: BinaryIO, file: str) -> Iterator[Record]:
         plain.read(1)  # warcio takes a file that breaks off for one that has ended; the inflater does not
     except _DAMAGE as error:  # type: ignore[misc]
         raise WarcmillError(
-            f"{file} is damaged, or is no WARC, WAT or WET file ({str(error).strip()[:150]}). Mend it or leave it out."
+            f"{file} is damaged, or is no WARC, WAT or WET file ({str(error).strip()[:150]}).{_LEAVE_IT_OUT}"
         ) from None
 
 
@@ -58,15 +61,27 @@ def read_places(
 ) -> Iterator[tuple[CaptureLocation, Record]]:
     """Sorted places are read in one pass over each file."""
     for file, own in groupby(places, lambda place: place.file):
-        with open_file(file) as stream:
+        with _named_capture_file(file), open_file(file) as stream:
             for place in own:
                 stream.seek(place.offset)
                 member = stream.read(place.length)
                 if len(member) < place.length:
-                    raise WarcmillError(f"{file} ends before its record at {place.offset} does. {REPAIR_HINT}")
+                    raise WarcmillError(f"{file} ends before its record at {place.offset} does.")
                 for record in _records_in(BytesIO(member), file):
                     is_rendered = RENDERED in record.warc_headers
                     yield place, replace(record, body=read_rendering(stream, place)) if is_rendered else record
+
+
+@contextmanager
+def _named_capture_file(file: str) -> Iterator[None]:
+    """A table or an index has said what lies in the file, so anything else there is damage."""
+    try:
+        yield
+    except WarcmillError as error:
+        if (isinstance(error, StorageError) and not isinstance(error, NotFound)) or REPAIR_HINT in str(error):
+            raise
+        cause = str(error).removesuffix(_LEAVE_IT_OUT)
+        raise WarcmillError(f"{cause} If {file} is of a crawl of yours, run `warcmill db repair` on that.") from None
 
 
 def places_in(table: pa.Table, columns: Iterable[str] = PLACE_COLUMNS) -> list[CaptureLocation]:

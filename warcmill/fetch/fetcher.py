@@ -83,7 +83,7 @@ class Fetcher:
         self._bench = Workbench(settings.address_delay)
         self._window = Window(client.max_connections)
         self._renderer: Renderer | None = None
-        self._outage = OutageWatch(settings, resolver)
+        self._outage = OutageWatch(crawl, resolver)
         self._max_backlog_bytes = body_memory()
         client.has_room = self._has_room
         network = Network(client, resolver, self._outage)
@@ -136,8 +136,8 @@ class Fetcher:
 
     def _has_room(self) -> bool:
         """Whether the parser and the storage keep up, so that one more body may come into memory."""
-        is_parser_behind = self._parser and self._parser.backlog_bytes > self._max_backlog_bytes
-        return not (is_parser_behind or self._committer.is_behind)
+        held = self._outage.held_bytes + (self._parser.backlog_bytes if self._parser else 0)
+        return held <= self._max_backlog_bytes and not self._committer.is_behind
 
     def _seat_hosts(self) -> None:
         now = clock.now()
@@ -270,7 +270,7 @@ class Fetcher:
                 hurried_at = time.monotonic()
             if hurried_at is not None and time.monotonic() - hurried_at > _GRACE:
                 self._client.cancel_all()
-                self._outage.hurry()
+                self._outage.close()
                 if self._renderer:
                     self._renderer.abandon()
             self._crew.nap()

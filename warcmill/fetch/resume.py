@@ -24,6 +24,11 @@ from warcmill.urls import UrlRules, host_key, host_of
 _BATCH_ROWS = 4096
 
 
+def listed_hosts(crawl: Crawl, listed: FetchList) -> dict[str, Host]:
+    """The hosts as generate has handed them out, by key."""
+    return {row["host_key"]: Host(row, crawl.settings) for row in to_rows(read_table(crawl.store, listed.key("hosts")))}
+
+
 def load_hosts(crawl: Crawl, listed: FetchList) -> tuple[dict[str, Host], dict[str, int]]:
     """The hosts, and the spare time of each in URLs, by key."""
     rows = to_rows(read_table(crawl.store, listed.key("hosts")))

@@ -9,7 +9,7 @@ import gevent
 
 from warcmill import clock
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.segments import FetchList, Receipt, Segment, load_receipt
+from warcmill.crawldb.segments import FetchList, Receipt, Segment, load_receipt, receipt_key, table_key
 from warcmill.fetch import resume
 from warcmill.fetch.checkpoints import Checkpoint, Checkpoints
 from warcmill.fetch.clients import client_for
@@ -23,6 +23,7 @@ from warcmill.fetch.parser_process import ParserProcess
 from warcmill.fetch.publish import publish
 from warcmill.fetch.recorder import Recorder
 from warcmill.net.dns import Resolver
+from warcmill.storage.damage import MissingFile
 from warcmill.storage.lease import Lease, acquire
 
 
@@ -57,7 +58,11 @@ def fetch_list(order: FetchOrder, segment: Segment, listed: FetchList) -> Receip
 def _fetch_and_publish(
     order: FetchOrder, segment: Segment, listed: FetchList, lease: Lease, eviction: Eviction
 ) -> Receipt:
-    checkpoints = Checkpoints(order.crawl.store, listed.segment, listed.partition)
+    store = order.crawl.store
+    checkpoints = Checkpoints(store, listed.segment, listed.partition)
+    # Checkpoints are cleared only after the receipt. Fetching the list again would double its captures.
+    if not checkpoints.committed and store.exists(table_key(segment.name, "outcomes", "fetch", listed.partition, 0)):
+        raise MissingFile.at(store, receipt_key(segment.name, "fetch", listed.partition), "is missing")
     last = checkpoints.fence(order.crawl.settings.fetch.parse)
     if not last.last and _fetch(order, segment, listed, checkpoints, last, lease, eviction) is Ending.EVICTED:
         raise EvictedError

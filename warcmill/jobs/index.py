@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from warcmill.crawldb.pins import pinned
+from warcmill.index.layout import zipnum_key
 from warcmill.index.zipnum import Block
 from warcmill.indexing.captures import Run, index_share, shares
 from warcmill.indexing.publish import publish
@@ -12,6 +13,7 @@ from warcmill.indexing.shards import ShardPlan, deal, firsts_of, load_shards, pl
 from warcmill.indexing.state import IndexState, unindexed
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.exclusive import check_held, only_job
+from warcmill.storage.damage import MissingFile
 from warcmill.storage.lease import Lease
 
 
@@ -24,6 +26,8 @@ def index(driver: Driver) -> Report:
         ready, unfinished = unindexed(store)
         for collection, names in ready.items():
             state = IndexState.load(store, collection)
+            if state.indexed and not store.exists(zipnum_key(collection)):  # starting anew would drop all its lines
+                raise MissingFile.at(store, zipnum_key(collection), "is missing")
             for batch in filter(None, (state.adding, [name for name in names if name not in state.adding])):
                 IndexState(state.indexed, batch).save(store, collection)
                 counts.update(_add(driver, lease, collection, batch))

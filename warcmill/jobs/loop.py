@@ -40,13 +40,16 @@ def crawl_loop(
         run = Run(driver.crawl, driver.db.head(), started, recrawl)
         if recrawl and not run.is_resumed:
             make_all_due(driver)
-        if retry_failed:
-            lift_back_off(driver)
         run.save()
         counters: Counter[str] = Counter()
         with _time_kept(run):
-            while not (ending := _next_round(driver, run, counters)):
-                pass
+            ending = None
+            while not ending:
+                # Not before the pending segments are applied, since their failures would come after it.
+                if retry_failed and not driver.db.head().pending:
+                    lift_back_off(driver)
+                    retry_failed = False
+                ending = _next_round(driver, run, counters)
         upkeep.after_run(driver)
         run.save(finished=ending != "stopped")
     head = driver.db.head()

@@ -12,7 +12,9 @@ from warcmill.seeds import BadSeed, Seed, parse_seed, read_seeds
 from warcmill.storage.inputs import files_at
 from warcmill.textfiles import is_hidden
 
-_LIST_ON_THE_WEB = re.compile(r"https?://[^/?#]+/[^?#]*(?<!/robots)\.(txt|csv|tsv|lst|xlsx|gz)([?#].*)?", re.IGNORECASE)
+_LIST_ON_THE_WEB = re.compile(
+    r"https?://[^/?#]+/[^?#]*(?<!/robots)(?<!\.xml)\.(txt|csv|tsv|lst|xlsx|gz)([?#].*)?", re.IGNORECASE
+)
 
 
 def seeds_from(word: str, settings: Settings) -> Iterator[Seed | BadSeed]:

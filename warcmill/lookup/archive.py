@@ -17,14 +17,14 @@ from warcmill.archive.record import record_id
 from warcmill.errors import StorageError, UsageError, WarcmillError
 from warcmill.index import zipnum
 from warcmill.index.cdxj import IndexEntry
-from warcmill.index.layout import COLLECTIONS, collection_key, zipnum_key
+from warcmill.index.layout import COLLECTIONS, zipnum_key
 from warcmill.index.zipnum import Block
 from warcmill.lookup.cluster import Cluster
 from warcmill.lookup.query import KeyRange, Query, absolute_url
 from warcmill.lookup.times import parse_time, timestamp_of
 from warcmill.records import Exchange
 from warcmill.storage import NotFound, Store
-from warcmill.storage.damage import REPAIR_HINT, DamagedFile, reading
+from warcmill.storage.damage import DamagedFile, reading
 
 Answer = TypeVar("Answer")
 
@@ -167,7 +167,7 @@ class Archive:
                             yield IndexEntry.parse(collection, line)
             except NotFound as missing:
                 if blocks == tried:
-                    raise _damaged(self._store, collection, missing) from None
+                    raise _damaged(self._store, zipnum_key(collection, block.shard), missing) from None
             else:
                 return
 
@@ -179,23 +179,26 @@ class Archive:
         try:
             return zipnum.lines_of(member)
         except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
-            raise _damaged(self._store, collection, error) from None
+            raise _damaged(self._store, zipnum_key(collection, block.shard), error) from None
 
     def _ask(self, collection: str, question: Callable[[Cluster], Answer], tries: int = _TRIES) -> Answer:
         try:
             with self._store.open(zipnum_key(collection)) as stream:
                 return question(Cluster(stream))
-        except NotFound:  # its first index is being written
+        except NotFound as error:
+            if self._store.exists(f"crawl-data/{collection}/cc-index.paths.gz") and tries == 1:
+                raise _damaged(self._store, zipnum_key(collection), error) from None
+            if tries > 1:
+                return self._ask(collection, question, 1)
+            # Its first index is being written.
             return question(Cluster(BytesIO()))
         except ValueError as error:
-            raise _damaged(self._store, collection, error) from None
+            raise _damaged(self._store, zipnum_key(collection), error) from None
         except StorageError:  # S3 refuses to go on in an object that has been replaced
             if tries == 1:
                 raise
             return self._ask(collection, question, tries - 1)
 
 
-def _damaged(store: Store, collection: str, error: Exception) -> WarcmillError:
-    return WarcmillError(
-        f"The index in {store.url(collection_key(collection, 'indexes'))} is damaged ({error}). {REPAIR_HINT}"
-    )
+def _damaged(store: Store, key: str, error: Exception) -> DamagedFile:
+    return DamagedFile.at(store, key, "is missing" if isinstance(error, NotFound) else f"is damaged ({error})")

@@ -34,6 +34,7 @@ class _Host:
     queued: bool = False
     in_flight: bool = False
     taken: float = 0.0
+    has_connected: bool = False  # in this turn
     hold: float = HANDSHAKE_HOLD
 
 
@@ -74,7 +75,7 @@ class Workbench:
         self._last_take = now
         address.next_start = now + self._ip_delay
         address.connecting = host if self._ip_delay else None
-        host.taken, address.held_until = now, now + host.hold
+        host.taken, host.has_connected, address.held_until = now, False, now + host.hold
         address.entry = None
         self._reschedule(address)
         return host.name
@@ -86,7 +87,7 @@ class Workbench:
         holds the address for longer.
         """
         state = self._hosts[host]
-        address = state.address
+        address, state.has_connected = state.address, True
         if now < address.last_sent + self._ip_delay:
             state.hold = max(state.hold, HANDSHAKE_HOLD + 2 * (now - state.taken))
             return False
@@ -112,6 +113,8 @@ class Workbench:
         state.in_flight = False
         self.in_flight -= 1
         state.not_before = not_before
+        if not state.has_connected:
+            state.hold = HANDSHAKE_HOLD
         if state.address.connecting is state:
             state.address.connecting = None
             self._reschedule(state.address)

@@ -4,6 +4,7 @@ It first checks everything and changes nothing. Then it mends from the bottom up
 tables, the CrawlDB, the indexes. What it replaces goes to damaged/. A repair that is killed can be run again.
 """
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from warcmill.archive.layout import archive_segment
+from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.checks import bucket_ranges
 from warcmill.crawldb.history import meant_for_version
 from warcmill.crawldb.manifest import Manifest
@@ -26,6 +28,7 @@ from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.index import index
 from warcmill.jobs.parse import parse
 from warcmill.jobs.paths_files import write_paths_files
+from warcmill.jobs.refilter import refilter
 from warcmill.jobs.repair import buckets, derived
 from warcmill.jobs.repair.buckets import BucketCheck
 from warcmill.jobs.repair.findings import Finding, keep_copies, quarantine
@@ -139,6 +142,9 @@ def _abandon(lists: list[ListCheck], named: Sequence[str], pending: list[str], c
                 Finding(f"{SEGMENTS}/{name}", problem, "abandon it; what it has not fetched stays due")
             )
             check.is_abandoned = True
+    for name in names - {check.stored.segment.name for check in lists if check.is_abandoned}:
+        for check in [check for check in lists if check.stored.segment.name == name][:1]:
+            check.findings.append(Finding(f"{SEGMENTS}/{name}", "has been fetched in full", "apply it"))
 
 
 def _mend(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
@@ -158,45 +164,56 @@ def _mend(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
     driver.engine.map("repair: mend lists", partial(mend_list, crawl, head.tables[URLS.name]), damage.lists)
     write_paths_files(store, {stored.segment.collection: stored.segment for stored in damage.segments.lists}.values())
 
-    warnings = _rebuild_crawldb(driver, pin, damage)
+    missed = _rebuild_crawldb(driver, pin, damage)
     parse(driver, every=True)
     for name in driver.db.head().pending:
         if next_stage(store, name) == "updatedb":
             updatedb(driver, [name])
+    if "refilter" in missed and key_rules(crawl.settings) == head.key_rules:
+        refilter(driver)
     due_again = _make_lost_captures_due(driver)
     if stale:
         index(driver)
-    return due_again, warnings
+    return due_again, _warnings(missed, head.rows(URLS.name) - driver.db.head().rows(URLS.name))
 
 
-def _rebuild_crawldb(driver: Driver, pin: Pin, damage: _Damage) -> list[str]:
-    """Commits a version with whole buckets, if one is needed, and returns warnings of what it lacks."""
+def _rebuild_crawldb(driver: Driver, pin: Pin, damage: _Damage) -> set[str]:
+    """Commits a version with whole buckets, if one is needed. Returns the operations that rebuilt URLs have missed."""
     crawl, store, engine, head = driver.crawl, driver.crawl.store, driver.engine, damage.records.head
     broken = [check for check in damage.buckets if check.finding]
     if not (broken or damage.records.head_is_lost or damage.segments.unknown):
         damage.records.mend(crawl)
-        return []
+        return set()
     orphans = [entry.key for entry in store.list("crawldb/urls") if meant_for_version(entry.key) > head.version]
     keep_copies(store, [check.finding.file for check in broken if check.finding])
     rebuilder = buckets.Rebuilder(crawl, head)
     results = engine.map("repair: rebuild", lambda check: rebuilder.rebuild(check.table, check.where), broken)
-    rebuilt = {check.where.old: new for check, new in zip(broken, results, strict=True)}
+    rebuilt = {check.where.old: new for check, (new, _) in zip(broken, results, strict=True)}
     tables = {name: [new for old in row for new in rebuilt.get(old, [old])] for name, row in head.tables.items()}
-    missing = head.rows(URLS.name) - sum(bucket.rows for bucket in tables[URLS.name])
+    pending = sorted({*head.pending, *damage.segments.unknown})
     if damage.records.head_is_lost:
-        found = engine.map("repair: salvage", partial(buckets.salvage, store, pin.folder, not head.version), orphans)
+        since = min((one.segment.created for one in damage.segments.lists if one.is_pending), default=time.time())
+        found = engine.map("repair: salvage", partial(buckets.salvage, store, pin.folder, since), orphans)
         tables = update_tables(driver, replace(head, tables=tables), [f for files in found for f in files], WHOLE_ROWS)
     if damage.records.head_is_lost or any(check.table == SCOPE.name for check in broken):
         scopes = engine.map("repair: scope", partial(buckets.scope_from, store, pin.folder), tables[URLS.name])
         tables = update_tables(driver, replace(head, tables=tables), scopes)
 
     damage.records.mend(crawl)
-    pending = sorted({*head.pending, *damage.segments.unknown})
     _commit(driver, head, tables=tables, pending=pending)
     forget_report(store, "dedup")  # so that the next crawl runs it, for the marks that the logs do not hold
-    if missing > 0:
-        return [f"Seeds that were never fetched are in no log, and {missing:,} are lost. Inject or import them again."]
-    return []
+    bases = [base for check, (_, base) in zip(broken, results, strict=True) if check.table == URLS.name]
+    return {version.operation for version in damage.records.versions if version.version > min(bases, default=math.inf)}
+
+
+def _warnings(missed: set[str], lost_rows: int) -> list[str]:
+    warnings = []
+    if missed & {"inject", "import"}:
+        warnings.append(
+            "No log holds an inject or an import. Run yours again, to bring back the seeds' metadata and intervals"
+            + (f", and the {lost_rows:,} URLs that are missing." if lost_rows > 0 else ".")
+        )
+    return warnings + ["The rebuilt URLs have no rank. Run `warcmill rank` again."] * ("rank" in missed)
 
 
 def _make_lost_captures_due(driver: Driver) -> int:

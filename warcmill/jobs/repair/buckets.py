@@ -36,6 +36,9 @@ _OF_A_CAPTURE = (
 )
 
 
+_FROM_SIGHTINGS = [name for name in SIGHTINGS.schema.names if name in URLS.schema.names]
+
+
 class BucketCheck(NamedTuple):
     table: str
     where: KeyRange
@@ -60,13 +63,14 @@ class Rebuilder:
     crawl: Crawl
     head: Manifest
 
-    def rebuild(self, table: str, where: KeyRange) -> list[Bucket]:
+    def rebuild(self, table: str, where: KeyRange) -> tuple[list[Bucket], int]:
+        """The new buckets, and the version that they were built on."""
         store, spec = self.crawl.store, CRAWLDB_TABLES[table]
         update = TableUpdate(
             store, self.crawl.settings, table, CHANGES.get(table, CHANGES["urls"]), self.head.version + 1
         )
         if spec not in (URLS, HOSTS):
-            return update.write(where.first, spec.schema.empty_table())
+            return update.write(where.first, spec.schema.empty_table()), self.head.version
         base, rows = self._last_whole(spec, where)
         names = first_applied_after(CrawlDb(store), base, self.head) | set(base.rolled_back)
         # One at a time, since a merge takes only the newest outcome of a URL. Hosts are never rolled back.
@@ -77,7 +81,7 @@ class Rebuilder:
                 changes[SIGHTINGS.name] = pa.concat_tables([changes[SIGHTINGS.name], _seeds(rows, changes)])
             if any(map(len, changes.values())):
                 rows = update.merged(rows, changes)
-        return update.write(where.first, rows)
+        return update.write(where.first, rows), base.version
 
     def _last_whole(self, spec: TableSpec, where: KeyRange) -> tuple[Manifest, pa.Table]:
         for manifest in self._predecessors(follow_rollbacks=spec == URLS):
@@ -119,13 +123,20 @@ def _seeds(known: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
     return conform(sightings.with_host_columns(seeds.append_column("least_score", rows["score"])), SIGHTINGS.schema)
 
 
-def salvage(store: Store, folder: str, everything: bool, key: str) -> list[TableFile]:
-    """As changes, the rows of a bucket whose version is lost: all, or only the seeds, which no segment brings back."""
+def salvage(store: Store, folder: str, since: float, key: str) -> list[TableFile]:
+    """As changes, the rows of a bucket whose version is lost.
+
+    What was fetched from `since` on is in segments that will be applied again, so those rows are made unfetched.
+    """
     try:
         rows = read_table(store, key)
     except DamagedFile:
         return []
-    rows = rows if everything else rows.filter(pc.field("referrer").is_null() & pc.field("outcome").is_null())
+    is_recent = pc.greater_equal(rows["last_fetch"].cast(pa.int64()), since // 1 * 1000).fill_null(False)
+    undone = conform(rows.filter(is_recent).select([*_FROM_SIGHTINGS, "first_seen"]), URLS.schema)
+    undone = with_values(undone, undone["url"].is_valid(), {"state": State.UNFETCHED.value, "retries": 0})
+    undone = undone.set_column(URLS.schema.get_field_index("next_fetch"), "next_fetch", undone["first_seen"])
+    rows = pa.concat_tables([rows.filter(pc.invert(is_recent)), undone])
     return [write_changes(store, f"{folder}/salvaged-{key.rpartition('/')[2]}", URLS, rows)]
 
 

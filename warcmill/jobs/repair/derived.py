@@ -34,6 +34,9 @@ def _read_index(store: Store, collection: str) -> None:
     for key in [*listed, zipnum_key(collection, "cluster.loc"), collection_key(collection, "segments.json")]:
         if not store.exists(key):
             raise DamagedFile.at(store, key, "is missing")
+    for key in zipnum_key(collection, "cluster.loc"), collection_key(collection, "metadata.yaml"):
+        if (data := store.read(key))[-1:] != b"\n" and (data or key.endswith(".yaml")):
+            raise DamagedFile.at(store, key, "is cut")
     ends = {
         zipnum_key(collection, b.shard): b.offset + b.length for shard in load_shards(store, collection) for b in shard
     }
@@ -47,6 +50,7 @@ def _read_index(store: Store, collection: str) -> None:
 def drop_index(store: Store, collection: str) -> None:
     """The list of indexed segments goes last, so that a repair which is killed here finds the index damaged."""
     state = collection_key(collection, "segments.json")
+    store.delete([f"crawl-data/{collection}/cc-index.paths.gz"])
     entries = [*store.list(table_folder(collection)), *store.list(f"{COLLECTIONS}/{collection}")]
     store.delete(entry.key for entry in entries if entry.key != state)
     store.delete([state])

@@ -19,7 +19,7 @@ from warcmill.fetch.checkpoints import Checkpoints, Part
 from warcmill.fetch.holds import Holds
 from warcmill.fetch.parse_task import parse_list, stored_records
 from warcmill.fetch.publish import TablePublisher, publish
-from warcmill.fetch.resume import load_bloom_filter, load_hosts
+from warcmill.fetch.resume import listed_hosts, load_bloom_filter, load_hosts
 from warcmill.jobs.repair import logs
 from warcmill.jobs.repair.findings import Finding, keep_copies, quarantine
 from warcmill.jobs.repair.segments import DERIVED, UNKNOWN_ROWS, StoredList
@@ -31,7 +31,7 @@ _PARSE_AGAIN = "parse the list's WARC files again"
 _ACTIONS = {
     REQUESTS.name: "rebuild it from the archive, which has no failed requests",
     OUTCOMES.name: "rebuild it from the requests",
-    HOSTS.name: "drop it",
+    HOSTS.name: "drop it, but keep the hosts' pauses",
 }
 _FROM_PARSING = ("parse_errors", "judged", "on_topic")
 _COPY_BYTES = 8 << 20
@@ -169,6 +169,9 @@ def _rewritten(crawl: Crawl, url_buckets: list[Bucket], check: ListCheck) -> Rec
         tables.add(REQUESTS.name, requests)
         tables.add(OUTCOMES.name, outcomes)
         replaced |= {REQUESTS.name, OUTCOMES.name}
+    if HOSTS.name in check.bad_tables and check.stored.is_pending:
+        with suppress(DamagedFile):
+            tables.add(HOSTS.name, logs.hosts_after(store, listed_hosts(crawl, check.stored.listed), requests))
     counters = logs.counters_of(requests, outcomes) if check.stored.receipt_is_lost else old.counters
     if check.needs_parse:
         hosts = HOSTS.schema.empty_table() if HOSTS.name in check.bad_tables else load(HOSTS.name)

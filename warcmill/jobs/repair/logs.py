@@ -1,24 +1,27 @@
 """Rebuilds a fetch list's tables: the requests from the archive, and the outcomes and redirects from the requests."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha1
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from warcmill.archive import StoredRecord
+from warcmill.archive import StoredRecord, read_capture
 from warcmill.archive.layout import split_key
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import to_rows
 from warcmill.crawldb.query import query
-from warcmill.crawldb.schemas import OUTCOMES, REQUESTS, TEXT, URLS
+from warcmill.crawldb.schemas import HOSTS, OUTCOMES, REQUESTS, TEXT, URLS
 from warcmill.crawldb.states import CAPTURE_LOST, Outcome, outcome_of_status
 from warcmill.fetch.found_links import FoundLinks
+from warcmill.fetch.host import Host
 from warcmill.fetch.link_keys import LinkKeys
 from warcmill.fetch.outlinks import Outlinks
 from warcmill.fetch.parse_task import stored_records
@@ -137,6 +140,19 @@ def outcomes_of(crawl: Crawl, requests: pa.Table, url_buckets: list[Bucket]) -> 
             }
         )
     return pa.Table.from_pylist(list(rows.values()), OUTCOMES.schema)
+
+
+def hosts_after(store: Store, hosts: Mapping[str, Host], requests: pa.Table) -> pa.Table:
+    """The rows of a list's hosts, each with the pause that its last answer in the archive calls for."""
+    sql = "SELECT DISTINCT ON (host_key) * FROM rows WHERE capture_file NOT NULL ORDER BY host_key, ended DESC"
+    rows = []
+    for last in query(sql, rows=requests).to_pylist():
+        if host := hosts.get(last["host_key"]):
+            exchange = read_capture(store.read(last["capture_file"], last["capture_offset"], last["capture_length"]))
+            host.requests += 1  # so that this row replaces the CrawlDB's
+            host.rest_after(replace(exchange.as_exchange(), started=last["started"] / 1000, ended=last["ended"] / 1000))
+            rows.append(host.row(time.time()))
+    return pa.Table.from_pylist(rows, HOSTS.schema)
 
 
 def counters_of(requests: pa.Table, outcomes: pa.Table) -> dict[str, int]:
