@@ -4,6 +4,7 @@ import re
 
 import boto3
 import pytest
+from moto.iam.models import iam_backends
 
 from tests.support.commands import ROOT, run
 from tests.support.emr import emr_json
@@ -14,6 +15,7 @@ pytestmark = pytest.mark.yarn
 
 def test_the_runbook_makes_every_role_that_a_launch_names(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
+    iam_backends.reset()  # an earlier test's account was made without them
     commands = re.search(r"```sh\n(.*?)```", (ROOT / "emr/README.md").read_text(), re.DOTALL)[1]
     for file in ROOT.glob("emr/*.json"):
         (tmp_path / file.name).write_text(file.read_text().replace("ACCOUNT", "123456789012"))
