@@ -17,7 +17,7 @@ from tests.support.commands import WARCMILL, Command, EndlessWeb, descendants, s
 from tests.support.crawling import Stored, loopback_flags
 from tests.support.minio import Minio
 from tests.support.spark_cluster import SparkCluster
-from warcmill.demo import politeness
+from warcmill.cli.demo import politeness
 from warcmill.storage import open_store
 
 HOSTS, DELAY, CHECKPOINT, LEASE = 6, 0.5, 3, 8

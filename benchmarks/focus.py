@@ -19,11 +19,11 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 from tests.support.crawling import run_crawl
-from warcmill import demo
+from warcmill.cli import demo
 from warcmill.config import sources
 from warcmill.parse import parse_html
-from warcmill.scoring.classifier import page_words
-from warcmill.scoring.training import train
+from warcmill.parse.scoring.classifier import page_words
+from warcmill.parse.scoring.training import train
 
 DOCS = Path("/usr/share/doc")
 HANDBOOK = DOCS / "debian-handbook/html"

@@ -13,14 +13,14 @@ from pathlib import Path
 
 from tests.support.crawling import InlineEngine
 from tests.support.made_up_segments import add_segment
+from warcmill.archive.index import zipnum
+from warcmill.archive.index.layout import shard_name, zipnum_key
+from warcmill.archive.lookup import Archive
 from warcmill.crawldb.crawl import Crawl
-from warcmill.index import zipnum
-from warcmill.index.layout import shard_name, zipnum_key
-from warcmill.indexing.publish import publish
-from warcmill.indexing.shards import SHARD_BLOCKS
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.index import index
-from warcmill.lookup import Archive
+from warcmill.jobs.index.publish import publish
+from warcmill.jobs.index.shards import SHARD_BLOCKS
 from warcmill.storage import Store
 
 PAGES_PER_HOST = 500

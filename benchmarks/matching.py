@@ -2,7 +2,7 @@
 
 python -m benchmarks.matching [--items 100000] [--errors]
 
-The titles are in tests/extract/titles.txt. They carry no identifiers, so this measures the names alone.
+The titles are in tests/items/titles.txt. They carry no identifiers, so this measures the names alone.
 """
 
 import argparse
@@ -13,9 +13,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from warcmill.extract.matching import link
+from warcmill.items.matching import link
 
-TITLES = Path(__file__).parent.parent / "tests/extract/titles.txt"
+TITLES = Path(__file__).parent.parent / "tests/items/titles.txt"
 
 Labelled = list[tuple[int, str]]  # a product's number, and a title
 

@@ -22,12 +22,12 @@ from benchmarks.meter import measure
 from benchmarks.report import WARCMILL, Row, add_common_options, publish
 from benchmarks.stored_pages import cached, copy_of, cost_of, fetched_pages, store_crawl
 from warcmill.crawldb.crawl import Crawl
-from warcmill.dedup.fingerprint import content_fingerprint
-from warcmill.dedup.signatures import BINS, CODES, MINHASH_BYTES, Signature, sign
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver
-from warcmill.jobs.engine import combine_by_key
 from warcmill.parse import parse_html
+from warcmill.parse.signatures.fingerprint import content_fingerprint
+from warcmill.parse.signatures.text import BINS, CODES, MINHASH_BYTES, Signature, sign
+from warcmill.spark.engine import combine_by_key
 
 THRESHOLD, MARGIN = 0.8, 0.05
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff"

@@ -17,14 +17,14 @@ from benchmarks.report import Row, add_common_options, publish
 from warcmill.config import sources
 from warcmill.config.settings import DAY, Settings
 from warcmill.crawldb.buckets import Bucket
-from warcmill.crawldb.candidates import Candidates
-from warcmill.crawldb.merges import apply_to_urls
+from warcmill.crawldb.generate.candidates import Candidates
 from warcmill.crawldb.parquet import conform, with_plain_times, write_table
 from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, OUTCOMES, PAGES, SIGHTINGS, URLS, TableSpec
-from warcmill.crawldb.sightings import with_host_columns
+from warcmill.crawldb.update.merges import apply_to_urls
+from warcmill.crawldb.update.sightings import with_host_columns
 from warcmill.fetch.host import Host
+from warcmill.net.politeness.backoff import success_rate_after
 from warcmill.records import Exchange, Failure
-from warcmill.schedule.backoff import success_rate_after
 from warcmill.storage import Store, open_store
 
 HOUR = 3600

@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 
 from publicsuffixlist import PublicSuffixList
 
-from warcmill.extract import items_of
+from warcmill.items.extract import items_of
 
 FIELDS = "price", "sku", "availability"
 _SUFFIXES = PublicSuffixList()

@@ -7,8 +7,8 @@ import tempfile
 from benchmarks.meter import measure
 from tests.support.applications import data, script, shell, showing
 from tests.support.crawling import run_crawl
-from warcmill.demo import LoopbackWeb
-from warcmill.demo.replies import links, static_site
+from warcmill.cli.demo import LoopbackWeb
+from warcmill.cli.demo.replies import links, static_site
 
 
 def crawl(pages: int, render: bool) -> None:

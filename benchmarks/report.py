@@ -69,7 +69,7 @@ def _machine() -> Row:
 
 
 def _versions() -> list[str]:
-    from warcmill.jobs.java import find_java
+    from warcmill.spark.java import find_java
 
     described = subprocess.run(["git", "-C", ROOT, "describe", "--always", "--dirty"], capture_output=True, text=True)
     return [

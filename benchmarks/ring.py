@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from warcmill.schedule.ring import assign_partitions
+from warcmill.crawldb.generate.ring import assign_partitions
 
 Weight = Callable[[random.Random], int]
 

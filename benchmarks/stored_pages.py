@@ -20,7 +20,7 @@ from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.parquet import conform, write_table
 from warcmill.crawldb.schemas import LINKS, PAGES, URLS
 from warcmill.crawldb.segments import Receipt, table_key
-from warcmill.crawldb.updates import write_changes
+from warcmill.crawldb.update.ranges import write_changes
 from warcmill.urls import host_key
 
 _SEGMENT = "1.0"

@@ -21,11 +21,11 @@ from urllib.parse import urlsplit
 from benchmarks.products import is_held_out, is_right
 from benchmarks.report import TOOLS, say
 from warcmill.errors import UsageError
-from warcmill.extract import items_of
-from warcmill.extract.rules import apply_rules, combined, parse_rules, write_rules
-from warcmill.extract.rules.dom import Dom, text_of
-from warcmill.extract.rules.field_types import Raw, read
-from warcmill.extract.teaching import Example, Value, learn
+from warcmill.items.extract import items_of
+from warcmill.items.rules import apply_rules, combined, parse_rules, write_rules
+from warcmill.items.rules.dom import Dom, text_of
+from warcmill.items.rules.field_types import Raw, read
+from warcmill.items.teach import Example, Value, learn
 
 FIELDS = "price", "sku"
 _AUTOSCRAPER = TOOLS / "peers/autoscraper"

@@ -21,11 +21,11 @@ from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.products import is_right
 from warcmill.errors import UsageError
-from warcmill.extract.page.skeleton import is_redesign, skeleton_of
-from warcmill.extract.proposal import propose
-from warcmill.extract.rules.applying import items_by
-from warcmill.extract.rules.dom import MAX_TEXT, Dom
-from warcmill.extract.rules.model import Rule
+from warcmill.items.extract.page.skeleton import is_redesign, skeleton_of
+from warcmill.items.proposal import propose
+from warcmill.items.rules.applying import items_by
+from warcmill.items.rules.dom import MAX_TEXT, Dom
+from warcmill.items.rules.model import Rule
 
 LEARNT = 5
 DRAWS = 5

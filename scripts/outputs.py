@@ -15,7 +15,7 @@ from tests.formats.stored_crawl import sites
 from tests.support.crawling import loopback_flags
 from tests.support.inline_cli import NoSpark
 from warcmill.cli import main
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 
 _PRODUCT = "name=Kettle", "price=10.00"
 

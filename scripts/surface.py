@@ -12,10 +12,10 @@ import typer
 
 import warcmill
 from scripts.outputs import output_names
+from warcmill.archive.index import columnar
 from warcmill.cli.app import app
 from warcmill.config.sources import FIELDS
-from warcmill.corpus import columns
-from warcmill.index import columnar
+from warcmill.jobs.export import columns
 from warcmill.reports import tables
 from warcmill.server.app import ROUTES
 

@@ -28,5 +28,5 @@ def shared_sets():
 
 def pytest_collection_modifyitems(items):
     """The slow folders first, so that the parallel workers end together."""
-    slow = "cluster", "spark", "jobs", "render", "tutorials", "items", "server"
+    slow = "cluster", "spark", "jobs", "rank", "render", "tutorials", "items", "server"
     items.sort(key=lambda item: slow.index(folder) if (folder := item.path.parent.name) in slow else len(slow))

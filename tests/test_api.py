@@ -6,7 +6,7 @@ import pytest
 import warcmill
 from tests.support.crawling import loopback_choices
 from tests.support.library import PICTURE, shared_library, sites
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 
 
 @pytest.fixture(scope="module")

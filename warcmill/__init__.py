@@ -11,7 +11,7 @@ __all__ = ["Crawl", "ParsedPage", "Record", "UsageError", "WarcmillError", "craw
 
 if TYPE_CHECKING:
     from warcmill.api import Crawl, crawl
-    from warcmill.corpus.record import Record
+    from warcmill.archive.record import Record
     from warcmill.errors import UsageError, WarcmillError
     from warcmill.parse.page import ParsedPage
 else:
@@ -19,7 +19,7 @@ else:
         "Crawl": "api",
         "crawl": "api",
         "ParsedPage": "parse.page",
-        "Record": "corpus.record",
+        "Record": "archive.record",
         "UsageError": "errors",
         "WarcmillError": "errors",
     }

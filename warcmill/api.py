@@ -8,18 +8,18 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from warcmill.archive.bulk_reader import PLACE_COLUMNS, read_file, read_places
+from warcmill.archive.lookup import Archive
+from warcmill.archive.record import Record
 from warcmill.config import sources
-from warcmill.corpus.reading import PLACE_COLUMNS, read_file, read_places
-from warcmill.corpus.record import Record
 from warcmill.crawldb.crawl import Crawl as StoredCrawl
 from warcmill.errors import UsageError
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.driver import Driver
-from warcmill.jobs.loop import crawl_loop
-from warcmill.jobs.spark_engine import SparkEngine
-from warcmill.jobs.spark_tables import load_table
-from warcmill.lookup import Archive
 from warcmill.records import CaptureLocation
 from warcmill.reports import tables
+from warcmill.spark.dataframes import load_table
+from warcmill.spark.spark_engine import SparkEngine
 
 Location = str | os.PathLike[str]
 

@@ -62,6 +62,8 @@ class UrlKind(StrEnum):
 
 # In a focused crawl, the least relevance of a page that is on topic.
 ON_TOPIC = 0.5
+# The directives by which a page asks to be left out of exports.
+MARKS = ("noindex", "noarchive", "noai")
 
 
 @dataclass(slots=True)

@@ -18,7 +18,7 @@ from warcmill.crawldb.parquet import concat, conform, read_table
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import HOSTS, OUTCOMES, PAGES, SIGHTINGS, URLS
 from warcmill.crawldb.segments import FetchList, Receipt, Segment, TableFile, table_key
-from warcmill.crawldb.updates import write_changes
+from warcmill.crawldb.update.ranges import write_changes
 from warcmill.storage import Store
 
 _LINKS = "benchmark/links"

@@ -9,7 +9,7 @@ from warcmill.archive import DamagedArchiveError, read_capture, read_records
 from warcmill.archive.buffer import FileBuffer
 from warcmill.archive.check import check_file
 from warcmill.archive.reader import read_members
-from warcmill.archive.record import digest_of, record_id
+from warcmill.archive.warc_record import digest_of, record_id
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pytest
 from tests.support.crawling import loopback_choices
 from tests.support.inline_cli import command_line
 from tests.support.webs import assert_whole, page_visits, tree_site, tree_urls
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 from warcmill.storage import open_store
 
 

@@ -53,7 +53,7 @@ def test_doctor_goes_on_after_a_failure_and_gives_each_a_mend(tmp_path, monkeypa
     def no_java():
         raise WarcmillError("None was found. Install one.")
 
-    monkeypatch.setattr("warcmill.jobs.java.find_java", no_java)
+    monkeypatch.setattr("warcmill.spark.java.find_java", no_java)
     monkeypatch.setattr(LocalStore, "create", lambda store, key, data: store.write(key, data) is None)
     result = warcmill("doctor", "--dir", tmp_path, "--json")
     failed = {name: one["mend"] for name, one in json.loads(result.out)["checks"].items() if one["status"] == "failed"}

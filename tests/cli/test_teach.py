@@ -7,8 +7,8 @@ import pytest
 from tests.support.crawling import loopback_flags, run_crawl
 from tests.support.reporting import json_of, warcmill
 from tests.support.taught_shop import PRODUCTS, detail, site
-from warcmill.demo import LoopbackWeb
-from warcmill.extract.rules import parse_rules
+from warcmill.cli.demo import LoopbackWeb
+from warcmill.items.rules import parse_rules
 
 MACHINE, KETTLE = PRODUCTS[:2]
 

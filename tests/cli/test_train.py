@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from warcmill.cli import main
+from warcmill.parse.scoring import build_scorer
 from warcmill.records import ON_TOPIC
-from warcmill.scoring import build_scorer
 
 COMMON = ["the", "of", "and", "with", "today", "many", "people", "some", "very", "about"]
 SKY = ["comet", "orbit", "planet", "star", "galaxy", "telescope", "nebula", "moon", "彗星轨道", "望远镜"]

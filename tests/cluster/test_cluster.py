@@ -9,7 +9,7 @@ import pytest
 from tests.support.commands import WARCMILL, Command, EndlessWeb, assert_calm, descendants, run, send
 from tests.support.crawling import Stored, loopback_flags
 from tests.support.minio import SECRET_KEY
-from warcmill.demo import LoopbackWeb, links, politeness
+from warcmill.cli.demo import LoopbackWeb, links, politeness
 from warcmill.storage import open_store
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("one cluster"), pytest.mark.timeout(900)]

@@ -9,8 +9,8 @@ from tests.support.commands import CRAWL_SH, EndlessWeb, descendants, send
 from tests.support.crawling import Stored, run_crawl
 from tests.support.reporting import json_of
 from tests.support.tutorials import Tutorial, finished, keep_on_loopback
+from warcmill.cli.demo import politeness
 from warcmill.crawldb import optouts
-from warcmill.demo import politeness
 from warcmill.storage import open_store
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("one cluster"), pytest.mark.timeout(900)]

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.crawling import Stored, open_driver
+from warcmill.cli.demo import LoopbackWeb
 from warcmill.crawldb.buckets import Bucket, buckets_of_hosts, slices_by_range, spans, split
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import URLS
-from warcmill.demo import LoopbackWeb
 from warcmill.jobs.inject import inject
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)

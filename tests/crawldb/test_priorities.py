@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 from tests.support.crawling import InlineEngine
 from warcmill.config import sources
-from warcmill.crawldb.allotment import allot
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.merges import WHOLE_ROWS, MergeRule
+from warcmill.crawldb.generate.allotment import allot
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import HOSTS, URLS, VERDICTS
 from warcmill.crawldb.segments import Segment
-from warcmill.crawldb.sightings import with_host_columns
-from warcmill.crawldb.updates import write_changes
+from warcmill.crawldb.update.merges import WHOLE_ROWS, MergeRule
+from warcmill.crawldb.update.ranges import write_changes
+from warcmill.crawldb.update.sightings import with_host_columns
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.generate import generate
 from warcmill.jobs.table_updates import update_tables

@@ -6,10 +6,10 @@ import pyarrow as pa
 import pytest
 
 from warcmill.config import sources
-from warcmill.crawldb.merges import CHANGES
 from warcmill.crawldb.parquet import conform, to_rows
 from warcmill.crawldb.schemas import URLS
 from warcmill.crawldb.states import Outcome, State, outcome_of_status
+from warcmill.crawldb.update.merges import CHANGES
 
 SETTINGS = sources.build({"fetch.retry_waits": [10, 100]})
 DAY = 86_400_000

@@ -7,13 +7,13 @@ from tests.support import documents as made
 from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.inline_cli import command_line
 from tests.support.webs import BRISK, asked
+from warcmill.archive.bulk_reader import read_file
 from warcmill.cli import main
-from warcmill.corpus.output import Output
-from warcmill.corpus.reading import read_file
-from warcmill.corpus.selection import Selection
-from warcmill.demo import LoopbackWeb, html, links, static_site, text
+from warcmill.cli.demo import LoopbackWeb, html, links, static_site, text
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.export import export
-from warcmill.jobs.loop import crawl_loop
+from warcmill.jobs.export.selection import Selection
+from warcmill.jobs.output import Output
 from warcmill.parse import documents
 from warcmill.storage import open_store
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.crawling import run_crawl
 from tests.support.webs import BRISK, asked, assert_tidy
-from warcmill.demo import LoopbackWeb, Reply, html, links, redirect, static_site, text
+from warcmill.cli.demo import LoopbackWeb, Reply, html, links, redirect, static_site, text
 
 MAX_BYTES = 300_000
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"

@@ -9,13 +9,13 @@ import pytest
 from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.outages import CuttableWeb
 from tests.support.webs import asked, assert_whole, let_time_pass, one_round, tree_site, tree_urls
+from warcmill.cli.demo import LoopbackWeb, Reply, links, politeness, static_site, text
 from warcmill.crawldb.history import versions
-from warcmill.demo import LoopbackWeb, Reply, links, politeness, static_site, text
 from warcmill.errors import WarcmillError
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.fetch import fetch
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
-from warcmill.jobs.loop import crawl_loop
 
 PAGES, DELAY = 6, 0.1
 SETTINGS = {"delay": DELAY, "timeout": 1.5, "dns.timeout": 1, "generate.partitions": 1, "fetch.throughput_window": 1}

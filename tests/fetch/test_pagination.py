@@ -3,7 +3,7 @@ import pytest
 from tests.support.crawling import run_crawl
 from tests.support.inline_cli import command_line
 from tests.support.webs import BRISK, asked
-from warcmill.demo import LoopbackWeb, html, links, redirect
+from warcmill.cli.demo import LoopbackWeb, html, links, redirect
 
 ITEMS = 8
 

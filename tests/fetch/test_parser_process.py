@@ -4,7 +4,7 @@ import socket
 import gevent.socket
 
 from tests.support.crawling import run_crawl
-from warcmill.demo import LoopbackWeb, html, static_site
+from warcmill.cli.demo import LoopbackWeb, html, static_site
 
 
 def test_large_pages_are_parsed_where_a_large_socket_buffer_is_refused_as_on_macos(tmp_path, monkeypatch):

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.crawling import run_crawl
 from tests.support.webs import BRISK, asked
+from warcmill.cli.demo import LoopbackWeb, html, links, static_site, text
 from warcmill.config import sources
-from warcmill.demo import LoopbackWeb, html, links, static_site, text
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples" / "plugins"
 FAULTS = [

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.webs import BRISK, asked, gaps, let_time_pass, one_round, page_visits, tree_site, tree_urls
+from warcmill.cli.demo import LoopbackWeb, Reply, html, links, politeness, redirect, static_site, text
 from warcmill.crawldb import optouts
-from warcmill.crawldb.candidates import next_due_of
-from warcmill.demo import LoopbackWeb, Reply, html, links, politeness, redirect, static_site, text
+from warcmill.crawldb.generate.candidates import next_due_of
 from warcmill.fetch import heartbeat
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject

@@ -13,9 +13,9 @@ from tests.support.crawling import run_crawl
 from tests.support.raw_server import raw_server
 from tests.support.webs import BRISK, tree_site
 from warcmill import memory
-from warcmill.crawldb import updates
+from warcmill.cli.demo import LoopbackWeb, Reply, politeness, redirect, static_site, text
 from warcmill.crawldb.query import query
-from warcmill.demo import LoopbackWeb, Reply, politeness, redirect, static_site, text
+from warcmill.crawldb.update import ranges
 from warcmill.errors import WarcmillError
 
 MIB = memory.MIB
@@ -109,5 +109,5 @@ def test_a_merge_by_slices_gives_the_same_rows(tmp_path, monkeypatch):
 
     with LoopbackWeb({f"h{number}.test": tree_site(12) for number in range(2)}) as web:
         at_once = crawl_rows("whole")
-        monkeypatch.setattr(updates, "_MEMORY_PER_MERGED_ROW", memory.task_memory() // 7)
+        monkeypatch.setattr(ranges, "_MEMORY_PER_MERGED_ROW", memory.task_memory() // 7)
         assert crawl_rows("sliced") == at_once

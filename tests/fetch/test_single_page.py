@@ -5,8 +5,8 @@ import pytest
 from tests.support.crawling import loopback_choices, loopback_flags, open_driver
 from tests.support.raw_server import raw_server, read_request
 from tests.support.reporting import GERMAN, json_of, troubled_sites, warcmill
+from warcmill.cli.demo import LoopbackWeb, Politeness, politeness, redirect, static_site
 from warcmill.config import sources
-from warcmill.demo import LoopbackWeb, Politeness, politeness, redirect, static_site
 from warcmill.errors import WarcmillError
 from warcmill.fetch.single_page import fetch_pages
 

@@ -9,9 +9,10 @@ from contextlib import chdir
 from pathlib import Path
 
 from tests.support.crawling import open_driver, run_crawl
-from warcmill.crawldb import extraction_rules, optouts
+from warcmill.cli.demo import LoopbackWeb, html, links, redirect, static_site, text
+from warcmill.crawldb import optouts
 from warcmill.crawldb.manifest import FORMAT
-from warcmill.demo import LoopbackWeb, html, links, redirect, static_site, text
+from warcmill.items import saved_rules
 from warcmill.jobs.extract import extract
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
@@ -47,7 +48,7 @@ def _crawl(location):
     choices = {"rules.files": ["filter.txt"], "auto.dedup": True, "auto.index": True, "discovery.sitemaps": True}
     with small_web("10.00") as web:
         store = run_crawl(location, web, choices | {"collection": "first"}, web.seeds[:2]).store
-    extraction_rules.save(store, "kettle", _RULE)
+    saved_rules.save(store, "kettle", _RULE)
     optouts.add(store, "shy.test", "asked by mail")
     with small_web("12.00") as web:
         run_crawl(location, web, choices | {"collection": "second"}, [], recrawl=True)

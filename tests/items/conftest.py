@@ -7,7 +7,7 @@ from tests.support.crawling import open_driver, run_crawl
 from tests.support.inline_cli import command_line
 from tests.support.shops import Shop
 from tests.support.webs import BRISK
-from warcmill.demo import LoopbackWeb, html, static_site, text
+from warcmill.cli.demo import LoopbackWeb, html, static_site, text
 from warcmill.jobs.extract import extract
 
 TIMETABLE = '<title>Trains</title><table class="departures"><tr data-train="7"><td>Ely<td>9:15</table>'

@@ -8,8 +8,8 @@ import pytest
 from tests.support.crawling import open_driver, run_crawl
 from tests.support.shops import MARKUPS, RULES, SHAPES, Shop
 from tests.support.webs import BRISK, let_time_pass
-from warcmill.crawldb import extraction_rules
-from warcmill.demo import LoopbackWeb, Reply, html, redirect, text
+from warcmill.cli.demo import LoopbackWeb, Reply, html, redirect, text
+from warcmill.items import saved_rules
 from warcmill.jobs.extract import extract
 from warcmill.reports.items.changes import changes
 
@@ -85,7 +85,7 @@ def found(tmp_path_factory):
         let_time_pass(patch, 7 * 86_400)
         run_crawl(folder, web, BRISK | {"rounds": 3}, seeds=[], recrawl=True)
         driver = open_driver(folder, web)
-        extraction_rules.save(driver.crawl.store, "shops", RULES)
+        saved_rules.save(driver.crawl.store, "shops", RULES)
         extract(driver)
         report = changes(driver.crawl)
     by_host = defaultdict(lambda: ([], []))

@@ -3,7 +3,7 @@
 from tests.support.crawling import open_driver, run_crawl
 from tests.support.shops import Shop
 from tests.support.webs import BRISK
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 from warcmill.fetch.fetcher import Ending
 from warcmill.items.rows import is_telling
 from warcmill.jobs.extract import extract

@@ -9,9 +9,8 @@ from tests.support.crawling import InlineEngine
 from tests.support.moto_server import copy_on_s3
 from tests.support.processes import watched
 from tests.support.reporting import json_of
-from warcmill.crawldb import extraction_rules
 from warcmill.crawldb.crawl import Crawl
-from warcmill.items import task
+from warcmill.items import saved_rules, task
 from warcmill.items.state import Extracted
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.extract import extract
@@ -103,7 +102,7 @@ def test_a_kill_at_any_write_leaves_the_old_items_or_the_new(extracted, tmp_path
 
     for last in count():
         folder, writes = shutil.copytree(extracted, tmp_path / str(last)), count()
-        extraction_rules.save(driver_of(folder).crawl.store, "about", RULE.format("h1"))
+        saved_rules.save(driver_of(folder).crawl.store, "about", RULE.format("h1"))
         with suppress(Killed):
             extract(watched(driver_of(folder, choices), watch))
             break

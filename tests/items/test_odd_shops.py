@@ -8,7 +8,7 @@ from itertools import product
 
 import pytest
 
-from warcmill.corpus.record import Record
+from warcmill.archive.record import Record
 from warcmill.items.changes import History, compare_site
 from warcmill.items.page import PageReader
 from warcmill.items.recipe import Recipe

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.crawling import open_driver
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 
 
 @pytest.fixture(scope="module")

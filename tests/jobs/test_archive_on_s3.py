@@ -7,14 +7,14 @@ import pytest
 from tests.support.crawling import InlineEngine, Stored
 from tests.support.library import PICTURE, Library
 from tests.support.minio import Minio, find_minio
-from warcmill.corpus.output import Output
-from warcmill.corpus.selection import Selection
-from warcmill.corpus.user_code import JobFile
+from warcmill.archive.lookup import Archive
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.export import export
+from warcmill.jobs.export.selection import Selection
+from warcmill.jobs.output import Output
 from warcmill.jobs.rank import rank
-from warcmill.jobs.user_job import Input, run_job
-from warcmill.lookup import Archive
+from warcmill.jobs.run import Input, run_job
+from warcmill.jobs.run.user_code import JobFile
 from warcmill.storage import StorageError, open_store
 
 

@@ -7,10 +7,10 @@ import pytest
 from tests.support.crawling import Stored
 from tests.support.processes import CrawlProcess, Fuse
 from tests.support.webs import assert_whole, page_visits, tree_site, tree_urls
+from warcmill.cli.demo import LoopbackWeb, politeness
 from warcmill.crawldb.history import collect_garbage
 from warcmill.crawldb.segments import SEGMENTS, Segment, load_receipts
-from warcmill.demo import LoopbackWeb, politeness
-from warcmill.fetch.checkpoints import Checkpoints
+from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.storage import open_store
 
 pytestmark = pytest.mark.timeout(900)

@@ -11,7 +11,7 @@ import trustme
 from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.moto_server import moto_server
 from tests.support.webs import BRISK, asked, assert_tidy, assert_whole, let_time_pass, tree_site, tree_urls
-from warcmill.demo import LoopbackWeb, Reply, html, links, politeness, redirect, static_site, text
+from warcmill.cli.demo import LoopbackWeb, Reply, html, links, politeness, redirect, static_site, text
 from warcmill.errors import UsageError
 from warcmill.jobs.inject import inject
 from warcmill.jobs.refilter import refilter

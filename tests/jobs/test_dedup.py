@@ -5,10 +5,9 @@ import pytest
 from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.inline_cli import command_line
 from tests.support.prose import rewritten, words
+from warcmill.cli.demo import LoopbackWeb, html, links, redirect, static_site
 from warcmill.crawldb.query import query
-from warcmill.demo import LoopbackWeb, html, links, redirect, static_site
-from warcmill.duplicates import changes, documents
-from warcmill.jobs.dedup import dedup
+from warcmill.jobs.dedup import changes, dedup, documents
 
 DAY = 86_400_000
 PLAIN = {"auto.dedup": False, "discovery.sitemaps": False, "recrawl.interval": "1d", "recrawl.adaptive": False}

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from tests.support.crawling import run_crawl
-from warcmill.demo import LoopbackWeb, Politeness, Reply, html, links, politeness, redirect, static_site, text
+from warcmill.cli.demo import LoopbackWeb, Politeness, Reply, html, links, politeness, redirect, static_site, text
 from warcmill.errors import StorageError
-from warcmill.fetch.checkpoints import Checkpoints
+from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.jobs.fetch import fetch
 
 PAGE = html("<p>A page")
@@ -166,7 +166,7 @@ def test_a_run_that_dies_before_its_last_requisites_follows_no_page_when_it_resu
     choices = {"requisites": True, "max_pages": 1}
     with LoopbackWeb(sites) as web:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr("warcmill.jobs.loop.fetch", die_in_the_second_round)
+            patch.setattr("warcmill.jobs.crawl.fetch", die_in_the_second_round)
             run_crawl(tmp_path, web, choices)
         stored = run_crawl(tmp_path, web, choices)
     assert [visit.target for visit in web.log] == ["/robots.txt", "/", "/is-a-page"]

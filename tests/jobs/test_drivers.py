@@ -12,17 +12,17 @@ import pytest
 from tests.support.crawling import InlineEngine, Stored, open_driver, run_crawl
 from tests.support.processes import wait_until, watched
 from tests.support.webs import BRISK, ThreadEngine, assert_whole, one_round, page_visits, tree_site, tree_urls
+from warcmill.cli.demo import LoopbackWeb, politeness
 from warcmill.crawldb.history import collect_garbage, rollback, stored_files, versions
 from warcmill.crawldb.manifest import COMMIT_TRIES, FORMAT, MANIFESTS
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.segments import Segment
-from warcmill.demo import LoopbackWeb, politeness
 from warcmill.errors import UsageError, WarcmillError
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.fetch import fetch
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
-from warcmill.jobs.loop import crawl_loop
 from warcmill.jobs.updatedb import updatedb
 from warcmill.storage.lease import inspect_lease
 

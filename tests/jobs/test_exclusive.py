@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.crawling import open_driver, run_crawl
-from warcmill.demo import html, links, static_site
+from warcmill.cli.demo import html, links, static_site
 from warcmill.errors import StorageError, WarcmillError
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.index import index

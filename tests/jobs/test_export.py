@@ -9,18 +9,18 @@ from tests.support.crawling import InlineEngine, open_driver
 from tests.support.library import ENGLISH, GERMAN, article, shared_library
 from tests.support.prose import rewritten, words
 from warcmill.archive import read_capture
-from warcmill.corpus import choices, output
-from warcmill.corpus.language_share import language_share
-from warcmill.corpus.output import Output
-from warcmill.corpus.selection import Selection
+from warcmill.cli.demo import LoopbackWeb, static_site
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
-from warcmill.demo import LoopbackWeb, static_site
 from warcmill.errors import UsageError
+from warcmill.jobs import output
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver
-from warcmill.jobs.export import export
-from warcmill.jobs.loop import crawl_loop
+from warcmill.jobs.export import choices, export
+from warcmill.jobs.export.language_share import language_share
+from warcmill.jobs.export.selection import Selection
+from warcmill.jobs.output import Output
 from warcmill.storage import open_store
 
 

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.crawling import open_driver
+from warcmill.cli.demo import LoopbackWeb
 from warcmill.crawldb import optouts
-from warcmill.crawldb.allotment import allot
+from warcmill.crawldb.generate.allotment import allot
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.segments import Segment
-from warcmill.demo import LoopbackWeb
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
 from warcmill.urls import host_of

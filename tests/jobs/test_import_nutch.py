@@ -8,17 +8,17 @@ import pytest
 
 from tests.support.crawling import InlineEngine, Stored, open_driver, run_crawl
 from tests.support.minio import Minio, find_minio
+from warcmill.cli.demo import LoopbackWeb, links, static_site
 from warcmill.config import sources
-from warcmill.crawldb import importing
 from warcmill.crawldb.crawl import Crawl
-from warcmill.demo import LoopbackWeb, links, static_site
+from warcmill.crawldb.inject import nutch
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.import_nutch import import_nutch
 from warcmill.jobs.watcher import Watcher
 from warcmill.storage import open_store
 
-DUMPS = Path(__file__).parents[1] / "seeds" / "nutch"
+DUMPS = Path(__file__).parents[1] / "parse" / "seeds" / "nutch"
 DAY = 86_400
 PAGES = ("/new", "/fresh", "/found", "/gone", "/stale", "/later")
 FETCHED = int(datetime(2026, 7, 1, 12, tzinfo=UTC).timestamp()) * 1000
@@ -70,7 +70,7 @@ def test_states_times_scores_and_metadata_are_kept(tmp_path):
 
 def test_importing_again_changes_nothing_in_any_format_or_chunks(tmp_path, monkeypatch):
     first = run_import(tmp_path, DUMPS / "dump.txt").head
-    monkeypatch.setattr(importing, "CHUNK_RECORDS", 4)
+    monkeypatch.setattr(nutch, "CHUNK_RECORDS", 4)
     again = run_import(tmp_path, DUMPS)
     has(again.report, records=27, new_urls=0)
     assert again.head == first
@@ -93,7 +93,7 @@ def test_rules_keep_urls_and_their_hosts_out(tmp_path):
 
 
 def test_bad_records_are_reported_while_the_good_go_in(tmp_path, monkeypatch):
-    monkeypatch.setattr(importing, "EXAMPLES", 2)
+    monkeypatch.setattr(nutch, "EXAMPLES", 2)
     (dump := tmp_path / "dump").mkdir()
     (dump / "part-r-00000.gz").write_bytes(gzip.compress((DUMPS / "dump.jsonl").read_bytes() + b"{cut\n" * 5))
     (dump / "_SUCCESS").touch()

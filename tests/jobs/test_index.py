@@ -11,17 +11,16 @@ from warcio.archiveiterator import ArchiveIterator
 from tests.support.crawling import InlineEngine, open_driver
 from tests.support.library import shared_library, sites
 from tests.support.made_up_segments import add_segment
+from warcmill.archive.index import zipnum
+from warcmill.archive.lookup import Archive, Query
+from warcmill.cli.demo import LoopbackWeb
 from warcmill.crawldb.crawl import Crawl
-from warcmill.demo import LoopbackWeb
-from warcmill.index import zipnum
-from warcmill.indexing import captures, shards
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.fetch import fetch
 from warcmill.jobs.generate import generate
-from warcmill.jobs.index import index
+from warcmill.jobs.index import captures, index, shards
 from warcmill.jobs.inject import inject
 from warcmill.jobs.parse import parse
-from warcmill.lookup import Archive, Query
 from warcmill.storage.local import LocalStore
 
 EVERYTHING = Query("*.test")

@@ -23,7 +23,7 @@ from warcmill.crawldb.parquet import read_table, to_rows
 from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.schemas import OUTCOMES
 from warcmill.crawldb.segments import Receipt, Segment, load_receipts, table_key, unfetched_lists
-from warcmill.crawldb.updates import write_changes
+from warcmill.crawldb.update.ranges import write_changes
 from warcmill.errors import UsageError
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver

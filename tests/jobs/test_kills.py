@@ -10,10 +10,10 @@ import pytest
 from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.processes import CrawlProcess, wait_until, watched
 from tests.support.webs import BRISK, asked, assert_whole, gaps, page_visits, tree_site, tree_urls
-from warcmill.demo import LoopbackWeb, html, links, politeness, static_site, text
+from warcmill.cli.demo import LoopbackWeb, html, links, politeness, static_site, text
 from warcmill.errors import StorageError
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.fetch import fetch
-from warcmill.jobs.loop import crawl_loop
 from warcmill.storage import open_store
 from warcmill.storage.lease import inspect_lease, live_leases
 

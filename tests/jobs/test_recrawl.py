@@ -7,14 +7,14 @@ import pyarrow as pa
 import pytest
 
 from tests.support.crawling import Stored, open_driver, run_crawl
+from warcmill.cli.demo import LoopbackWeb, html, links, static_site, text
 from warcmill.config import sources
 from warcmill.crawldb import pausing
-from warcmill.crawldb.merges import apply_to_urls
 from warcmill.crawldb.parquet import to_rows
 from warcmill.crawldb.schemas import OUTCOMES, PAGES, SIGHTINGS, URLS
-from warcmill.demo import LoopbackWeb, html, links, static_site, text
+from warcmill.crawldb.update.merges import apply_to_urls
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.inject import inject
-from warcmill.jobs.loop import crawl_loop
 
 DAY = 86_400
 URL = "http://a.test/"

@@ -12,12 +12,12 @@ from tests.support.crawling import Stored, open_driver, run_crawl
 from tests.support.inline_cli import command_line
 from tests.support.processes import watched
 from tests.support.webs import assert_tidy, one_round, tree_site, tree_urls
+from warcmill.cli.demo import LoopbackWeb, redirect, static_site, text
 from warcmill.crawldb import optouts
 from warcmill.crawldb.history import collect_garbage, rollback
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.segments import Segment
-from warcmill.demo import LoopbackWeb, redirect, static_site, text
 from warcmill.errors import StorageError
 from warcmill.jobs.extract import extract
 from warcmill.jobs.fetch import fetch

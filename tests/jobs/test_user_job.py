@@ -7,14 +7,13 @@ import pytest
 
 from tests.support.crawling import InlineEngine
 from tests.support.library import shared_library
+from warcmill.archive.record import Record
+from warcmill.cli.demo import LoopbackWeb, Reply
 from warcmill.config.settings import Settings
-from warcmill.corpus import web_file
-from warcmill.corpus.output import Output
-from warcmill.corpus.record import Record
-from warcmill.corpus.user_code import JobFile
-from warcmill.demo import LoopbackWeb, Reply
 from warcmill.errors import UsageError, WarcmillError
-from warcmill.jobs.user_job import Input, run_job
+from warcmill.jobs.output import Output
+from warcmill.jobs.run import Input, run_job, web_file
+from warcmill.jobs.run.user_code import JobFile
 from warcmill.storage import open_store
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "jobs"

@@ -2,7 +2,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from warcmill.demo import LoopbackWeb, Reply, static_site
+from warcmill.cli.demo import LoopbackWeb, Reply, static_site
 from warcmill.net.client import HttpClient
 from warcmill.net.guard import AddressGuard
 

@@ -9,7 +9,7 @@ import gevent
 import pytest
 
 from tests.support.raw_server import closed_port, raw_server, read_request
-from warcmill.demo import LoopbackWeb, Reply, redirect, static_site, text
+from warcmill.cli.demo import LoopbackWeb, Reply, redirect, static_site, text
 from warcmill.errors import UsageError
 from warcmill.net.guard import AddressGuard
 from warcmill.records import Failure, Truncation

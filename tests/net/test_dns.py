@@ -5,9 +5,9 @@ from contextlib import closing
 import gevent
 import pytest
 
-from warcmill.demo import LoopbackWeb
-from warcmill.demo.listener import Listener
-from warcmill.demo.nameserver import read_question
+from warcmill.cli.demo import LoopbackWeb
+from warcmill.cli.demo.listener import Listener
+from warcmill.cli.demo.nameserver import read_question
 from warcmill.errors import UsageError
 from warcmill.net import dns
 from warcmill.net.dns import Resolution, Resolver

@@ -7,7 +7,7 @@ import pytest
 import trustme
 
 from tests.support.raw_server import closed_port, raw_server, read_request
-from warcmill.demo import text
+from warcmill.cli.demo import text
 from warcmill.errors import UsageError
 from warcmill.net.guard import AddressGuard
 from warcmill.net.proxy import Proxy, parse_proxy

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 import trustme
 
-from warcmill.demo import Reply, text
+from warcmill.cli.demo import Reply, text
 from warcmill.errors import UsageError
 from warcmill.net.tls import iana_cipher_name
 from warcmill.records import Failure, Truncation

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from warcmill.demo import Reply
+from warcmill.cli.demo import Reply
 from warcmill.records import Failure, Truncation
 
 OK = b"HTTP/1.1 200 OK\r\n"

@@ -12,7 +12,7 @@ from tests.support import documents as made
 from tests.support.documents import DOCX, ODT, PDF, PPTX, XLSX, paragraph
 from warcmill.parse import sniff_type
 from warcmill.parse.documents import document_parser
-from warcmill.parse.documents.apart import read_document
+from warcmill.parse.documents.isolated import read_document
 
 GERMAN = "Der Hafen ist im Winter geschlossen, und die Fähre fährt nur an Werktagen."
 RTF = "application/rtf"
@@ -113,7 +113,7 @@ def test_what_comes_before_a_limit_is_kept(monkeypatch):
     monkeypatch.setattr("warcmill.parse.documents.pdf.MAX_PAGES", 2)
     page = parse(PDF, made.pdf("one", "two", "three"))
     assert (page.text, page.parse_error) == ("one\ntwo\n", "too long: only the first 2 of 3 pages were read")
-    monkeypatch.setattr("warcmill.parse.documents.draft.MAX_CHARACTERS", 6)
+    monkeypatch.setattr("warcmill.parse.documents.builder.MAX_CHARACTERS", 6)
     page = parse("text/plain", b"one two three")
     assert (page.text, page.parse_error) == ("one tw\n", "too long: only the first 6 characters were read")
 
@@ -140,5 +140,6 @@ def test_a_file_that_unfolds_to_gigabytes_is_stopped():
 
 
 def test_the_parser_process_starts_without_the_libraries():
-    probe = "import sys, warcmill.fetch.parser_child; print({'pypdfium2', 'openpyxl', 'striprtf'} & set(sys.modules))"
+    probe = "import sys, warcmill.fetch.parsing.parser_child\n"
+    probe += "print({'pypdfium2', 'openpyxl', 'striprtf'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"

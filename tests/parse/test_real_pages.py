@@ -5,8 +5,8 @@ import html5lib
 import pytest
 
 from warcmill.parse import parse_html
-from warcmill.parse.flatten import flatten
-from warcmill.parse.hazards import is_hazardous
+from warcmill.parse.html.flatten import flatten
+from warcmill.parse.html.hazards import is_hazardous
 
 HANDBOOK = Path("/usr/share/doc/debian-handbook/html")
 EDITIONS = """ar-MA:ara ca-ES:cat cs-CZ:ces da-DK:dan de-DE:deu el-GR:ell en-US:eng es-ES:spa fa-IR:fas fr-FR:fra

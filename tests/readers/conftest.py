@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import pytest
 
 from tests.support.crawling import loopback_flags
-from warcmill.demo import LoopbackWeb, Reply, text
+from warcmill.cli.demo import LoopbackWeb, Reply, text
 
 collect_ignore_glob = [] if "WARCMILL_READERS" in os.environ else ["*"]
 

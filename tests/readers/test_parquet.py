@@ -10,16 +10,16 @@ import pytest
 from tests.support.crawling import open_driver, run_crawl
 from tests.support.readers import TOOLS, output_of
 from tests.support.shops import Shop
-from warcmill.corpus.output import Output
-from warcmill.corpus.selection import Selection
-from warcmill.corpus.user_code import JobFile
-from warcmill.demo import LoopbackWeb, html, links, static_site
+from warcmill.cli.demo import LoopbackWeb, html, links, static_site
 from warcmill.jobs.export import export
+from warcmill.jobs.export.selection import Selection
 from warcmill.jobs.extract import extract
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
+from warcmill.jobs.output import Output
 from warcmill.jobs.rank import rank
-from warcmill.jobs.user_job import Input, run_job
+from warcmill.jobs.run import Input, run_job
+from warcmill.jobs.run.user_code import JobFile
 from warcmill.reports.items.chosen import ItemFilter
 from warcmill.reports.items.export import export_items, items_file
 from warcmill.storage import open_store

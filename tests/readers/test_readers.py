@@ -8,8 +8,8 @@ import pytest
 
 import warcmill
 from tests.support.readers import TOOLS, configure_pywb, output_of, pywb, serving
-from warcmill.index.cdxj import IndexEntry
-from warcmill.lookup import Archive, Query
+from warcmill.archive.index.cdxj import IndexEntry
+from warcmill.archive.lookup import Archive, Query
 from warcmill.storage import open_store
 
 READ_WITH_DATATROVE = """

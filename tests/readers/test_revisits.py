@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.crawling import run_crawl
 from tests.support.readers import TOOLS, configure_pywb, pywb
-from warcmill.demo import LoopbackWeb, Reply, html, links, redirect, static_site
-from warcmill.lookup import Archive, Query
+from warcmill.archive.lookup import Archive, Query
+from warcmill.cli.demo import LoopbackWeb, Reply, html, links, redirect, static_site
 from warcmill.storage import open_store
 
 CRAWLS = "first", "second", "third"

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.crawling import run_crawl
 from tests.support.reporting import troubled_sites
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 
 
 class Crawled(NamedTuple):

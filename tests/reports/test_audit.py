@@ -6,10 +6,10 @@ import pyarrow as pa
 
 from tests.support.crawling import open_driver
 from tests.support.reporting import json_of, troubled_sites, warcmill
+from warcmill.cli.demo import LoopbackWeb
 from warcmill.crawldb.schemas import REQUESTS
 from warcmill.crawldb.segments import Segment
-from warcmill.demo import LoopbackWeb
-from warcmill.fetch.checkpoints import Checkpoint, Checkpoints, Part
+from warcmill.fetch.output.checkpoints import Checkpoint, Checkpoints, Part
 from warcmill.jobs.generate import generate
 
 

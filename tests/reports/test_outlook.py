@@ -1,7 +1,7 @@
 from tests.support.crawling import open_driver, run_crawl
 from tests.support.reporting import json_of
+from warcmill.cli.demo import LoopbackWeb, html, static_site, text
 from warcmill.cli.summary import show_summary
-from warcmill.demo import LoopbackWeb, html, static_site, text
 from warcmill.reports.outlook import outlook
 
 FINE = static_site({"/": html("Fine")})

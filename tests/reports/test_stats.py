@@ -1,6 +1,6 @@
 from tests.support.crawling import open_driver
 from tests.support.reporting import json_of, troubled_sites, warcmill
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 from warcmill.jobs.generate import generate
 
 

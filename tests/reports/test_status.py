@@ -4,12 +4,12 @@ import pytest
 
 from tests.support.crawling import open_driver
 from tests.support.reporting import json_of, warcmill
-from warcmill.crawldb.candidates import as_next_due
+from warcmill.cli.demo import LoopbackWeb, links, static_site
 from warcmill.crawldb.crawl import read_json, write_json
+from warcmill.crawldb.generate.candidates import as_next_due
 from warcmill.crawldb.pausing import pause
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.crawldb.segments import Segment
-from warcmill.demo import LoopbackWeb, links, static_site
 from warcmill.jobs.fetch import fetch
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject

@@ -4,11 +4,11 @@ import pytest
 
 from tests.support.crawling import open_driver
 from tests.support.reporting import warcmill
+from warcmill.cli.demo import LoopbackWeb, links, static_site, text
 from warcmill.cli.summary import show_summary
 from warcmill.crawldb.crawl import Crawl
-from warcmill.demo import LoopbackWeb, links, static_site, text
 from warcmill.errors import UsageError
-from warcmill.jobs.loop import crawl_loop
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.reports import outlook
 
 

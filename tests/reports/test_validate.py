@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.crawling import run_crawl
 from tests.support.reporting import json_of, warcmill
+from warcmill.cli.demo import LoopbackWeb, links, static_site
 from warcmill.crawldb.manifest import CrawlDb
-from warcmill.demo import LoopbackWeb, links, static_site
 from warcmill.reports import archive_check
 from warcmill.storage import open_store
 

@@ -7,9 +7,9 @@ import pytest
 from tests.support.crawling import open_driver
 from tests.support.library import shared_library
 from tests.support.serving import hostile_sites, serving
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.index import index
-from warcmill.jobs.loop import crawl_loop
 from warcmill.server import listen, url_of
 
 

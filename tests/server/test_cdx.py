@@ -5,7 +5,7 @@ from http.client import HTTPConnection
 import pytest
 
 from tests.support.serving import serving
-from warcmill.lookup import Archive, Query
+from warcmill.archive.lookup import Archive, Query
 
 
 def found(client, path="/first-index", **parameters):

@@ -11,10 +11,10 @@ from tests.support.commands import WARCMILL, wait_until
 from tests.support.crawling import Stored, open_driver
 from tests.support.reporting import warcmill
 from tests.support.serving import Client, serving
+from warcmill.cli.demo import LoopbackWeb, links, static_site
 from warcmill.crawldb import optouts
-from warcmill.demo import LoopbackWeb, links, static_site
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.inject import inject
-from warcmill.jobs.loop import crawl_loop
 from warcmill.server import listen
 from warcmill.storage import open_store
 

@@ -9,11 +9,11 @@ from tests.support.commands import wait_until
 from tests.support.crawling import run_crawl
 from tests.support.serving import HOSTILE_PATH, TOKEN, serving
 from tests.support.taught_shop import PRODUCTS, detail, site
-from warcmill.crawldb import extraction_rules
+from warcmill.cli.demo import LoopbackWeb
 from warcmill.crawldb.pausing import is_paused
-from warcmill.demo import LoopbackWeb
 from warcmill.errors import UsageError
-from warcmill.extract.rules import apply_rules
+from warcmill.items import saved_rules
+from warcmill.items.rules import apply_rules
 from warcmill.server.previews import Previews
 
 
@@ -75,10 +75,10 @@ def test_teaching_fields_and_links_by_clicking(browser, shop):
     panel.retype(".pick:last-child [name=text]", "KT/77")
     assert "Burr Grinder 120.00 3003" in panel.learnt()
     panel.press("#save", "The token is missing or wrong")
-    assert extraction_rules.saved(store) == []
+    assert saved_rules.saved(store) == []
     panel.find("#token").send_keys(TOKEN)
     panel.press("#save", "Saved in")
-    (item,) = apply_rules(extraction_rules.saved(store), detail(PRODUCTS[4]), shop.url + PRODUCTS[4].path).items
+    (item,) = apply_rules(saved_rules.saved(store), detail(PRODUCTS[4]), shop.url + PRODUCTS[4].path).items
     assert (item["name"], item["price"], item["sku"]) == ("Milk Jug", "12.00", "MJ-5")
 
     panel = Panel(browser, shop.client, f"{shop.url}/category/coffee")

@@ -27,13 +27,13 @@ from tests.support.moto_server import copy_on_s3
 from tests.support.spark_cluster import LIGHT_JVM
 from tests.support.webs import assert_whole, tree_site, tree_urls
 from warcmill import memory
+from warcmill.cli.demo import LoopbackWeb, html, static_site
 from warcmill.config import sources
 from warcmill.crawldb.parquet import write_table
 from warcmill.crawldb.schemas import PAGES, URLS
-from warcmill.demo import LoopbackWeb, html, static_site
-from warcmill.jobs.java import NEWEST_FOR_HADOOP, find_java, java_home
-from warcmill.jobs.spark_engine import SparkEngine
 from warcmill.reports.tables import SCHEMAS
+from warcmill.spark.java import NEWEST_FOR_HADOOP, find_java, java_home
+from warcmill.spark.spark_engine import SparkEngine
 from warcmill.storage import open_store
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("one session"), pytest.mark.timeout(900)]
@@ -82,7 +82,7 @@ def old_crawl(tmp_path):
 def new_crawl(tmp_path, monkeypatch, capsys):
     """Every stage has run on it, and a segment waits for its fetch."""
     command = command_line(monkeypatch, capsys, folder := tmp_path / "crawl")
-    monkeypatch.setattr("warcmill.jobs.spark_engine.SparkEngine", NoSpark)
+    monkeypatch.setattr("warcmill.spark.spark_engine.SparkEngine", NoSpark)
     monkeypatch.setattr(NoSpark, "slots", 4)
     markup = f'<script type="application/ld+json">{json.dumps(PRODUCT)}</script>'
     shops = {f"{name}-shop.test": static_site({"/": html(f"<title>{name}</title>{markup}")}) for name in ("a", "b")}

@@ -11,7 +11,7 @@ import pytest
 from tests.support.commands import WARCMILL, Command, EndlessWeb, assert_calm, descendants, processes, run, send
 from tests.support.commands import wait_until as wait
 from tests.support.crawling import Stored, loopback_flags
-from warcmill.demo import politeness
+from warcmill.cli.demo import politeness
 from warcmill.storage import open_store
 
 DELAY, CHECKPOINT = 0.1, 4

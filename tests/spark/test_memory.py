@@ -3,8 +3,8 @@
 import pytest
 
 from warcmill.errors import UsageError
-from warcmill.jobs.spark_memory import OVERHEAD, Container
 from warcmill.memory import MIB
+from warcmill.spark.containers import OVERHEAD, Container
 
 
 def container(**properties):

@@ -11,12 +11,12 @@ from warcmill.cli.submit.command import SparkSubmit
 from warcmill.config import sources
 from warcmill.config.plugins import load_plugin
 from warcmill.errors import StorageError, UsageError, WarcmillError
-from warcmill.jobs import shipping
-from warcmill.jobs.class_archive import ClassArchive
-from warcmill.jobs.java import NEWEST_FOR_HADOOP, OLDEST_FOR_SPARK_3, Java, find_java
-from warcmill.jobs.spark_failures import reported_in, reporting
-from warcmill.jobs.spark_home import find_spark
-from warcmill.jobs.spark_properties import with_s3a
+from warcmill.spark import shipping
+from warcmill.spark.class_archive import ClassArchive
+from warcmill.spark.failures import reported_in, reporting
+from warcmill.spark.home import find_spark
+from warcmill.spark.java import NEWEST_FOR_HADOOP, OLDEST_FOR_SPARK_3, Java, find_java
+from warcmill.spark.properties import with_s3a
 
 
 def fake_java(folder, version, script="exit 0"):
@@ -171,7 +171,7 @@ def test_libraries_are_not_sent_to_another_kind_of_machine():
 
 def test_the_daemon_has_one_thread_and_no_event_loop_when_it_forks():
     check = (
-        "import sys, threading, warcmill.jobs.loop; from gevent._hub_local import get_hub_if_exists;"
+        "import sys, threading, warcmill.jobs.crawl; from gevent._hub_local import get_hub_if_exists;"
         "print(threading.active_count(), get_hub_if_exists())"
     )
     assert run(sys.executable, "-c", check).split() == ["1", "None"]

@@ -8,8 +8,8 @@ from tests.support.commands import BIN, CRAWL_SH, ROOT, EndlessWeb, run
 from tests.support.crawling import open_driver, run_crawl
 from tests.support.reporting import json_of
 from tests.support.webs import assert_whole, page_visits, tree_site
+from warcmill.cli.demo import LoopbackWeb, static_site, text
 from warcmill.crawldb.segments import SEGMENTS
-from warcmill.demo import LoopbackWeb, static_site, text
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
 from warcmill.reports.status import stages_at_end

@@ -11,8 +11,8 @@ from tests.support.crawling import Stored, loopback_flags, open_driver, run_craw
 from warcmill.crawldb.schemas import URLS
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
-from warcmill.jobs.java import NEWEST_FOR_HADOOP, find_java, java_home
 from warcmill.reports.status import next_step
+from warcmill.spark.java import NEWEST_FOR_HADOOP, find_java, java_home
 from warcmill.storage import open_store
 
 STAGES = ["inject", "generate", "fetch", "parse", "updatedb"]

@@ -14,13 +14,13 @@ from tests.support.crawling import InlineEngine, open_driver, run_crawl
 from tests.support.flaky_proxy import FlakyProxy
 from tests.support.reporting import json_of
 from warcmill import Crawl
+from warcmill.cli.demo import LoopbackWeb, html, links, static_site
 from warcmill.config.settings import Settings
-from warcmill.corpus.output import Output
-from warcmill.corpus.user_code import JobFile
-from warcmill.demo import LoopbackWeb, html, links, static_site
+from warcmill.crawldb.inject.seed_sources import seeds_from
 from warcmill.jobs.index import index
-from warcmill.jobs.seed_sources import seeds_from
-from warcmill.jobs.user_job import Input, run_job
+from warcmill.jobs.output import Output
+from warcmill.jobs.run import Input, run_job
+from warcmill.jobs.run.user_code import JobFile
 from warcmill.storage import NotFound, StorageError, open_store
 
 PAGE = Path(__file__).parents[2] / "docs" / "s3.md"

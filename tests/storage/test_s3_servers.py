@@ -15,9 +15,9 @@ from tests.support.crawling import run_crawl
 from tests.support.flaky_proxy import FlakyProxy
 from tests.support.reporting import warcmill
 from warcmill.cli import checkup
+from warcmill.cli.demo import LoopbackWeb, links, static_site
 from warcmill.config.settings import Settings
 from warcmill.crawldb.parquet import write_table
-from warcmill.demo import LoopbackWeb, links, static_site
 from warcmill.storage import StorageError, open_store, s3_upload
 
 MIB = 1 << 20

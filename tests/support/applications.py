@@ -2,7 +2,7 @@
 
 import json
 
-from warcmill.demo.replies import html, static_site, text
+from warcmill.cli.demo.replies import html, static_site, text
 
 PROSE = "This page was written on the server, and it says enough to be no shell. " * 4
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from warcmill.demo import LoopbackWeb, links, text
+from warcmill.cli.demo import LoopbackWeb, links, text
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent

@@ -11,9 +11,9 @@ from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.parquet import concat, read_table, to_rows
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, SEGMENT_TABLES
 from warcmill.crawldb.segments import SEGMENTS, load_receipts
-from warcmill.jobs import inline_engine
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.driver import Driver
-from warcmill.jobs.loop import crawl_loop
+from warcmill.spark import inline_engine
 
 
 class InlineEngine(inline_engine.InlineEngine):

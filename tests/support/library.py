@@ -4,10 +4,10 @@ import time
 from functools import cache
 
 from tests.support.crawling import open_driver
-from warcmill.demo import LoopbackWeb, Reply, html, redirect, static_site, text
+from warcmill.cli.demo import LoopbackWeb, Reply, html, redirect, static_site, text
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.index import index
-from warcmill.jobs.loop import crawl_loop
 
 ENGLISH = "The harbour was quiet that morning, and the fishermen mended their nets while the tide went out. " * 4
 GERMAN = "Der Hafen war an diesem Morgen still, und die Fischer flickten ihre Netze, während die Flut zurückging. " * 4

@@ -4,8 +4,8 @@ import json
 
 from tests.support.crawling import Stored
 from tests.support.webs import assert_whole
-from warcmill.demo import politeness
-from warcmill.scoring.classifier import Classifier
+from warcmill.cli.demo import politeness
+from warcmill.parse.scoring.classifier import Classifier
 from warcmill.storage import open_store
 
 DELAY, CHECKPOINT = 0.3, 3

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 
 _SO_ATTACH_FILTER, _SO_DETACH_FILTER = 26, 27
 _DROP_ALL = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0))  # the BPF program "return 0"

@@ -15,8 +15,8 @@ from tests.support.crawling import InlineEngine, loopback_choices
 from warcmill.config import sources
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.driver import Driver
-from warcmill.jobs.loop import crawl_loop
 from warcmill.jobs.updatedb import updatedb
 
 # Forks of a process that has done the imports and has none of the test's threads.

@@ -4,7 +4,7 @@ import contextlib
 import socket
 import threading
 
-from warcmill.demo.listener import Listener
+from warcmill.cli.demo.listener import Listener
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from warcmill.cli import main
-from warcmill.demo import html, links, redirect, static_site, text
+from warcmill.cli.demo import html, links, redirect, static_site, text
 
 HOSTILE_TITLE = "=cmd|'/c calc'!A1 \x1b[2J\x9b[bold]"
 GERMAN = "Der Weg führt durch den Wald und über die Brücke, und am Abend sind wir wieder zu Hause angekommen."

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import requests
 
-from warcmill.demo import Reply, html, redirect, static_site, text
+from warcmill.cli.demo import Reply, html, redirect, static_site, text
 from warcmill.server import build_app, listen, url_of
 from warcmill.server.listening import server_for
 

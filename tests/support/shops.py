@@ -5,7 +5,7 @@ import random
 import time
 from dataclasses import dataclass, field
 
-from warcmill.demo import html, text
+from warcmill.cli.demo import html, text
 
 PRODUCTS = {
     "kettle": ("Copper Kettle 1.7 L", "34.50"),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.support.commands import SPARK_4, descendants, send, wait_until
 from tests.support.minio import free_port
-from warcmill.jobs.java import NEWEST_FOR_HADOOP, find_java, java_home
+from warcmill.spark.java import NEWEST_FOR_HADOOP, find_java, java_home
 
 # Up to six JVMs share the machine, and none lives long enough to gain from more.
 LIGHT_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from warcmill.demo import html, static_site, text
+from warcmill.cli.demo import html, static_site, text
 
 
 class Product(NamedTuple):

@@ -10,8 +10,8 @@ from itertools import pairwise
 from tests.support.captures import cross_check
 from tests.support.crawling import InlineEngine, Stored
 from warcmill.archive.check import check_file
+from warcmill.cli.demo import html, static_site, text
 from warcmill.crawldb.segments import SEGMENTS, load_receipts
-from warcmill.demo import html, static_site, text
 from warcmill.jobs.fetch import fetch
 from warcmill.jobs.generate import generate
 from warcmill.jobs.parse import parse

@@ -12,7 +12,7 @@ from tests.support.commands import ROOT, descendants, send, wait_until
 from tests.support.minio import free_port
 from tests.support.spark_cluster import LIGHT_JVM
 from warcmill import memory
-from warcmill.jobs.java import NEWEST_FOR_HADOOP, find_java, java_home
+from warcmill.spark.java import NEWEST_FOR_HADOOP, find_java, java_home
 
 _LOG4J = """
 log4j.rootLogger=INFO,out

@@ -3,7 +3,7 @@ import re
 from dataclasses import replace
 
 from tests.support.tutorials import Tutorial, keep_on_loopback
-from warcmill.demo import LoopbackWeb, demo_pages, demo_sites
+from warcmill.cli.demo import LoopbackWeb, demo_pages, demo_sites
 
 GERMAN, COPY, FRENCH = "wanderwege.test", "wander-kopie.test", "petit-marche.test"
 

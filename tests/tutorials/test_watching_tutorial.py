@@ -2,7 +2,7 @@ import openpyxl
 
 from tests.support.shops import PRODUCTS, Shop
 from tests.support.tutorials import Tutorial, keep_on_loopback
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 
 
 def rows_of(file):

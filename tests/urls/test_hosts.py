@@ -42,5 +42,7 @@ def test_a_persons_spelling(text, host):
 
 
 def test_importing_loads_no_slow_library():
-    code = "import sys, warcmill.seeds; print({'ada_url', 'openpyxl', 'publicsuffixlist', 'regex'} & {*sys.modules})"
+    code = (
+        "import sys, warcmill.parse.seeds; print({'ada_url', 'openpyxl', 'publicsuffixlist', 'regex'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -21,7 +21,7 @@ from tests.support.operator_files import assert_polite_and_whole, write_inputs
 from tests.support.yarn import Yarn
 from warcmill import memory
 from warcmill.crawldb.segments import SEGMENTS, Segment
-from warcmill.emr.staging import HOME
+from warcmill.spark.emr.staging import HOME
 from warcmill.storage import open_store
 
 pytestmark = [pytest.mark.yarn, pytest.mark.timeout(1800)]

@@ -16,7 +16,7 @@ from tests.support.spark_cluster import WORKERS_AWS
 from tests.support.webs import assert_whole, tree_site, tree_urls
 from tests.support.yarn import Yarn
 from warcmill import memory
-from warcmill.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb
 from warcmill.storage import open_store
 
 pytestmark = [pytest.mark.yarn, pytest.mark.timeout(3600)]

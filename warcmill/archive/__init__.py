@@ -7,7 +7,7 @@ from warcmill.archive.derived import Derived, DerivedWriter, derive
 from warcmill.archive.info import ArchiveInfo
 from warcmill.archive.layout import SUBSETS, file_key, file_name, paths_files, subset_for
 from warcmill.archive.reader import DamagedArchiveError, read_capture, read_records, read_rendering
-from warcmill.archive.record import StoredRecord
+from warcmill.archive.warc_record import StoredRecord
 from warcmill.archive.writer import ArchiveWriter, EarlierCapture, Written
 
 __all__ = [

@@ -4,7 +4,7 @@ from isal import igzip_lib
 
 from warcmill.archive.info import ArchiveInfo
 from warcmill.archive.layout import base_name
-from warcmill.archive.record import FIELDS_TYPE, RECORD_END, VERSION, Headers, StoredRecord, record_id, warc_date
+from warcmill.archive.warc_record import FIELDS_TYPE, RECORD_END, VERSION, Headers, StoredRecord, record_id, warc_date
 
 _LEVEL = 2  # Level 3 saves 3% of the bytes and takes half as long again.
 

@@ -9,7 +9,7 @@ from warcmill.archive import wat
 from warcmill.archive.buffer import FileBuffer
 from warcmill.archive.info import ArchiveInfo
 from warcmill.archive.layout import base_name
-from warcmill.archive.record import Headers, StoredRecord, digest_of, header_token, record_id
+from warcmill.archive.warc_record import Headers, StoredRecord, digest_of, header_token, record_id
 
 _RELIABLE_CONFIDENCE = 0.7
 

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple, Protocol
 from isal import igzip_lib
 
 from warcmill.archive.http import group_fields, head_length, split_fields
-from warcmill.archive.record import RECORD_END, StoredRecord, header_token
+from warcmill.archive.warc_record import RECORD_END, StoredRecord, header_token
 from warcmill.errors import WarcmillError
 from warcmill.records import CaptureLocation
 

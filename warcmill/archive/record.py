@@ -1,113 +1,108 @@
-"""One WARC record, and the forms of its ids, dates and digests."""
+"""A capture as users' code gets it."""
 
-import time
-from base64 import b32encode
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
-from hashlib import sha1
-from string import punctuation
-from urllib.parse import quote
+from email.message import Message
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from warcmill.archive.http import head_length, split_fields, split_start_line
-from warcmill.records import Exchange, Truncation
+import orjson
 
-VERSION = "WARC/1.0"
-RECORD_END = b"\r\n\r\n"
-REQUEST_TYPE = "application/http; msgtype=request"
-RESPONSE_TYPE = "application/http; msgtype=response"
-FIELDS_TYPE = "application/warc-fields"
-RENDERED_TYPE = "text/html; charset=utf-8"
-# On a response whose next record is the page as a browser showed it.
-RENDERED = "Warcmill-Rendered"
+from warcmill.parse import ParsedPage, is_html, parse_html, sniff_type
+from warcmill.parse.charset import decode
+from warcmill.parse.documents import NEEDS_EXTRA, is_document
+from warcmill.parse.documents.isolated import read_document
+from warcmill.parse.main_text import main_text
 
-Headers = dict[str, str | list[str]]  # a list where the name repeats
-
-_TRUNCATIONS = {reason.value: reason for reason in Truncation}
-_URL_NAMESPACE = bytes.fromhex("6ba7b8119dad11d180b400c04fd430c8")  # RFC 9562, 6.6
-_UUID_VARIANT = dict(zip("0123456789abcdef", "89ab" * 4, strict=True))
-_BASE32_PAIRS = [b32encode((bits << 30).to_bytes(5))[:2].decode() for bits in range(1024)]
-_PAIR_SHIFTS = range(150, -1, -10)
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup
 
 
-@dataclass(slots=True)
-class StoredRecord:
-    offset: int  # of its gzip member in the file
-    length: int  # of that member
-    headers: Headers
-    block: bytes
-    header_length: int  # from the version line to the block
-    crc: int  # of the whole record, from the member's trailer
+@dataclass(frozen=True)
+class Record:
+    """One capture from a WARC, WAT or WET file. What is worked out from the body costs nothing until it is used."""
 
-    def header(self, name: str) -> str:
-        """The first value of a WARC header, or an empty string."""
-        value = self.headers.get(name, "")
-        return value if isinstance(value, str) else value[0]
+    url: str
+    status: int | None
+    """None in WAT and WET."""
+    headers: Message = field(repr=False)
+    """The HTTP headers: `headers["server"]` in any case, None if absent, and `get_all`. Empty in WAT and WET."""
+    warc_headers: Message = field(repr=False)
+    body: bytes = field(repr=False)
+    file: str
 
     @property
-    def type(self) -> str:
-        return self.header("WARC-Type")
+    def time(self) -> datetime:
+        return datetime.fromisoformat(self.warc_headers["WARC-Date"])
 
-    @property
-    def url(self) -> str:
-        return self.header("WARC-Target-URI")
-
-    @property
+    @cached_property
     def mime(self) -> str:
-        return self.header("WARC-Identified-Payload-Type")
+        """The media type, as found from the body."""
+        if self.status is None:
+            return self.warc_headers.get_content_type()
+        return self.warc_headers["WARC-Identified-Payload-Type"] or sniff_type(self.content_type, self.body)
 
     @property
-    def is_rendered(self) -> bool:
-        return RENDERED in self.headers
+    def content_type(self) -> str | None:
+        return (self.warc_headers if self.status is None else self.headers)["Content-Type"]
 
-    def as_exchange(self) -> Exchange:
-        """A response or revisit as it is stored: renamed headers stay renamed, and the times are whole seconds."""
-        payload_start = head_length(self.block)
-        status_line, *lines = self.block[:payload_start].decode("latin-1").split("\r\n")
-        status = split_start_line(status_line)[1]
-        date = datetime.fromisoformat(self.header("WARC-Date")).timestamp()
-        truncated = self.header("WARC-Truncated")
-        protocols = self.headers.get("WARC-Protocol", [])
-        exchange = Exchange(
-            url=self.url,
-            address=self.header("WARC-IP-Address"),
-            started=date,
-            ended=date,
-            status=int(status) if status.isdecimal() else 0,
-            status_line=status_line.encode("latin-1"),
-            headers=split_fields(lines),
-            body=self.block[payload_start:],
-            truncated=_TRUNCATIONS.get(truncated, Truncation.UNSPECIFIED) if truncated else None,
-            protocols=(protocols,) if isinstance(protocols, str) else tuple(protocols),
-            cipher=self.header("WARC-Cipher-Suite"),
-        )
-        exchange.still_encoded = exchange.header("content-encoding") is not None
-        return exchange
+    @property
+    def is_html(self) -> bool:
+        return is_html(self.mime)
 
+    @cached_property
+    def html(self) -> str:
+        """The markup, decoded as a browser would. Empty if the body is not HTML."""
+        return self._decoded() if self.is_html else ""
 
-def record_id(subset: str, name: str, offset: int) -> str:
-    """A version 5 UUID, so that whoever knows where a record lies knows its id. `uuid.uuid5` is slower."""
-    h = sha1(_URL_NAMESPACE + f"{subset}/{name}#{offset}".encode()).hexdigest()
-    return f"<urn:uuid:{h[:8]}-{h[8:12]}-5{h[13:16]}-{_UUID_VARIANT[h[16]]}{h[17:20]}-{h[20:32]}>"
+    @cached_property
+    def soup(self) -> "BeautifulSoup":
+        """BeautifulSoup over html5lib. It is about twenty times slower than `text`."""
+        from bs4 import BeautifulSoup, XMLParsedAsHTMLWarning
 
+        # XHTML is read as a browser reads it, which the user cannot change and need not be warned of.
+        with warnings.catch_warnings(action="ignore", category=XMLParsedAsHTMLWarning):
+            return BeautifulSoup(self.html, "html5lib")
 
-def digest_label(digest: bytes) -> str:
-    """`sha1:` and base 32. `base64.b32encode` is slower, and a page has six digests."""
-    bits = int.from_bytes(digest)
-    return "sha1:" + "".join([_BASE32_PAIRS[bits >> shift & 1023] for shift in _PAIR_SHIFTS])
+    @property
+    def title(self) -> str:
+        return self._page.title
 
+    @cached_property
+    def text(self) -> str:
+        """All the visible text of a page, PDF or office file, as in WET; the body of any other text; and else empty."""
+        return self._decoded() if self.mime.startswith("text/") and not self.is_html else self._page.text
 
-def digest_of(data: bytes) -> str:
-    return digest_label(sha1(data).digest())
+    @cached_property
+    def main_text(self) -> str:
+        """`text` without a page's menus, adverts and comments."""
+        return main_text(self.html) if self.is_html else self.text
 
+    @cached_property
+    def items(self) -> list[dict[str, Any]]:
+        """The products, articles and businesses that are found with no set-up."""
+        from warcmill.items.extract import items_of
 
-@lru_cache(maxsize=128)
-def warc_date(second: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
+        return items_of(self.html, self.url) if self.is_html else []
 
+    @cached_property
+    def json(self) -> Any:
+        """The body as JSON, which is what a WAT record holds."""
+        return orjson.loads(self.body)
 
-def header_token(value: str) -> str:
-    """An outside value as one word of printable ASCII, which cannot end its header line."""
-    if value.isascii() and value.isprintable() and " " not in value:
-        return value
-    return quote(value, safe=punctuation, errors="replace")
+    @cached_property
+    def _page(self) -> ParsedPage:
+        if self.is_html:
+            return parse_html(self.body, self.content_type)
+        if self.mime.startswith("text/") or not is_document(self.mime):
+            return ParsedPage()
+        page = read_document(self.mime, self.body, self.content_type)
+        if page.parse_error == NEEDS_EXTRA:
+            warnings.warn(f"Records of type {self.mime} give no text, as they have {NEEDS_EXTRA}", stacklevel=1)
+        return page
+
+    def _decoded(self) -> str:
+        if self.status is None:
+            return self.body.decode(errors="replace")
+        return decode(self.body, self.content_type)[0].decode(errors="replace")

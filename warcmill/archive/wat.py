@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 
 from warcmill.archive.http import group_fields, head_length, split_fields, split_start_line
-from warcmill.archive.record import RECORD_END, VERSION, StoredRecord, digest_of
+from warcmill.archive.warc_record import RECORD_END, VERSION, StoredRecord, digest_of
 
 _NO_ENTITY = digest_of(b"")
 

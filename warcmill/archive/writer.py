@@ -9,7 +9,7 @@ from warcmill.archive.derived import Derived, DerivedWriter
 from warcmill.archive.http import head_as_fields, response_head
 from warcmill.archive.info import ArchiveInfo
 from warcmill.archive.layout import file_key, split_key, subset_for
-from warcmill.archive.record import (
+from warcmill.archive.warc_record import (
     FIELDS_TYPE,
     RENDERED,
     RENDERED_TYPE,

@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         run_app(app, arguments)
     finally:
         if "PYSPARK_GATEWAY_PORT" in os.environ:  # under spark-submit
-            from warcmill.jobs.spark_session import register_with_yarn
+            from warcmill.spark.session import register_with_yarn
 
             register_with_yarn()
 

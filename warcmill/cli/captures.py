@@ -6,9 +6,9 @@ import sys
 from typing import Any, Literal
 
 from warcmill.archive.http import head_length
+from warcmill.archive.lookup import Capture
 from warcmill.cli.output import show_json, show_warning, size
 from warcmill.errors import UsageError
-from warcmill.lookup import Capture
 from warcmill.parse.charset import decode
 from warcmill.textfiles import printable
 

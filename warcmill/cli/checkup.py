@@ -60,7 +60,7 @@ def _run(check: Callable[[], Finding]) -> Finding:
 
 
 def _java() -> Finding:
-    from warcmill.jobs.java import find_java
+    from warcmill.spark.java import find_java
 
     java = find_java()
     return Finding("ok", f"{java.version} at {java.program}")
@@ -137,8 +137,8 @@ def _dns(settings: Settings) -> Finding:
 
 def _browser(settings: Settings) -> Finding:
     """It is started only where the settings ask for rendering."""
-    from warcmill.render.browser import Browser
-    from warcmill.render.installation import check_rendering, find_browser
+    from warcmill.fetch.render.chromium.browser import Browser
+    from warcmill.fetch.render.installation import check_rendering, find_browser
 
     if not settings.render.is_on:
         try:
@@ -176,7 +176,7 @@ def _leave_empty(store: Store) -> None:
 
 
 def _spark(settings: Settings) -> Finding:
-    from warcmill.jobs.spark_engine import SparkEngine
+    from warcmill.spark.spark_engine import SparkEngine
 
     started = time.monotonic()
     with SparkEngine(settings, warn=show_warning) as engine:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from warcmill.cli.output import counted, out, show_json, show_warning
-from warcmill.corpus.selection import REASONS
+from warcmill.jobs.export.selection import REASONS
 from warcmill.textfiles import printable
 
 

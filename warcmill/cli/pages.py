@@ -17,7 +17,7 @@ def is_file(source: str) -> bool:
 
 
 def url_of(text: str) -> str:
-    from warcmill.seeds.seed import BadSeed, parse_seed
+    from warcmill.parse.seeds.seed import BadSeed, parse_seed
 
     seed = parse_seed(text)
     if isinstance(seed, BadSeed):

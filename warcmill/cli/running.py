@@ -12,7 +12,7 @@ import typer
 from warcmill.cli.terminal import Terminal
 from warcmill.crawldb.crawl import Crawl
 from warcmill.jobs.driver import Driver
-from warcmill.jobs.spark_engine import SparkEngine
+from warcmill.spark.spark_engine import SparkEngine
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SHOW_CURSOR = "\x1b[?25h"

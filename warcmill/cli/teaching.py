@@ -10,12 +10,12 @@ from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError, WarcmillError
-from warcmill.extract.proposal import propose, siblings
-from warcmill.extract.rules import Rule, url_patterns, with_rule
-from warcmill.extract.rules.naming import free_rule_name
-from warcmill.extract.teaching import Value
-from warcmill.extract.teaching.learning import MAX_EXAMPLES
 from warcmill.fetch.single_page import SinglePage, fetch_pages, html_of, load_page
+from warcmill.items.proposal import propose, siblings
+from warcmill.items.rules import Rule, url_patterns, with_rule
+from warcmill.items.rules.naming import free_rule_name
+from warcmill.items.teach import Value
+from warcmill.items.teach.learning import MAX_EXAMPLES
 from warcmill.reports.items.lessons import ArchivedPages, Html, field_named
 from warcmill.storage import open_store
 from warcmill.urls import host_of

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from warcmill.cli.output import counted, duration, err, show_warning, size
 from warcmill.jobs.watcher import Progress, Watcher
-from warcmill.seeds import BadSeed
+from warcmill.parse.seeds import BadSeed
 
 _RATE_WINDOW = 10.0
 _LOG_PERIOD = 30.0

@@ -11,7 +11,7 @@ from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, TableSpec
 from warcmill.crawldb.segments import TableFile
-from warcmill.crawldb.updates import KeyRange
+from warcmill.crawldb.update.ranges import KeyRange
 from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile, MissingFile
 

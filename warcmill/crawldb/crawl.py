@@ -15,7 +15,7 @@ from warcmill.crawldb.manifest import CrawlDb
 from warcmill.errors import UsageError
 from warcmill.net.proxy import parse_proxy
 from warcmill.net.request import RequestHeaders
-from warcmill.scoring import build_scorer
+from warcmill.parse.scoring import build_scorer
 from warcmill.storage import NotFound, Store, open_store
 from warcmill.storage.damage import MissingFile, reading
 from warcmill.storage.probe import probe

@@ -33,7 +33,8 @@ def _database(_pid: int, memory: int) -> duckdb.DuckDBPyConnection:
 
 @functools.cache
 def sql_file(name: str) -> str:
-    return (resources.files(__package__) / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+    """The text of a query that lies beside the code that runs it, such as `update/merge_links`."""
+    return (resources.files(__package__) / f"{name}.sql").read_text(encoding="utf-8")
 
 
 def query(sql: str, values: Mapping[str, Any] | None = None, /, **tables: pa.Table) -> pa.Table:

@@ -9,30 +9,30 @@ from typing import TYPE_CHECKING
 from warcmill import clock
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.states import Outcome
-from warcmill.fetch.committer import Committer
-from warcmill.fetch.crew import Crew
+from warcmill.fetch.downloader import Network, Visitor
 from warcmill.fetch.eviction import Eviction
 from warcmill.fetch.frontier import Frontier
 from warcmill.fetch.heartbeat import Heartbeat, check_lease
 from warcmill.fetch.holds import Holds
 from warcmill.fetch.host import Host
 from warcmill.fetch.outage import OutageWatch
-from warcmill.fetch.page_reader import Reading, Response
-from warcmill.fetch.parser_process import ParserProcess
-from warcmill.fetch.recorder import Recorder
-from warcmill.fetch.target import Visit
-from warcmill.fetch.visitor import Network, Visitor
+from warcmill.fetch.output.committer import Committer
+from warcmill.fetch.output.recorder import Recorder
+from warcmill.fetch.parsing.page_parser import Reading, Response
+from warcmill.fetch.parsing.parser_process import ParserProcess
+from warcmill.fetch.results import Visit
+from warcmill.fetch.task_group import Crew
 from warcmill.memory import body_memory
 from warcmill.net.client import HttpClient
 from warcmill.net.dns import Resolver
+from warcmill.net.politeness.pacing import TailWatch, Window
+from warcmill.net.politeness.workbench import Workbench
 from warcmill.records import Exchange
-from warcmill.schedule.pacing import TailWatch, Window
-from warcmill.schedule.workbench import Workbench
 from warcmill.storage.lease import Lease, Note
 from warcmill.urls import UrlRules
 
 if TYPE_CHECKING:
-    from warcmill.fetch.rendering.renderer import Renderer
+    from warcmill.fetch.render.renderer import Renderer
 
 OUTAGE_COUNTER = "outage_limit_reached"
 
@@ -89,7 +89,7 @@ class Fetcher:
         network = Network(client, resolver, self._outage)
         visitor = partial(Visitor, settings, rules, network=network, opted_out=lambda: heartbeat.opted_out)
         if settings.render.is_on:
-            from warcmill.fetch.rendering import renderer
+            from warcmill.fetch.render import renderer
 
             self._renderer = own = renderer.Renderer(crawl, rules, crew, heartbeat, self._wake, self._report)
             self._visitor = visitor(frontier, report=own.report, last_word=own.settle)

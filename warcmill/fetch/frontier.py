@@ -8,14 +8,14 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
 from warcmill.config.settings import Settings
-from warcmill.crawldb.fetch_lists import MAX_FOLLOWED
-from warcmill.crawldb.sightings import chain_trap
+from warcmill.crawldb.bloom import BloomFilter, url_hash
+from warcmill.crawldb.generate.fetch_lists import MAX_FOLLOWED
+from warcmill.crawldb.update.sightings import chain_trap
 from warcmill.fetch.host import Host
-from warcmill.fetch.outlinks import Outlinks
+from warcmill.fetch.output.outlinks import Outlinks
+from warcmill.fetch.results import Target
 from warcmill.fetch.spool import Spool
-from warcmill.fetch.target import Target
 from warcmill.records import ON_TOPIC, LinkKind, UrlKind
-from warcmill.schedule.bloom import BloomFilter, url_hash
 from warcmill.urls import UrlRules, host_of
 
 _MAX_RECENT = 100_000

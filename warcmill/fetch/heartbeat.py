@@ -9,7 +9,7 @@ from gevent.event import Event
 
 from warcmill.crawldb import optouts
 from warcmill.errors import StorageError
-from warcmill.fetch.crew import Crew, in_thread
+from warcmill.fetch.task_group import Crew, in_thread
 from warcmill.storage import Store
 from warcmill.storage.lease import Lease, Note
 

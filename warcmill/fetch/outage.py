@@ -22,8 +22,8 @@ from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.parquet import read_batches
 from warcmill.crawldb.schemas import HOSTS
 from warcmill.errors import StorageError
-from warcmill.fetch.crew import in_thread
 from warcmill.fetch.host import Host
+from warcmill.fetch.task_group import in_thread
 from warcmill.net.dns import Resolver
 from warcmill.net.guard import AddressGuard
 from warcmill.records import Exchange, Failure, Truncation

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warcmill.crawldb.bloom import BloomFilter
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import concat, read_batches, read_table, to_rows
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import HOSTS, OUTCOMES, STAGED_LINKS, TableSpec
 from warcmill.crawldb.segments import FetchList, load_receipt
-from warcmill.fetch.checkpoints import Checkpoints
 from warcmill.fetch.frontier import Frontier
 from warcmill.fetch.host import Host
-from warcmill.fetch.outlinks import Place, followed_target
+from warcmill.fetch.output.checkpoints import Checkpoints
+from warcmill.fetch.output.outlinks import Place, followed_target
 from warcmill.fetch.spool import Spool
-from warcmill.schedule.bloom import BloomFilter
 from warcmill.storage import Store
 from warcmill.storage.damage import reading
 from warcmill.urls import UrlRules, host_key, host_of

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
-from warcmill.fetch.found_links import FoundLinks
 from warcmill.fetch.host import Host
-from warcmill.fetch.link_keys import LinkKeys
-from warcmill.fetch.target import location_of
+from warcmill.fetch.parsing.found_links import FoundLinks
+from warcmill.fetch.parsing.link_keys import LinkKeys
+from warcmill.fetch.results import location_of
+from warcmill.parse.robots import RobotsRules
 from warcmill.records import Exchange, LinkKind
-from warcmill.robots import RobotsRules
 from warcmill.urls import host_of, origin_of, target_of
 
 _MAX_REDIRECTS = 5

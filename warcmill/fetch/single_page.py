@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from warcmill.config import url_policy
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
-from warcmill.fetch.guest import Guest
-from warcmill.fetch.page_reader import Response
-from warcmill.fetch.target import location_of, mime_of
+from warcmill.fetch.parsing.page_parser import Response
+from warcmill.fetch.results import location_of, mime_of
+from warcmill.fetch.standalone import Guest
 from warcmill.parse import is_html, sniff_type
 from warcmill.parse.charset import decode
 
 if TYPE_CHECKING:
-    from warcmill.fetch.rendering.guest_browser import GuestBrowser
+    from warcmill.fetch.render.standalone import GuestBrowser
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -52,7 +52,7 @@ def fetch_pages(settings: Settings, urls: list[str], opted_out: frozenset[str] =
     with closing(Guest(settings, opted_out)) as guest, ExitStack() as cleanup:
         browser = None
         if settings.render.is_on:
-            from warcmill.fetch.rendering.guest_browser import GuestBrowser
+            from warcmill.fetch.render.standalone import GuestBrowser
 
             browser = cleanup.enter_context(closing(GuestBrowser(settings, url_policy.url_rules(settings), guest)))
         return [_fetch(guest, browser, settings, url) for url in urls]

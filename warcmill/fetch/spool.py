@@ -11,7 +11,7 @@ from typing import Any
 
 from warcmill.archive import EarlierCapture
 from warcmill.errors import StorageError
-from warcmill.fetch.target import Target
+from warcmill.fetch.results import Target
 from warcmill.records import CaptureLocation
 
 _CHUNK_ROWS = 4

@@ -11,17 +11,17 @@ from warcmill import clock
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.segments import FetchList, Receipt, Segment, load_receipt, receipt_key, table_key
 from warcmill.fetch import resume
-from warcmill.fetch.checkpoints import Checkpoint, Checkpoints
 from warcmill.fetch.clients import client_for
-from warcmill.fetch.committer import Committer
-from warcmill.fetch.crew import Crew
 from warcmill.fetch.eviction import EvictedError, Eviction
 from warcmill.fetch.fetcher import Ending, Fetcher
 from warcmill.fetch.heartbeat import Heartbeat, check_lease
 from warcmill.fetch.holds import Holds
-from warcmill.fetch.parser_process import ParserProcess
-from warcmill.fetch.publish import publish
-from warcmill.fetch.recorder import Recorder
+from warcmill.fetch.output.checkpoints import Checkpoint, Checkpoints
+from warcmill.fetch.output.committer import Committer
+from warcmill.fetch.output.publish import publish
+from warcmill.fetch.output.recorder import Recorder
+from warcmill.fetch.parsing.parser_process import ParserProcess
+from warcmill.fetch.task_group import Crew
 from warcmill.net.dns import Resolver
 from warcmill.storage.damage import MissingFile
 from warcmill.storage.lease import Lease, acquire

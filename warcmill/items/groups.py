@@ -14,7 +14,7 @@ from warcmill.crawldb.parquet import concat, read_batches, write_table
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import TEXT
 from warcmill.crawldb.segments import TableFile
-from warcmill.extract.matching import blocking_keys, link
+from warcmill.items.matching import blocking_keys, link
 from warcmill.items.recipe import short_hash
 from warcmill.items.tables import GROUPS
 from warcmill.storage import Store

@@ -8,20 +8,20 @@ from itertools import islice
 
 import orjson
 
+from warcmill.archive.record import Record
 from warcmill.config.plugins import load_plugin
-from warcmill.corpus.record import Record
-from warcmill.extract.automatic import items_in
-from warcmill.extract.item import Item
-from warcmill.extract.page.layout import Layout
-from warcmill.extract.page.skeleton import tree_skeleton
-from warcmill.extract.page.tree import parse
-from warcmill.extract.rules import apply_rules, combined
-from warcmill.extract.words import word_likeness
+from warcmill.items.extract.automatic import items_in
+from warcmill.items.extract.item import Item
+from warcmill.items.extract.page.layout import Layout
+from warcmill.items.extract.page.skeleton import tree_skeleton
+from warcmill.items.extract.page.tree import parse
+from warcmill.items.extract.words import word_likeness
 from warcmill.items.identity import Shown, name_of, plain_name
 from warcmill.items.page_text import Line, PageText, packed, page_text, split_prices
 from warcmill.items.recipe import Extractor, Recipe
+from warcmill.items.rules import apply_rules, combined
 from warcmill.items.tables import Role
-from warcmill.robots import page_directives
+from warcmill.parse.robots import page_directives
 from warcmill.urls import resolve
 
 MAX_ITEMS = 10_000

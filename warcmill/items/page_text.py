@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from warcmill.dedup.fingerprint import content_fingerprint
-from warcmill.extract.page.layout import Layout
-from warcmill.extract.page.names import is_advert
-from warcmill.extract.page.tree import Element
-from warcmill.extract.values.prices import Price, find_prices
+from warcmill.items.extract.page.layout import Layout
+from warcmill.items.extract.page.names import is_advert
+from warcmill.items.extract.page.tree import Element
+from warcmill.items.extract.values.prices import Price, find_prices
+from warcmill.parse.signatures.fingerprint import content_fingerprint
 from warcmill.urls import host_of, registered_domain, resolve
 
 _MAX_CHARACTERS = 200_000

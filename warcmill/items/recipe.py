@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from warcmill import __version__
 from warcmill.config.plugins import load_plugin
-from warcmill.crawldb import extraction_rules
-from warcmill.extract.rules import Rule
+from warcmill.items import saved_rules
+from warcmill.items.rules import Rule
 
 if TYPE_CHECKING:
-    from warcmill.corpus.record import Record
+    from warcmill.archive.record import Record
     from warcmill.crawldb.crawl import Crawl
 
 
@@ -32,9 +32,7 @@ class Recipe:
     @classmethod
     def of(cls, crawl: "Crawl") -> "Recipe":
         settings = crawl.settings
-        return cls(
-            extraction_rules.saved(crawl.store), settings.extract.plugins, settings.extract.automatic, settings.agent
-        )
+        return cls(saved_rules.saved(crawl.store), settings.extract.plugins, settings.extract.automatic, settings.agent)
 
     def rules_hash(self) -> str:
         return short_hash(self)

@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from warcmill.corpus.reading import PLACE_COLUMNS
-from warcmill.corpus.record import Record
+from warcmill.archive.bulk_reader import PLACE_COLUMNS
+from warcmill.archive.record import Record
 from warcmill.crawldb.states import Outcome
-from warcmill.extract.values.prices import read_price
+from warcmill.items.extract.values.prices import read_price
 from warcmill.items.identity import site_of
 from warcmill.items.page import Page
 from warcmill.items.recipe import short_hash

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from warcmill.corpus.reading import PLACE_COLUMNS, read_places
-from warcmill.corpus.record import Record
+from warcmill.archive.bulk_reader import PLACE_COLUMNS, read_places
+from warcmill.archive.record import Record
 from warcmill.crawldb.crawl import read_json, write_json
 from warcmill.crawldb.parquet import read_table, to_rows
 from warcmill.crawldb.segments import TableFile
@@ -23,9 +23,9 @@ from warcmill.items.rows import Row, flaw_of, is_telling, item_rows, visit_row
 from warcmill.items.stand_ins import notice_on
 from warcmill.items.state import FOLDER
 from warcmill.items.tables import TABLES
-from warcmill.parse.worker import Worker
 from warcmill.records import CaptureLocation
 from warcmill.storage import NotFound, Store
+from warcmill.worker import Worker
 
 _FEWEST_ROWS, _MOST_ROWS = 128, 16_384  # of one task
 _GROUP_BYTES = 16 << 20

@@ -9,8 +9,8 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.pins import Pin
 from warcmill.crawldb.stage_reports import save_report
-from warcmill.jobs.engine import Engine
 from warcmill.jobs.watcher import Watcher
+from warcmill.spark.engine import Engine
 
 Report = dict[str, Any]
 

@@ -51,8 +51,8 @@ def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, dea
 def check_browser(settings: Settings) -> None:
     """Not among the settings' checks, since only a fetch needs a browser. A process tries one only once."""
     if settings.render.is_on:
-        from warcmill.render.browser import try_browser
-        from warcmill.render.installation import check_rendering
+        from warcmill.fetch.render.chromium.browser import try_browser
+        from warcmill.fetch.render.installation import check_rendering
 
         check_rendering(settings.render)
         try_browser(settings)

@@ -8,21 +8,21 @@ from functools import partial
 
 from warcmill.config.url_policy import key_rules
 from warcmill.crawldb import optouts
-from warcmill.crawldb.allotment import Tally, allot, share_out
 from warcmill.crawldb.buckets import Bucket, spans
-from warcmill.crawldb.candidates import Candidates, as_next_due
-from warcmill.crawldb.fetch_lists import write_lists
+from warcmill.crawldb.generate.allotment import Tally, allot, share_out
+from warcmill.crawldb.generate.candidates import Candidates, as_next_due
+from warcmill.crawldb.generate.fetch_lists import write_lists
+from warcmill.crawldb.generate.ring import assign_partitions
+from warcmill.crawldb.generate.shortlist import Following, Shortlist, choose, deal
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.pins import Pin, pinned
 from warcmill.crawldb.segments import FetchList, Segment
-from warcmill.crawldb.shortlist import Following, Shortlist, choose, deal
 from warcmill.crawldb.times import iso_time
 from warcmill.errors import WarcmillError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.outages import DnsOutage
 from warcmill.net.dns import NameServerDown
-from warcmill.schedule.ring import assign_partitions
 
 # More than a task manages, so that an unset `generate.max_urls` only stops lists that could never be fetched.
 _MOST_PAGES_A_SECOND = 1000

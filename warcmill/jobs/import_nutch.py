@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from warcmill.crawldb import importing
-from warcmill.crawldb.importing import Chunk, DumpFile
-from warcmill.crawldb.merges import WHOLE_ROWS
+from warcmill.crawldb.inject import nutch
+from warcmill.crawldb.inject.nutch import Chunk, DumpFile
 from warcmill.crawldb.pins import pinned
+from warcmill.crawldb.update.merges import WHOLE_ROWS
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.table_updates import add_urls
-from warcmill.seeds.java_dates import zone_named
+from warcmill.parse.seeds.java_dates import zone_named
 from warcmill.storage.inputs import files_at
 
 
@@ -22,7 +22,7 @@ def import_nutch(driver: Driver, locations: Sequence[str], timezone: str | None 
     zone = zone_named(timezone) if timezone else None
     dumps = [dump for location in locations for dump in _dumps_at(location, crawl.settings.s3.endpoint)]
     with pinned(crawl.store) as pin:
-        prepare = partial(importing.prepare, crawl, zone, int(time.time() * 1000))
+        prepare = partial(nutch.prepare, crawl, zone, int(time.time() * 1000))
         results = driver.engine.map("parse the dump", prepare, _staged(driver, pin.folder, dumps))
         for result in results:
             for record in result.bad:
@@ -41,7 +41,7 @@ def import_nutch(driver: Driver, locations: Sequence[str], timezone: str | None 
 
 def _staged(driver: Driver, folder: str, dumps: Sequence[DumpFile]) -> list[Chunk]:
     """Tasks read the files on S3. Those on a disk may be on this machine alone."""
-    stage = partial(importing.stage, driver.crawl.store, folder)
+    stage = partial(nutch.stage, driver.crawl.store, folder)
     local = [(number, dump) for number, dump in enumerate(dumps) if dump.store.local_path(dump.key)]
     remote = [(number, dump) for number, dump in enumerate(dumps) if not dump.store.local_path(dump.key)]
     staged = [*map(stage, local), *driver.engine.map("read the dump", stage, remote)]

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 
-from warcmill.crawldb import seeding
+from warcmill.crawldb.inject import seeds as seeding
+from warcmill.crawldb.inject.seed_sources import seeds_from
 from warcmill.crawldb.parquet import pack
 from warcmill.crawldb.pins import pinned
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.seed_sources import seeds_from
 from warcmill.jobs.table_updates import add_urls
-from warcmill.seeds import BadSeed, Seed
+from warcmill.parse.seeds import BadSeed, Seed
 
 _CHUNK = 200_000
 

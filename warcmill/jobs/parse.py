@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from warcmill.crawldb.segments import Segment, load_receipts, total_counters, unparsed
-from warcmill.fetch.parse_task import parse_list
+from warcmill.fetch.parsing.task import parse_list
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.paths_files import write_paths_files
 from warcmill.jobs.waiting import waiting_for

@@ -6,9 +6,9 @@ from functools import partial
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.schemas import HOSTS, URLS, TableSpec
-from warcmill.crawldb.updates import revise
+from warcmill.crawldb.update.ranges import revise
 from warcmill.jobs.driver import Driver
-from warcmill.schedule.backoff import SHORT_STRIKES
+from warcmill.net.politeness.backoff import SHORT_STRIKES
 
 _ALL_URLS = "SELECT * REPLACE (least(next_fetch, $now) AS next_fetch) FROM rows"
 _FAILED_URLS = "SELECT * REPLACE (if(retries > 0, least(next_fetch, $now), next_fetch) AS next_fetch) FROM rows"

@@ -6,9 +6,9 @@ from functools import partial
 
 from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.manifest import Manifest
-from warcmill.crawldb.merges import WHOLE_ROWS
 from warcmill.crawldb.pins import pinned
-from warcmill.crawldb.refiltering import refilter_bucket
+from warcmill.crawldb.update.merges import WHOLE_ROWS
+from warcmill.crawldb.update.refilter import refilter_bucket
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.table_updates import update_tables

@@ -10,7 +10,7 @@ from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import TableSpec
 from warcmill.crawldb.segments import SEGMENTS, TableFile, load_receipts
-from warcmill.jobs.dataflow import Source
+from warcmill.spark.dataflow import Source
 from warcmill.storage import Store
 
 

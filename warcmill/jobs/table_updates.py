@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.buckets import Bucket, Key
 from warcmill.crawldb.manifest import Manifest
-from warcmill.crawldb.merges import CHANGES, MergeRule
 from warcmill.crawldb.pins import Pin
 from warcmill.crawldb.segments import TableFile
-from warcmill.crawldb.updates import KeyRange, TableUpdate
+from warcmill.crawldb.update.merges import CHANGES, MergeRule
+from warcmill.crawldb.update.ranges import KeyRange, TableUpdate
 from warcmill.jobs.driver import Driver, Report
 
 Tables = dict[str, list[Bucket]]

@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
-from warcmill.seeds import BadSeed
+from warcmill.parse.seeds import BadSeed
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import webencodings
 
-from warcmill.parse.tags import ATTRIBUTE
+from warcmill.parse.html.tags import ATTRIBUTE
 
 # Browsers prescan 1,024 bytes but start again when the parser meets a later declaration.
 _PRESCAN_BYTES, _LATE_BYTES = 1024, 1 << 16

@@ -9,18 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.config.url_policy import normaliser
-from warcmill.crawldb.candidates import Candidates
 from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.generate.candidates import Candidates
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import URLS
 from warcmill.crawldb.segments import Segment, next_stage
 from warcmill.errors import UsageError
+from warcmill.parse.seeds.seed import BadSeed, parse_seed
 from warcmill.reports import obstacles, standing
 from warcmill.reports.lookup import Lookup, Row, first_row
 from warcmill.reports.obstacles import Obstacle
 from warcmill.reports.tables import connect, explaining_damage, plain, rows
-from warcmill.seeds.seed import BadSeed, parse_seed
 from warcmill.storage import NotFound, Store
 from warcmill.urls import host_key, host_of, registered_domain, resolve
 

@@ -7,9 +7,9 @@ from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.net.guard import AddressGuard
+from warcmill.parse.robots import parse_robots
 from warcmill.reports.lookup import Row
 from warcmill.reports.tables import plain
-from warcmill.robots import parse_robots
 from warcmill.urls import host_key, host_of, is_address, origin_of, registered_domain, target_of
 
 _HOLDS = {

@@ -8,7 +8,7 @@ import pyarrow as pa
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.schemas import TableSpec
 from warcmill.crawldb.segments import Segment
-from warcmill.fetch.checkpoints import Checkpoints
+from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.storage import NotFound, Store
 
 

@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
-from warcmill.crawldb.bounds import bound_values, with_bounds
 from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.generate.bounds import bound_values, with_bounds
 from warcmill.crawldb.schemas import TEXT
 from warcmill.net.guard import AddressGuard
+from warcmill.net.politeness.backoff import PATIENCE
 from warcmill.reports.tables import plain, rows
-from warcmill.schedule.backoff import PATIENCE
 
 # Each URL has the first of these that holds for it.
 STANDINGS = {

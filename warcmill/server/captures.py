@@ -1,11 +1,11 @@
 """A URL's captures: those in the index, or until the index has any, the last one that the CrawlDB knows of."""
 
+from warcmill.archive.index.cdxj import IndexEntry
+from warcmill.archive.index.surt import surt_key
+from warcmill.archive.lookup import Archive, Query
+from warcmill.archive.lookup.times import timestamp_of
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.manifest import CrawlDb
-from warcmill.index.cdxj import IndexEntry
-from warcmill.index.surt import surt_key
-from warcmill.lookup import Archive, Query
-from warcmill.lookup.times import timestamp_of
 from warcmill.reports.lookup import Lookup, first_row
 from warcmill.server.served import Served
 

@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from warcmill.archive.index.cdxj import FIELDS, IndexEntry
+from warcmill.archive.lookup import Archive, Query
 from warcmill.errors import UsageError
-from warcmill.index.cdxj import FIELDS, IndexEntry
-from warcmill.lookup import Archive, Query
-from warcmill.server.addresses import REPLAY
 from warcmill.server.downloads import streamed
+from warcmill.server.replay_urls import REPLAY
 from warcmill.server.served import origin, required, served, whole_number
 
 _NAMES = ("urlkey", "timestamp", *FIELDS)

@@ -6,9 +6,9 @@ from warcmill.crawldb import optouts, pausing
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.inject import inject_seeds
-from warcmill.jobs.inline_engine import InlineEngine
-from warcmill.seeds import BadSeed, Seed, parse_seed
+from warcmill.parse.seeds import BadSeed, Seed, parse_seed
 from warcmill.server.served import Served
+from warcmill.spark.inline_engine import InlineEngine
 from warcmill.urls import parse_host
 
 MOST_LINES = 1000

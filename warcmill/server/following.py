@@ -7,15 +7,15 @@ import pyarrow.compute as pc
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
-from warcmill.extract.rules.dom import Dom
-from warcmill.extract.teaching.following import shapes_in, with_links, without_links
+from warcmill.items.rules.dom import Dom
+from warcmill.items.teach.following import shapes_in, with_links, without_links
 from warcmill.jobs.driver import Driver
-from warcmill.jobs.inline_engine import InlineEngine
 from warcmill.jobs.refilter import refilter
 from warcmill.reports.explain import explain
 from warcmill.reports.items.lessons import Html
 from warcmill.reports.lookup import Lookup
 from warcmill.server.served import Served
+from warcmill.spark.inline_engine import InlineEngine
 from warcmill.urls import UrlRules, host_of, origin_of, resolve
 
 _MOST_REFILTERED = 500_000  # URLs. More are a job for Spark.

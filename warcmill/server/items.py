@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from warcmill.corpus import choices
 from warcmill.crawldb.crawl import Crawl
+from warcmill.jobs.export import choices
 from warcmill.reports.items.backlog import backlog
 from warcmill.reports.items.changes import COLUMNS, as_rows, changes
 from warcmill.reports.items.chosen import ItemFilter, choosing, fields_of

@@ -9,12 +9,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from warcmill.archive.index.cdxj import IndexEntry
+from warcmill.archive.lookup import Archive
+from warcmill.archive.lookup.query import absolute_url
 from warcmill.errors import UsageError
-from warcmill.index.cdxj import IndexEntry
-from warcmill.lookup import Archive
-from warcmill.lookup.query import absolute_url
 from warcmill.server import captures, replay
-from warcmill.server.addresses import REPLAY, replay_path
+from warcmill.server.replay_urls import REPLAY, replay_path
 from warcmill.server.served import origin, served
 from warcmill.urls import resolve_location
 

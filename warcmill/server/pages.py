@@ -7,10 +7,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from warcmill.archive.index.cdxj import IndexEntry
+from warcmill.archive.lookup import Archive
 from warcmill.crawldb import optouts
 from warcmill.errors import UsageError
-from warcmill.index.cdxj import IndexEntry
-from warcmill.lookup import Archive
 from warcmill.parse import ParsedPage, is_html, parse_html, sniff_type
 from warcmill.parse.charset import decode
 from warcmill.reports import audit

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from warcmill.errors import UsageError
-from warcmill.parse.worker import Worker
+from warcmill.worker import Worker
 
 _SECONDS = 5.0  # of CPU
 _MOST_WAITING = 3

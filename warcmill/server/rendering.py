@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse
 
 from warcmill.reports.items.cells import readable
 from warcmill.reports.standing import STANDINGS
-from warcmill.server.addresses import replay_path
+from warcmill.server.replay_urls import replay_path
 from warcmill.server.served import origin, served
 from warcmill.urls import host_of
 

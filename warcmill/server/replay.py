@@ -6,10 +6,10 @@ import re
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from warcmill.lookup import Capture
+from warcmill.archive.lookup import Capture
 from warcmill.parse import is_html, sniff_type
 from warcmill.parse.charset import decode
-from warcmill.server.addresses import REPLAY
+from warcmill.server.replay_urls import REPLAY
 from warcmill.server.rewriting import Rewriter
 
 _HEADER_VALUE = re.compile(r"[\w.+-]+/[\w.+-]+(?:; ?charset=\"?[\w.:-]+\"?)?", re.ASCII | re.IGNORECASE)

@@ -12,9 +12,9 @@ import tinycss2
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from tinycss2.serializer import serialize_string_value
 
-from warcmill.parse.flatten import flatten
-from warcmill.parse.hazards import is_hazardous
-from warcmill.server.addresses import REPLAY, into_archive
+from warcmill.parse.html.flatten import flatten
+from warcmill.parse.html.hazards import is_hazardous
+from warcmill.server.replay_urls import REPLAY, into_archive
 from warcmill.urls import resolve
 
 _LINKS = ("href", "xlink:href")

@@ -8,14 +8,14 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from warcmill.crawldb import extraction_rules
+from warcmill.archive.lookup.query import absolute_url
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
-from warcmill.extract.rules import Rule
-from warcmill.extract.rules.applying import located_items
-from warcmill.extract.rules.dom import Dom
-from warcmill.extract.teaching import Example, Value, learn
-from warcmill.lookup.query import absolute_url
+from warcmill.items import saved_rules
+from warcmill.items.rules import Rule
+from warcmill.items.rules.applying import located_items
+from warcmill.items.rules.dom import Dom
+from warcmill.items.teach import Example, Value, learn
 from warcmill.reports.items.lessons import KNOWN_FIELDS, ArchivedPages, Html, field_named, trial
 from warcmill.server import captures, following, replay
 from warcmill.server.control import Document
@@ -61,7 +61,7 @@ def save(site: Served, lesson: Document) -> Document:
     if "links" in lesson:
         return following.save(site, page, _pointed_links(page, lesson))
     rule = _learnt(crawl, page, lesson)
-    return {"rule": rule.name, "saved": site.store.url(extraction_rules.keep(site.store, rule))}
+    return {"rule": rule.name, "saved": site.store.url(saved_rules.keep(site.store, rule))}
 
 
 def _preview(crawl: Crawl, page: Html, lesson: Document) -> Document:
@@ -89,7 +89,7 @@ def _learnt(crawl: Crawl, page: Html, lesson: Document) -> Rule:
     if not isinstance(values, list) or not all(map(_is_value, values)) or not isinstance(listing, bool | None):
         raise UsageError('Give the values as in {"values": [{"field": "price", "text": "19.99"}]}.')
     given = [Value(field_named(each["field"]), each.get("text", ""), element=each.get("element")) for each in values]
-    return learn([Example(*page, given)], extraction_rules.saved(crawl.store), listing=listing)
+    return learn([Example(*page, given)], saved_rules.saved(crawl.store), listing=listing)
 
 
 def _is_value(value: Any) -> bool:

@@ -33,7 +33,7 @@ def changes(
 
     from warcmill.cli.extracting import catch_up
     from warcmill.cli.output import show_json
-    from warcmill.corpus import choices
+    from warcmill.jobs.export import choices
     from warcmill.reports.items.changes import COLUMNS, as_rows, changes
     from warcmill.reports.items.export import changes_file
     from warcmill.reports.items.sheets import sheet_lines

@@ -14,8 +14,8 @@ from warcmill.errors import UsageError
 if TYPE_CHECKING:
     from warcmill.cli.terminal import Terminal
     from warcmill.config.settings import Settings
-    from warcmill.corpus.selection import Selection
-    from warcmill.jobs.spark_engine import SparkEngine
+    from warcmill.jobs.export.selection import Selection
+    from warcmill.spark.spark_engine import SparkEngine
     from warcmill.storage import Store
 
 
@@ -67,11 +67,10 @@ def export(
 ) -> None:
     """Write the pages' text as a corpus with a data card, or their items as one file."""
     from warcmill.cli.corpus_summary import show_export
-    from warcmill.corpus import choices
-    from warcmill.corpus.output import Output
-    from warcmill.corpus.selection import Selection
     from warcmill.jobs.driver import Driver
-    from warcmill.jobs.export import export
+    from warcmill.jobs.export import choices, export
+    from warcmill.jobs.export.selection import Selection
+    from warcmill.jobs.output import Output
     from warcmill.storage import open_store
 
     selection = Selection(
@@ -115,7 +114,7 @@ def _export_items(
     from warcmill.cli.extracting import catch_up
     from warcmill.cli.layout import say
     from warcmill.cli.output import counted, show_json
-    from warcmill.corpus.selection import RESPECTED, Selection
+    from warcmill.jobs.export.selection import RESPECTED, Selection
     from warcmill.reports.items.chosen import ItemFilter
     from warcmill.reports.items.export import export_items, items_file
 
@@ -166,9 +165,9 @@ def run(
     """Run your own function on Spark, over the records of a crawl or of any WARC, WAT or WET files."""
     from warcmill.cli.corpus_summary import show_run
     from warcmill.config import sources
-    from warcmill.corpus.output import Output
-    from warcmill.corpus.user_code import JobFile
-    from warcmill.jobs.user_job import Input, run_job
+    from warcmill.jobs.output import Output
+    from warcmill.jobs.run import Input, run_job
+    from warcmill.jobs.run.user_code import JobFile
     from warcmill.storage import open_store
 
     options = _with_master(options, master)
@@ -194,7 +193,7 @@ def _with_master(options: Options, master: str | None) -> Options:
 def _spark(settings: "Settings", output: "Store", stage: str) -> Iterator[tuple["SparkEngine", "Terminal"]]:
     """Unlike a stage of the crawl, these save no settings, and Ctrl-C ends them at once."""
     from warcmill.cli.terminal import Terminal
-    from warcmill.jobs.spark_engine import SparkEngine
+    from warcmill.spark.spark_engine import SparkEngine
 
     terminal = Terminal()
     with SparkEngine(settings, output, terminal.warning) as engine, terminal:

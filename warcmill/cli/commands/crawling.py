@@ -45,7 +45,7 @@ def run_crawl(
 ) -> None:
     from warcmill.cli.running import driving, exit_if_stopped
     from warcmill.cli.summary import show_summary
-    from warcmill.jobs.loop import crawl_loop
+    from warcmill.jobs.crawl import crawl_loop
 
     with driving(opened, save=False, warm_up=True) as driver:
         report = crawl_loop(driver, seeds, recrawl=recrawl, retry_failed=retry_failed)

@@ -18,9 +18,9 @@ def demo(
 ) -> None:
     """Start a small web on this machine and crawl it."""
     from warcmill.cli.commands.crawling import run_crawl
+    from warcmill.cli.demo import DEMO_SEED_HOSTS, LoopbackWeb, Politeness, demo_sites, politeness
     from warcmill.cli.output import err, out
     from warcmill.crawldb.crawl import Crawl
-    from warcmill.demo import DEMO_SEED_HOSTS, LoopbackWeb, Politeness, demo_sites, politeness
 
     names = (Path("warcmill-demo" + (f"-{number}" if number > 1 else "")) for number in count(1))
     folder = folder or next(name for name in names if not name.exists())

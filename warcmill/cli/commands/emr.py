@@ -41,11 +41,11 @@ def launch(
     """Stage the code, seeds and settings in DIR, and start a cluster that crawls and then ends."""
     from warcmill.cli.output import err, out, show_json, show_warning
     from warcmill.config import sources
-    from warcmill.emr.clusters import Emr
-    from warcmill.emr.fleets import Fleets
-    from warcmill.emr.request import Cluster, build_request, check_release, idle_seconds, spark_properties
-    from warcmill.emr.staging import Staging
-    from warcmill.jobs.spark_memory import Container
+    from warcmill.spark.containers import Container
+    from warcmill.spark.emr.clusters import Emr
+    from warcmill.spark.emr.fleets import Fleets
+    from warcmill.spark.emr.request import Cluster, build_request, check_release, idle_seconds, spark_properties
+    from warcmill.spark.emr.staging import Staging
     from warcmill.storage import open_store
 
     check_release(release, show_warning)
@@ -89,7 +89,7 @@ def status(
 ) -> None:
     """Show a cluster's state, machines and steps."""
     from warcmill.cli.output import out, show_json
-    from warcmill.emr.clusters import Emr
+    from warcmill.spark.emr.clusters import Emr
 
     emr = Emr(region)
     found = [emr.status(cluster)] if cluster else emr.active()
@@ -115,8 +115,8 @@ def logs(
 ) -> None:
     """Show the end of the crawl's output or, if it has not begun, of the bootstrap script's."""
     from warcmill.cli.output import out, show_json
-    from warcmill.emr.clusters import Emr
-    from warcmill.emr.logs import log_tails
+    from warcmill.spark.emr.clusters import Emr
+    from warcmill.spark.emr.logs import log_tails
     from warcmill.storage import open_store
     from warcmill.textfiles import printable
 
@@ -135,7 +135,7 @@ def logs(
 def terminate(cluster: ClusterId, region: Region = None, as_json: Json = False) -> None:
     """End a cluster now. Launching again resumes the crawl."""
     from warcmill.cli.output import out, show_json
-    from warcmill.emr.clusters import Emr
+    from warcmill.spark.emr.clusters import Emr
 
     Emr(region).terminate(cluster)
     if as_json:

@@ -20,9 +20,9 @@ def extract(
     """Find the items in every capture that has not been read with the present rules."""
     from warcmill.cli.output import show_json
     from warcmill.cli.running import driving
-    from warcmill.crawldb import extraction_rules
-    from warcmill.extract.rules import parse_rules
+    from warcmill.items import saved_rules
     from warcmill.items.recipe import Recipe
+    from warcmill.items.rules import parse_rules
     from warcmill.jobs.extract import extract
     from warcmill.textfiles import read_text_file
 
@@ -35,7 +35,7 @@ def extract(
                 f"{path} has no [[rule]]. To drop saved rules, delete their file in the crawl's extraction-rules/."
             )
     for path, text in texts.items():
-        extraction_rules.save(crawl.store, path.name, text)
+        saved_rules.save(crawl.store, path.name, text)
     Recipe.of(crawl).code_hash()
     with driving(crawl) as driver:
         report = extract(driver)

@@ -38,9 +38,9 @@ def get(
     record: Annotated[bool, typer.Option("--record", help="Print the whole WARC record instead.")] = False,
 ) -> None:
     """Print the body of an archived capture. A revisit gives the capture that it refers to."""
+    from warcmill.archive.lookup import Archive
+    from warcmill.archive.lookup.query import absolute_url
     from warcmill.cli.captures import show_capture
-    from warcmill.lookup import Archive
-    from warcmill.lookup.query import absolute_url
     from warcmill.urls import Normaliser
 
     if headers + record + options.as_json > 1:

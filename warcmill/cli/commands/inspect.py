@@ -11,7 +11,7 @@ from warcmill.cli.pages import NO_URL, is_file, url_of
 from warcmill.errors import UsageError
 
 if TYPE_CHECKING:
-    from warcmill.extract.rules import Rule
+    from warcmill.items.rules import Rule
 
 _LINES_SHOWN = 25
 
@@ -32,16 +32,17 @@ def inspect(
     """Show one page's title, charset, language, links and text, with no crawl."""
     from warcmill.cli.output import show_json, show_warning
     from warcmill.config import sources
-    from warcmill.crawldb import extraction_rules, optouts
-    from warcmill.extract.rules import parse_rules
-    from warcmill.fetch.inspection import describe
+    from warcmill.crawldb import optouts
     from warcmill.fetch.single_page import fetch_pages, html_of, load_page
+    from warcmill.items import saved_rules
+    from warcmill.items.rules import parse_rules
+    from warcmill.reports.inspect import describe
     from warcmill.textfiles import read_text_file
 
     crawl = replace(options, folder=location).open() if location else None
     settings = crawl.settings if crawl else sources.build(options.choices())
     rules = parse_rules(read_text_file(file, "extraction rules file"), str(file)) if file else []
-    rules += extraction_rules.saved(crawl.store) if crawl and not file else []
+    rules += saved_rules.saved(crawl.store) if crawl and not file else []
     if is_file(source) and options.flags.get("render"):
         raise UsageError("--render needs the page's scripts, which a saved file lacks. Give the page's URL.")
     if is_file(source):
@@ -65,7 +66,7 @@ def inspect(
 
 def _add_rule_items(report: dict[str, Any], rules: "list[Rule]", html: str) -> None:
     from warcmill.cli.output import show_warning
-    from warcmill.extract.rules import apply_rules, combined
+    from warcmill.items.rules import apply_rules, combined
 
     applied = apply_rules(rules, html, report["url"])
     report["items"] = combined(applied.items, report["items"])

@@ -35,17 +35,17 @@ def teach(
     from warcmill.cli.output import show_json, show_warning
     from warcmill.cli.teaching_summary import show_rules, show_trial
     from warcmill.config import sources
-    from warcmill.crawldb import extraction_rules
     from warcmill.crawldb.crawl import SETTINGS
-    from warcmill.extract.rules import parse_rules
-    from warcmill.extract.teaching import Example, learn, misread
+    from warcmill.items import saved_rules
+    from warcmill.items.rules import parse_rules
+    from warcmill.items.teach import Example, learn, misread
     from warcmill.reports.items.lessons import ArchivedPages, trial
     from warcmill.textfiles import read_text_file
 
     lessons = teaching.split_words(words)
     crawl = replace(options, folder=location).open(create=True) if location else None
     text = read_text_file(file, "extraction rules file") if file and file.exists() else ""
-    known = extraction_rules.saved(crawl.store) if crawl and not file else parse_rules(text, str(file))
+    known = saved_rules.saved(crawl.store) if crawl and not file else parse_rules(text, str(file))
     settings = crawl.settings if crawl else sources.build(options.choices())
     pages = teaching.read_pages([source for source, _ in lessons], origins or [], settings, crawl)
     examples = [Example(*page, values) for page, (_, values) in zip(pages, lessons, strict=True)]
@@ -61,7 +61,7 @@ def teach(
         teaching.add_to_file(file, text, rules)
         report["saved"] = [str(file)]
     else:
-        report["saved"] = [crawl.store.url(extraction_rules.keep(crawl.store, rule)) for rule in rules] if crawl else []
+        report["saved"] = [crawl.store.url(saved_rules.keep(crawl.store, rule)) for rule in rules] if crawl else []
         if crawl and not crawl.store.exists(SETTINGS):
             report["warnings"].append(f"There is no crawl in {crawl.store.location} yet. The rule waits there for one.")
     for warning in report["warnings"]:

@@ -32,7 +32,7 @@ def train(
     a file, or folders of them.
     """
     from warcmill.cli.output import out, show_json, show_warning
-    from warcmill.scoring import training
+    from warcmill.parse.scoring import training
 
     on, off = map(_files, _split(arguments or []))
     _check_replaceable(model)
@@ -100,7 +100,7 @@ def _read(files: list[Path]) -> Iterator[set[str]]:
 
 def _words_in(path: Path) -> set[str]:
     from warcmill.parse import is_html, parse_html, sniff_type
-    from warcmill.scoring.classifier import page_words
+    from warcmill.parse.scoring.classifier import page_words
     from warcmill.textfiles import decode_text
 
     try:
@@ -117,7 +117,7 @@ def _words_in(path: Path) -> set[str]:
 
 def _check_replaceable(model: Path) -> None:
     """A slip such as `--out pages/*` must not cost a page."""
-    from warcmill.scoring.classifier import Classifier
+    from warcmill.parse.scoring.classifier import Classifier
     from warcmill.textfiles import read_text_file
 
     if os.path.exists(model) and not (os.path.isfile(model) and os.path.getsize(model) == 0):

@@ -14,9 +14,9 @@ from pathlib import Path
 from warcmill.cli.options import Options
 from warcmill.cli.submit.relay import Relay
 from warcmill.config.settings import Settings
+from warcmill.crawldb.inject.seed_sources import seeds_from
 from warcmill.errors import UsageError
-from warcmill.jobs import shipping
-from warcmill.jobs.seed_sources import seeds_from
+from warcmill.spark import shipping
 from warcmill.textfiles import SENT_FILES
 
 _HOME = "warcmill-stage"  # in the driver's working folder

@@ -16,8 +16,8 @@ from warcmill.cli.submit.bundle import write_bundle
 from warcmill.cli.submit.command import SparkSubmit
 from warcmill.cli.submit.relay import PERIOD, Relay
 from warcmill.errors import StorageError, UsageError, WarcmillError
-from warcmill.jobs.spark_memory import has_containers
-from warcmill.jobs.spark_scratch import Scratch
+from warcmill.spark.containers import has_containers
+from warcmill.spark.scratch import Scratch
 
 _INTERRUPTED = 130
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from warcmill.jobs.spark_home import default_properties
+from warcmill.spark.home import default_properties
 
 _PROPERTY_OF = {"--master": "spark.master", "--deploy-mode": "spark.submit.deployMode"}
 _ENVIRONMENT = {"MASTER": "spark.master", "DEPLOY_MODE": "spark.submit.deployMode"}

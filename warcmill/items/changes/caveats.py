@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from warcmill.extract.page.skeleton import is_redesign, skeleton_likeness
 from warcmill.items.changes.findings import Caveat
 from warcmill.items.changes.history import History, Pair
 from warcmill.items.changes.unpriced import has_sold_out
+from warcmill.items.extract.page.skeleton import is_redesign, skeleton_likeness
 from warcmill.items.page import Page
 from warcmill.items.tables import Role
 

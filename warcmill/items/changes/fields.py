@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from warcmill.extract.values.prices import read_price
+from warcmill.items.extract.values.prices import read_price
 from warcmill.items.identity import Shown
 
 # These tick by themselves, or say only where the item stands.

@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from warcmill.extract.words import word_likeness
 from warcmill.items.changes.fields import comparable, differences
 from warcmill.items.changes.findings import Change, Kind
 from warcmill.items.changes.history import Pair
 from warcmill.items.changes.unpriced import take_unpriced
+from warcmill.items.extract.words import word_likeness
 from warcmill.items.identity import Shown
 from warcmill.items.page import Page
 from warcmill.items.tables import Role

@@ -5,8 +5,8 @@ The crawl's fingerprint knows the first two. It may overlook a word, at the cost
 
 import re
 
-from warcmill.dedup.fingerprint import content_fingerprint
-from warcmill.extract.values.hours_lines import has_time_range
+from warcmill.items.extract.values.hours_lines import has_time_range
+from warcmill.parse.signatures.fingerprint import content_fingerprint
 
 TICKING = content_fingerprint("\n")
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from warcmill.extract.values.availability import OUT_OF_STOCK, read_notice
 from warcmill.items.changes.history import Pair
+from warcmill.items.extract.values.availability import OUT_OF_STOCK, read_notice
 from warcmill.items.identity import Shown
 from warcmill.items.page import Page
 from warcmill.items.page_text import heading_of, split_prices, unpacked

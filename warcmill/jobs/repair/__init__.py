@@ -11,18 +11,18 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
+from warcmill.archive.index.layout import COLLECTIONS
 from warcmill.archive.layout import archive_segment
 from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.checks import bucket_ranges
 from warcmill.crawldb.history import meant_for_version
 from warcmill.crawldb.manifest import Manifest
-from warcmill.crawldb.merges import WHOLE_ROWS
 from warcmill.crawldb.pins import LOOP_LEASE, Pin, pinned
 from warcmill.crawldb.schemas import SCOPE, URLS
 from warcmill.crawldb.segments import SEGMENTS, next_stage
 from warcmill.crawldb.stage_reports import forget_report
+from warcmill.crawldb.update.merges import WHOLE_ROWS
 from warcmill.errors import UsageError, WarcmillError
-from warcmill.index.layout import COLLECTIONS
 from warcmill.items.state import FOLDER as ITEMS
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.index import index

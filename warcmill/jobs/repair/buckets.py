@@ -8,18 +8,18 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from warcmill.crawldb import sightings
 from warcmill.crawldb.buckets import Bucket, between
 from warcmill.crawldb.checks import bucket_ranges, read_bucket
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.history import first_applied_after
 from warcmill.crawldb.manifest import CrawlDb, Manifest
-from warcmill.crawldb.merges import CHANGES
 from warcmill.crawldb.parquet import concat, conform, read_table
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, HOSTS, OUTCOMES, SCOPE, SIGHTINGS, URLS, TableSpec
 from warcmill.crawldb.segments import TableFile, load_receipts
 from warcmill.crawldb.states import CAPTURE_LOST, State
-from warcmill.crawldb.updates import KeyRange, TableUpdate, write_bucket, write_changes
+from warcmill.crawldb.update import sightings
+from warcmill.crawldb.update.merges import CHANGES
+from warcmill.crawldb.update.ranges import KeyRange, TableUpdate, write_bucket, write_changes
 from warcmill.jobs.repair.findings import Finding
 from warcmill.jobs.repair.logs import is_lost, with_values
 from warcmill.storage import Store

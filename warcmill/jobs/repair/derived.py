@@ -4,11 +4,11 @@ import gzip
 from collections.abc import Collection, Iterator
 
 from warcmill.archive import paths_files
+from warcmill.archive.index.layout import COLLECTIONS, collection_key, table_folder, zipnum_key
+from warcmill.archive.index.state import IndexState
 from warcmill.crawldb.parquet import read_table
-from warcmill.index.layout import COLLECTIONS, collection_key, table_folder, zipnum_key
-from warcmill.indexing.shards import load_shards
-from warcmill.indexing.state import IndexState
 from warcmill.items.state import Extracted
+from warcmill.jobs.index.shards import load_shards
 from warcmill.jobs.repair.findings import Finding
 from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile, reading

@@ -15,10 +15,10 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import concat, read_table
 from warcmill.crawldb.schemas import HOSTS, OUTCOMES, REQUESTS, SEGMENT_TABLES
 from warcmill.crawldb.segments import Receipt, TableFile, receipt_key
-from warcmill.fetch.checkpoints import Checkpoints, Part
 from warcmill.fetch.holds import Holds
-from warcmill.fetch.parse_task import parse_list, stored_records
-from warcmill.fetch.publish import TablePublisher, publish
+from warcmill.fetch.output.checkpoints import Checkpoints, Part
+from warcmill.fetch.output.publish import TablePublisher, publish
+from warcmill.fetch.parsing.task import parse_list, stored_records
 from warcmill.fetch.resume import listed_hosts, load_bloom_filter, load_hosts
 from warcmill.jobs.repair import logs
 from warcmill.jobs.repair.findings import Finding, keep_copies, quarantine

@@ -20,16 +20,16 @@ from warcmill.crawldb.parquet import to_rows
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import HOSTS, OUTCOMES, REQUESTS, TEXT, URLS
 from warcmill.crawldb.states import CAPTURE_LOST, Outcome, outcome_of_status
-from warcmill.fetch.found_links import FoundLinks
 from warcmill.fetch.host import Host
-from warcmill.fetch.link_keys import LinkKeys
-from warcmill.fetch.outlinks import Outlinks
-from warcmill.fetch.parse_task import stored_records
+from warcmill.fetch.output.outlinks import Outlinks
+from warcmill.fetch.output.rows import Rows
+from warcmill.fetch.parsing.found_links import FoundLinks
+from warcmill.fetch.parsing.link_keys import LinkKeys
+from warcmill.fetch.parsing.task import stored_records
+from warcmill.fetch.results import Target, location_of
 from warcmill.fetch.robots_chain import sitemap_links
-from warcmill.fetch.rows import Rows
-from warcmill.fetch.target import Target, location_of
+from warcmill.parse.robots import parse_robots
 from warcmill.records import LinkKind
-from warcmill.robots import parse_robots
 from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile
 from warcmill.urls import host_key, host_of, registered_domain

@@ -20,7 +20,7 @@ from warcmill.crawldb.segments import (
     receipt_key,
 )
 from warcmill.errors import UsageError
-from warcmill.fetch.checkpoints import Checkpoints
+from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.jobs.repair.findings import Finding
 from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile, MissingFile

@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
-from warcmill.parse.confinement import growth_limit
+from warcmill.confinement import growth_limit
 from warcmill.parse.page import ParsedPage, Parser
 
 NEEDS_EXTRA = "no reader: install one with `pip install pypdfium2 striprtf`"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from datetime import datetime, time
 
-from warcmill.parse.documents.draft import ENCRYPTED, Draft, Fault
+from warcmill.parse.documents.builder import ENCRYPTED, Draft, Fault
 from warcmill.parse.documents.package import ENTITIES, Package
 from warcmill.parse.page import ParsedPage
 

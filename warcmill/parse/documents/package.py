@@ -7,7 +7,7 @@ from typing import Any
 
 from lxml import etree
 
-from warcmill.parse.documents.draft import ENCRYPTED, TRUNCATED, Fault
+from warcmill.parse.documents.builder import ENCRYPTED, TRUNCATED, Fault
 
 MAX_UNPACKED = 100 << 20
 MAX_PARTS = 10_000

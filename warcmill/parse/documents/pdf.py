@@ -8,10 +8,10 @@ from itertools import islice
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from warcmill.parse.documents.draft import ENCRYPTED, TRUNCATED, Draft, Fault
-from warcmill.parse.links import MAX_TEXT
+from warcmill.parse.documents.builder import ENCRYPTED, TRUNCATED, Draft, Fault
+from warcmill.parse.html.links import MAX_TEXT
+from warcmill.parse.html.text import one_line
 from warcmill.parse.page import ParsedPage
-from warcmill.parse.text import one_line
 
 MAX_PAGES = 2000
 MAX_LINKS = 10_000

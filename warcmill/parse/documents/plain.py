@@ -1,7 +1,7 @@
 """Plain text, in whatever charset it comes."""
 
 from warcmill.parse.charset import decode
-from warcmill.parse.documents.draft import Draft, Fault
+from warcmill.parse.documents.builder import Draft, Fault
 from warcmill.parse.page import ParsedPage
 from warcmill.parse.sniff import is_binary
 

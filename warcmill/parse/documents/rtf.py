@@ -2,7 +2,7 @@
 
 from striprtf.striprtf import rtf_to_text
 
-from warcmill.parse.documents.draft import TRUNCATED, Draft
+from warcmill.parse.documents.builder import TRUNCATED, Draft
 from warcmill.parse.page import ParsedPage
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
-from warcmill.extract.values.hours import DAY_NAMES
+from warcmill.items.extract.values.hours import DAY_NAMES
 
 # A code's leading zeros are kept, as is a number that a spreadsheet would round.
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,6})?")

@@ -9,9 +9,9 @@ import duckdb
 import orjson
 import pyarrow as pa
 
-from warcmill.corpus.selection import MARKS
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
+from warcmill.records import MARKS
 from warcmill.reports.items.view import VIEW, on_hosts
 from warcmill.reports.tables import connect, explaining_damage, plain
 

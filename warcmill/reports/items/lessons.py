@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import pyarrow.compute as pc
 
+from warcmill.archive.bulk_reader import PLACE_COLUMNS, read_places
 from warcmill.config.url_policy import normaliser
-from warcmill.corpus.reading import PLACE_COLUMNS, read_places
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
-from warcmill.extract.rules import Rule, write_rules
-from warcmill.extract.rules.applying import items_by
-from warcmill.extract.rules.dom import Dom
+from warcmill.items.rules import Rule, write_rules
+from warcmill.items.rules.applying import items_by
+from warcmill.items.rules.dom import Dom
 from warcmill.records import CaptureLocation
 from warcmill.reports.lookup import Lookup, Row, first_row
 from warcmill.urls import host_of

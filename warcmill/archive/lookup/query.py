@@ -1,0 +1,106 @@
+"""A question to the index, in the terms of the CDX API."""
+
+import heapq
+import re
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from warcmill.archive.index.cdxj import IndexEntry
+from warcmill.archive.index.surt import surt_key
+from warcmill.archive.lookup.filters import Test, parse_filter
+from warcmill.archive.lookup.times import parse_time, timestamp_of
+from warcmill.errors import UsageError
+from warcmill.urls import resolve
+
+MATCHES = ("exact", "prefix", "host", "domain")
+_MAX_URL = 16_384
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.IGNORECASE)
+
+
+class KeyRange(NamedTuple):
+    first: bytes
+    end: bytes
+    prefixes: tuple[bytes, ...]  # a line in the range matches if it starts with one of these
+
+    @classmethod
+    def of(cls, *prefixes: str) -> "KeyRange":
+        encoded = tuple(prefix.encode() for prefix in prefixes)
+        return cls(min(encoded), max(encoded) + b"\xff", encoded)
+
+
+@dataclass(frozen=True)
+class Query:
+    """Anything wrong with it is a `UsageError` when it is made."""
+
+    url: str  # the scheme may be left out. With no `match`, `*.a.test` is a domain and `a.test/b*` a prefix.
+    match: str | None = None  # one of MATCHES
+    since: str | None = None  # the API's `from`
+    until: str | None = None  # the API's `to`; inclusive
+    filters: Sequence[str] = ()
+    closest: str | None = None  # sorts by distance from this time
+    reverse: bool = False
+    limit: int | None = None
+    collections: Sequence[str] = ()  # empty: all
+    page: int | None = None  # from 0; None: everything
+    page_size: int = 5  # blocks in a page
+
+    def __post_init__(self) -> None:
+        for name, value, least in ("limit", self.limit, 0), ("page", self.page, 0), ("page size", self.page_size, 1):
+            if value is not None and not least <= value < sys.maxsize:
+                raise UsageError(f"The {name} is out of range. Give a whole number, {least} or more.")
+        self.key_range()
+        self.select(())
+
+    def key_range(self) -> KeyRange:
+        url, match = self._without_wildcard()
+        key = surt_key(absolute_url(url))
+        site = key.partition(")")[0]
+        match match:
+            case "exact":
+                return KeyRange.of(f"{key} ")
+            case "prefix" if url.endswith(("/", "?")) and not key.endswith(url[-1]):
+                # A key has no closing slash, so the folder's own page would fall outside its prefix.
+                return KeyRange.of(key + url[-1], f"{key} ", f"{key}?")
+            case "prefix":
+                return KeyRange.of(key)
+            case "host":
+                return KeyRange.of(f"{site})")
+            case "domain":
+                name = re.sub(r":[0-9]+$", "", site)
+                return KeyRange.of(f"{name})", f"{name},", f"{name}:")
+        raise UsageError(f"There is no match type {match[:40]!r}. Use one of {', '.join(MATCHES)}.")
+
+    def select(self, entries: Iterable[IndexEntry]) -> Iterator[IndexEntry]:
+        """Applies all but the URL and the page to entries in key order."""
+        for test in self._tests():
+            entries = filter(test, entries)
+        if self.closest:
+            moment = parse_time(self.closest)
+            limit = sys.maxsize if self.limit is None else self.limit
+            return iter(heapq.nsmallest(limit, entries, key=lambda entry: abs(entry.time - moment)))
+        return reversed(deque(entries, self.limit)) if self.reverse else islice(entries, self.limit)
+
+    def _tests(self) -> list[Test]:
+        since = timestamp_of(parse_time(self.since)) if self.since else ""
+        until = timestamp_of(parse_time(self.until, end=True)) if self.until else "9" * 14
+        return [lambda entry: since <= entry.timestamp <= until, *map(parse_filter, self.filters)]
+
+    def _without_wildcard(self) -> tuple[str, str]:
+        url = self.url.strip()
+        if url.startswith("*.") and self.match in (None, "domain"):
+            return url[2:], "domain"
+        if url.endswith("*") and self.match in (None, "prefix"):
+            return url[:-1], "prefix"
+        return url, self.match or "exact"
+
+
+def absolute_url(text: str) -> str:
+    text = text.strip()
+    url = resolve(text if _SCHEME.match(text) else f"http://{text}") if len(text) <= _MAX_URL else None
+    if url is None:
+        raise UsageError(f"{text[:200]!r} is not an http or https URL. Write one such as example.org/page.")
+    return url

@@ -1,0 +1,232 @@
+"""Which URLs of one span of buckets may be handed out now, and in what order."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from warcmill.config.settings import DAY, Settings
+from warcmill.crawldb import optouts
+from warcmill.crawldb.buckets import Bucket, rows_of_hosts
+from warcmill.crawldb.generate.allotment import Tally, grades
+from warcmill.crawldb.generate.bounds import bound_values, with_bounds
+from warcmill.crawldb.parquet import read_table, with_plain_times
+from warcmill.crawldb.query import query, sql_file
+from warcmill.crawldb.schemas import HOSTS, SCOPE, TEXT, VERDICTS
+from warcmill.crawldb.states import is_untried
+from warcmill.crawldb.times import iso_time
+from warcmill.crawldb.update.intervals import interval_values
+from warcmill.net.guard import AddressGuard
+from warcmill.net.politeness.backoff import FIRST_SUCCESS_RATE, PATIENCE, SHORT_STRIKES
+from warcmill.records import Failure, UrlKind
+from warcmill.storage import Store
+from warcmill.urls import host_key
+
+# A run waits for what falls due within this many seconds.
+HORIZON = 60
+# Sizes the lists of a crawl that has no delay.
+QUICKEST_REQUEST = 0.002
+# A domain's best hosts, which compete with other domains' on equal terms.
+EQUAL_HOSTS = 10
+HOSTS_IN_DOMAIN_BUDGET = 20
+_SUCCESS_HALF_LIFE = 14 * DAY
+
+_FACTORS = ["success", "novelty", "lateness", "urgency", "luck"]
+_NAMES = ["host_key", "host", "domain"]
+_COLUMNS = [*_NAMES, "state", "excluded_by", "kind", "depth", "score", "tunnel", "rank", "next_fetch", "last_fetch"]
+_COLUMNS += ["first_seen", "interval", "retries", "duplicate_kind"]
+_HOST_COLUMNS = ["host_key", "addresses", "addresses_expire", "robots", "crawl_delay", "next_request", "urls_tried"]
+_HOST_COLUMNS += ["strikes", "last_failure", "success_rate", "updated"]
+
+# A URL that has not been fetched has no language, so all of a host's count under its commonest one.
+_QUOTA_GROUPS = """
+    SELECT host_id, array_to_string(list_sort(list_intersect(
+        ['tld:' || split_part(any_value(host_key), '.', 1), 'language:' || mode(language)], $quotas
+    )), ' ') AS quota_group
+    FROM urls GROUP BY host_id
+"""
+
+
+def as_next_due(milliseconds: int | None) -> str | None:
+    """For generate's report: in ISO 8601, as every report gives a time."""
+    return iso_time(milliseconds / 1000) if milliseconds else None
+
+
+def next_due_of(report: Mapping[str, Any]) -> float:
+    """In seconds since the epoch."""
+    return datetime.fromisoformat(report["next_due"]).timestamp() if report["next_due"] else math.inf
+
+
+@dataclass(frozen=True)
+class Candidates:
+    store: Store
+    settings: Settings
+    now: int  # milliseconds, as are all times here
+    tables: dict[str, list[Bucket]]  # all but urls
+    opted_out: frozenset[str]
+    busy_host_files: list[str]  # of the segments that are not applied yet
+    requisites_only: bool = False
+
+    @property
+    def guard(self) -> AddressGuard:
+        return AddressGuard(self.settings.allow_private, self.settings.allow_ranges)
+
+    def may_hold_due(self, bucket: Bucket) -> bool:
+        return bucket.due is not None and (self.settings.continuous or bucket.due <= self.now + HORIZON * 1000)
+
+    def due_urls(self, span: Sequence[Bucket]) -> tuple[pa.Table | None, int | None]:
+        """The URLs within their budgets, and when the first of those that are not yet due will be.
+
+        Ranking is far quicker on numbers, so a URL is known here by its `position` in the span, and a host by a number.
+        """
+        best: pa.Table | None = None
+        later = []
+        for bucket, rows in self._numbered_rows(span):
+            waiting = self._waiting(rows)
+            if not len(waiting):
+                continue
+            allowances = self._allowances(waiting)
+            waiting = waiting.append_column("url", self._urls_if_needed(bucket, rows, waiting, allowances))
+            timed = self._timed(waiting.drop_columns(_NAMES), allowances).drop_columns(_FACTORS)
+            is_due = pc.less_equal(timed["due"], self.now)
+            later.append(pc.min(timed["due"].filter(pc.invert(is_due))).as_py())
+            due = self._with_quota_groups(timed.filter(is_due), rows)
+            # Ranked again with each bucket, so that a host of any size costs one bucket of memory.
+            pool = pa.concat_tables([due, best.select(due.column_names)]) if best else due
+            best = query(sql_file("generate/best_urls"), self.values, urls=pool)
+        return best or None, min(filter(None, later), default=None)
+
+    def priority_of(self, row: pa.Table) -> dict[str, float] | None:
+        """One row of urls: its priority and the factors of that, or None if generate would not consider it."""
+        row = row.append_column("position", [[0]]).append_column("host_id", [[0]])
+        timed = self._timed(row, self._allowances(row))
+        return next(iter(timed.select(["priority", "importance", *_FACTORS]).to_pylist()), None)
+
+    def tally(self, span: Sequence[Bucket]) -> tuple[Tally, int | None]:
+        urls, next_due = self.due_urls(span)
+        if urls is None:
+            return {}, next_due
+        cells = pa.table({"grade": grades(urls["claim"].to_numpy()), "group": urls["quota_group"]})
+        counted = cells.group_by(["grade", "group"], use_threads=False).aggregate([([], "count_all")]).to_pylist()
+        return {(cell["grade"], cell["group"]): cell["count_all"] for cell in counted}, next_due
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """The $parameters of generate's queries."""
+        settings, generate = self.settings, self.settings.generate
+        host_budget = generate.max_per_host or settings.round_seconds / max(settings.delay, QUICKEST_REQUEST)
+        return {
+            **interval_values(settings),
+            **bound_values(settings),
+            "now": self.now,
+            "segments": settings.segments,
+            "predict": generate.predict,
+            "sampling": generate.sampling,
+            "seed": generate.sampling_seed or settings.collection,
+            "delay": float(settings.delay),
+            "time_limit": float(settings.round_seconds),
+            "max_crawl_delay": float(settings.fetch.max_crawl_delay),
+            "max_per_host": generate.max_per_host,
+            "domain_budget": generate.max_per_domain or HOSTS_IN_DOMAIN_BUDGET * max(1, int(host_budget)),
+            "equal_hosts": EQUAL_HOSTS,
+            "max_pages_per_host": settings.traps.max_pages_per_host,
+            "short_strikes": SHORT_STRIKES,
+            "patience": PATIENCE,
+            "quickest_request": QUICKEST_REQUEST,
+            "first_success_rate": FIRST_SUCCESS_RATE,
+            "half_life": _SUCCESS_HALF_LIFE * 1000,
+            "quotas": list(generate.quotas),
+        }
+
+    def _timed(self, urls: pa.Table, allowances: pa.Table) -> pa.Table:
+        return query(with_bounds(sql_file("generate/due_urls")), self.values, urls=urls, allowances=allowances)
+
+    def _numbered_rows(self, span: Sequence[Bucket]) -> Iterator[tuple[Bucket, pa.Table]]:
+        columns = [*_COLUMNS, "language"] if self.settings.generate.quotas else _COLUMNS
+        position, host_id, last_host = 0, -1, None
+        for bucket in span:
+            if self.may_hold_due(bucket):
+                rows = with_plain_times(read_table(self.store, bucket.file, columns))
+                keys = rows["host_key"]
+                starts = np.append(keys[0].as_py() != last_host, pc.not_equal(keys[1:], keys[:-1]))
+                host_ids = host_id + np.cumsum(starts, dtype=np.int64)
+                host_id, last_host = host_ids[-1], keys[-1].as_py()
+                rows = rows.append_column("position", pa.array(np.arange(position, position + len(rows))))
+                yield bucket, rows.append_column("host_id", pa.array(host_ids))
+            position += bucket.rows
+
+    def _urls_if_needed(self, bucket: Bucket, rows: pa.Table, waiting: pa.Table, allowances: pa.Table) -> pa.Array:
+        by_url = (pc.max(pc.list_value_length(allowances[name])).as_py() for name in ("verdicts", "deferred"))
+        if not (self.settings.generate.sampling or any(by_url)):
+            return pa.nulls(len(waiting), TEXT)
+        return read_table(self.store, bucket.file, ["url"])["url"].take(
+            pc.subtract(waiting["position"], rows["position"][0])
+        )
+
+    def _waiting(self, rows: pa.Table) -> pa.Table:
+        if self.requisites_only:
+            rows = rows.filter(pc.field("kind") == UrlKind.REQUISITE.value)
+        if self.settings.continuous:
+            rows = rows.set_column(rows.schema.get_field_index("next_fetch"), "next_fetch", self._with_polls(rows))
+        next_fetch = pc.if_else(is_untried(rows), pc.min_element_wise(rows["next_fetch"], self.now), rows["next_fetch"])
+        rows = rows.set_column(rows.schema.get_field_index("next_fetch"), "next_fetch", next_fetch)
+        return rows.filter(pc.field("excluded_by").is_null() & (pc.field("next_fetch") <= self.now + HORIZON * 1000))
+
+    def _with_polls(self, rows: pa.Table) -> pa.Array:
+        """Hubs are the seeds, and the pages that have changed on every visit."""
+        sql = """
+            SELECT if(
+                state = 'fetched' AND retries = 0 AND (kind = $feed OR depth = 0 OR "interval" <= $min_interval),
+                least(next_fetch, last_fetch + $poll), next_fetch
+            ) AS next_fetch FROM urls
+        """
+        values = self.values | {"feed": UrlKind.FEED.value, "poll": round(self.settings.recrawl.poll * 1000)}
+        return query(sql, values, urls=rows)["next_fetch"]
+
+    def _with_quota_groups(self, urls: pa.Table, bucket: pa.Table) -> pa.Table:
+        if not self.settings.generate.quotas:
+            return urls.append_column("quota_group", pa.repeat("", len(urls)))
+        groups = query(_QUOTA_GROUPS, self.values, urls=bucket)
+        of_url = groups["quota_group"].take(pc.index_in(urls["host_id"], groups["host_id"]))
+        return urls.append_column("quota_group", of_url.fill_null(""))
+
+    def _allowances(self, urls: pa.Table) -> pa.Table:
+        waiting = self._open_hosts(
+            urls.select(["host_id", *_NAMES]).take(np.unique(urls["host_id"], return_index=True)[1])
+        )
+        keys = waiting["host_key"].to_pylist()
+        hosts = rows_of_hosts(self.store, HOSTS, self.tables[HOSTS.name], keys, _HOST_COLUMNS)
+        verdicts = rows_of_hosts(self.store, VERDICTS, self.tables[VERDICTS.name], keys)
+        tables = {"waiting": waiting, "hosts": hosts, "verdicts": verdicts, "private_hosts": self._private_hosts(hosts)}
+        return query(sql_file("generate/host_allowances"), self.values, **tables)
+
+    def _open_hosts(self, hosts: pa.Table) -> pa.Table:
+        """Those that have not opted out and are in no pending segment, each with whether it is `in_scope`."""
+        in_scope = pa.repeat(True, len(hosts))
+        if (kind := self.settings.scope) != "any":
+            keys = [host_key(name) for name in hosts[kind].to_pylist()]
+            scope = rows_of_hosts(self.store, SCOPE, self.tables[SCOPE.name], keys).filter(pc.field("kind") == kind)
+            in_scope = pc.is_in(pa.array(keys, TEXT), scope["host_key"])
+        hosts = hosts.append_column("in_scope", in_scope)
+        if not self.settings.fetches_requisites:
+            hosts = hosts.filter(in_scope)
+        if self.opted_out:
+            welcome = [not optouts.covering(self.opted_out, host) for host in hosts["host"].to_pylist()]
+            hosts = hosts.filter(pa.array(welcome, pa.bool_()))
+        for file in self.busy_host_files:
+            busy = read_table(self.store, file, ["host_key"])["host_key"]
+            hosts = hosts.filter(pc.invert(pc.is_in(hosts["host_key"], busy)))
+        return hosts
+
+    def _private_hosts(self, hosts: pa.Table) -> pa.Table:
+        """Judged again by today's guard, so that --allow-private takes effect at once."""
+        guard = self.guard
+        once = hosts.filter(pc.field("last_failure") == Failure.PRIVATE_ADDRESS.value)
+        still = [not any(map(guard.allows, addresses)) for addresses in once["addresses"].to_pylist()]
+        return once.select(["host_key"]).filter(pa.array(still, pa.bool_()))

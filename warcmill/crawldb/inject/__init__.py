@@ -1,0 +1,1 @@
+"""One task's part of `inject` and `db import`: seeds and Nutch's records become changes to the CrawlDB."""

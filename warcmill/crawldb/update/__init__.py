@@ -1,0 +1,1 @@
+"""One task's part of `updatedb`, and of every other job that changes a table."""

@@ -1,0 +1,63 @@
+"""How each table takes its changes."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from warcmill.config.settings import Settings
+from warcmill.crawldb.parquet import conform
+from warcmill.crawldb.query import query, sql_file
+from warcmill.crawldb.schemas import HOSTS, OUTCOMES, PAGES, SCOPE, SIGHTINGS, URLS, TableSpec
+from warcmill.crawldb.states import transition_table
+from warcmill.crawldb.update.intervals import interval_values
+
+
+class MergeRule(NamedTuple):
+    # Takes a range's old rows and its changes by table name, and gives its new rows in any order.
+    merge: Callable[[Settings, pa.Table, Mapping[str, pa.Table]], pa.Table]
+    inputs: tuple[TableSpec, ...]  # the tables that it reads; only the first can add rows
+
+
+def apply_to_urls(settings: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
+    """Most rows have no news, and need not pass through the query."""
+    named = pa.concat_tables(changes[spec.name].select(["url"]) for spec in (SIGHTINGS, OUTCOMES))["url"]
+    has_news = pc.is_in(old["url"], named)
+    tables = {"old": old.filter(has_news), "transitions": transition_table(), **changes}
+    updated = query(
+        sql_file("update/update_urls"), interval_values(settings) | {"now": int(time.time() * 1000)}, **tables
+    )
+    return pa.concat_tables([old.filter(pc.invert(has_news)), conform(updated, URLS.schema)])
+
+
+def keep_best_url_row(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
+    """For whole rows, where several may have one key: the latest fetch wins, at the least depth of them all."""
+    sql = """
+        SELECT * REPLACE (min(depth) OVER (PARTITION BY url) AS depth)
+        FROM (FROM old UNION ALL FROM urls)
+        QUALIFY row_number() OVER (PARTITION BY url ORDER BY last_fetch DESC NULLS LAST, first_seen, score DESC) = 1
+    """
+    return query(sql, old=old, **changes)
+
+
+def keep_newest_host_row(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
+    """A host has one owner at a time, which starts from the row before, so its count of requests never falls."""
+    sql = """
+        FROM (FROM old UNION ALL FROM hosts)
+        QUALIFY row_number() OVER (PARTITION BY host_key ORDER BY requests DESC, updated DESC) = 1
+    """
+    return query(sql, old=old, **changes)
+
+
+def add_to_scope(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
+    return query("FROM old UNION FROM scope", old=old, **changes)
+
+
+CHANGES = {
+    "urls": MergeRule(apply_to_urls, (SIGHTINGS, OUTCOMES, PAGES)),
+    "hosts": MergeRule(keep_newest_host_row, (HOSTS,)),
+    "scope": MergeRule(add_to_scope, (SCOPE,)),
+}
+WHOLE_ROWS = CHANGES | {"urls": MergeRule(keep_best_url_row, (URLS,))}

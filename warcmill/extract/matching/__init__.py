@@ -1,5 +1,0 @@
-"""Which items are the same thing on several sites."""
-
-from warcmill.extract.matching.linking import blocking_keys, link
-
-__all__ = ["blocking_keys", "link"]

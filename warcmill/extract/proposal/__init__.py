@@ -1,5 +1,0 @@
-"""Extraction rules from pages alone: what the pages share is their template, and the rest is data."""
-
-from warcmill.extract.proposal.proposing import propose, siblings
-
-__all__ = ["propose", "siblings"]

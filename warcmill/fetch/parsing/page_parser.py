@@ -1,0 +1,189 @@
+"""Everything that the crawl takes from one response: text and metadata for the archive, and links as CrawlDB keys."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from warcmill.archive import Derived, derive
+from warcmill.config.plugins import load_plugin
+from warcmill.errors import UsageError
+from warcmill.fetch.parsing.found_links import FoundLinks, Hint
+from warcmill.fetch.parsing.link_keys import LinkKeys
+from warcmill.parse import ParsedPage, Parser, is_html, parse_html
+from warcmill.parse.documents import document_parser, is_document
+from warcmill.parse.html import requisites
+from warcmill.parse.html.pagination import next_page
+from warcmill.parse.language import identify_languages
+from warcmill.parse.robots import page_directives
+from warcmill.parse.scoring import build_scorer
+from warcmill.parse.signatures.fingerprint import content_fingerprint
+from warcmill.parse.signatures.text import Signature, sign
+from warcmill.parse.sitemaps import Sitemap, looks_like_sitemap, read_sitemap
+from warcmill.records import LinkKind, UrlKind
+from warcmill.urls import has_date, host_of, is_calendar_step, registered_domain, resolve
+
+_MAX_TITLE = 512
+_MAX_ANCHOR = 128
+_MAX_FEEDS = 5
+# Google's rules for a news sitemap. One that keeps them is as good as a feed, and is polled like one.
+_NEWS_ENTRIES, _NEWS_AGE = 1000, 2 * 86_400
+_RELEVANCE_OF_A_SITEMAP = 0.5
+
+
+class ReaderSettings(NamedTuple):
+    """Plain values, so that the parser process starts without loading the settings' machinery."""
+
+    agent: str
+    drop_parameters: Sequence[str]
+    plugins: Mapping[str, str]
+    timeout: float
+    sitemaps: bool = False
+    feeds: bool = False
+    requisites: bool = False
+    languages: Sequence[str] = ()
+    keywords: Sequence[str] = ()
+    model: str | None = None
+    scorers: Sequence[str] = ()
+    documents: bool = True
+
+
+class Response(NamedTuple):
+    url: str  # as requested
+    key: str
+    mime: str
+    headers: list[tuple[str, str]]
+    body: bytes
+    site_signal: str | None = None  # the Content-Signal of robots.txt
+    owner: str | None = None  # for a sitemap: the domain whose robots.txt led to it
+
+    @property
+    def content_type(self) -> str | None:
+        return next((value for name, value in self.headers if name.lower() == "content-type"), None)
+
+
+@dataclass(slots=True)
+class Reading:
+    derived: Derived | None = None
+    title: str | None = None
+    charset: str | None = None
+    canonical: str | None = None
+    signals: str | None = None
+    kind: str | None = None  # set for a sitemap or feed
+    topic: float | None = None
+    signature: Signature | None = None
+    fingerprint: int | None = None
+    links: FoundLinks = field(default_factory=FoundLinks)
+    error: str | None = None
+
+
+class PageReader:
+    def __init__(self, settings: ReaderSettings) -> None:
+        self._settings = settings
+        self._keys = LinkKeys(settings.drop_parameters)
+        self._plugins: dict[str, Parser] = {mime: load_plugin(name) for mime, name in settings.plugins.items()}
+        scorers = [load_plugin(name, "links") for name in settings.scorers]
+        self._scorer = build_scorer(settings.languages, settings.keywords, settings.model, scorers)
+
+    def read(self, response: Response) -> Reading:
+        if looks_like_sitemap(response.mime, response.body) and (
+            sitemap := read_sitemap(response.body, response.url, time.time())
+        ):
+            return self._reading_of_sitemap(response, sitemap)
+        return self.reading_of(response, self.parse(response))
+
+    def parse(self, response: Response) -> ParsedPage | None:
+        if plugin := self._plugins.get(response.mime):
+            page = plugin(response.body, response.content_type)
+            # What is not UTF-8 text must fail here, where it costs one page, and not in the task's tables.
+            texts = [page.title, page.charset, *(link[1] for link in page.links), *(meta[1] for meta in page.metas)]
+            "".join([*texts, page.parse_error or ""]).encode()
+            page.languages = page.languages or identify_languages(page.text.encode())
+            return page
+        if is_html(response.mime):
+            return parse_html(response.body, response.content_type)
+        if self._settings.documents and is_document(response.mime):
+            return document_parser(response.mime)(response.body, response.content_type)
+        return None
+
+    def reading_of(self, response: Response, page: ParsedPage | None) -> Reading:
+        directives = page_directives(self._settings.agent, response.headers, page.metas if page else [])
+        labels = directives.labels()
+        if response.site_signal and not directives.content_signal:
+            labels.append(f"content-signal: {response.site_signal}")
+        reading = Reading(signals="; ".join(labels) or None)
+        if page is None:
+            if self._settings.requisites and response.mime == "text/css":
+                keys = self._keys.all(requisites.of_style_sheet(response.body), response.url)
+                reading.links = FoundLinks.of(keys, LinkKind.REQUISITE)
+            return reading
+        base = (page.base and resolve(page.base, response.url, page.codec)) or response.url
+        reading.title, reading.charset = page.title[:_MAX_TITLE] or None, page.charset or None
+        reading.canonical = (page.canonical and self._keys.one(page.canonical, base, page.codec)) or None
+        reading.links = self._links(response, page, base, nofollow=directives.nofollow)
+        reading.error = page.parse_error
+        if not page.text and is_document(response.mime):
+            return reading  # with no signature, by which all unreadable files would be one and never change
+        reading.derived = derive(page.charset, page.languages, page.text, page.html_metadata)
+        reading.signature, reading.fingerprint = sign(page.text), content_fingerprint(page.text)
+        if self._scorer:
+            language = page.languages[0].code if page.languages else None
+            try:
+                reading.topic = self._scorer.page(response.key, page.title, page.text, language)
+                self._add_promises(reading.links, reading.topic)
+            except UsageError as error:  # a plug-in failed, which need not cost the page its text
+                reading.error = ascii(str(error))[:200]
+        return reading
+
+    def _links(self, response: Response, page: ParsedPage, base: str, *, nofollow: bool) -> FoundLinks:
+        found = FoundLinks()
+        found.add_anchors(self._keys.all([link[0] for link in page.links], base, page.codec), page.links)
+        following = next_page(page, response.key, found.anchors, lambda href: self._keys.one(href, base, page.codec))
+        if following:
+            found.anchors.setdefault(following, "")
+        if has_date(response.key):
+            plain = [url for url in found.anchors if url and url not in found.kinds]
+            found.add([url for url in plain if is_calendar_step(response.key, url)], LinkKind.CALENDAR)
+        if page.feeds and self._settings.feeds:
+            found.add(self._keys.all(page.feeds[:_MAX_FEEDS], base, page.codec), LinkKind.FEED)
+        if page.refresh:
+            found.add([self._keys.one(page.refresh, base, page.codec)], LinkKind.REFRESH)
+        if nofollow:
+            found.add(list(found.anchors), LinkKind.NOFOLLOW)
+        if self._settings.requisites:
+            found.add(self._keys.all(requisites.of_page(page, response.body), base, page.codec), LinkKind.REQUISITE)
+        found.add_next_page(following)
+        found.drop("", response.key)
+        return found
+
+    def _reading_of_sitemap(self, response: Response, sitemap: Sitemap) -> Reading:
+        is_feed = sitemap.kind == "feed"
+        reading = Reading(kind=(UrlKind.FEED if is_feed or _is_news(sitemap) else UrlKind.SITEMAP).value)
+        reading.error = "cut short" if sitemap.cut else None
+        if page_directives(self._settings.agent, response.headers, []).nofollow:
+            return reading
+        found, own_domains = reading.links, {registered_domain(host_of(response.url)), response.owner}
+        is_own = {host: registered_domain(host) in own_domains for host in {host_of(e.url) for e in sitemap.entries}}
+        for entry in sitemap.entries:
+            url, trusted = self._keys.one(entry.url, response.url), is_own[host_of(entry.url)]
+            # A feed links where it likes, as a page does. A sitemap speaks only for its own site.
+            if not (trusted or is_feed) or (entry.is_sitemap and not self._settings.sitemaps):
+                continue
+            found.add([url], LinkKind.SITEMAP if entry.is_sitemap else LinkKind.ENTRY)
+            found.anchors[url] = entry.title[:_MAX_ANCHOR]
+            if trusted:
+                found.hints[url] = Hint(entry.modified, entry.interval, entry.priority)
+        found.drop("", response.key)
+        self._add_promises(found, _RELEVANCE_OF_A_SITEMAP)
+        return reading
+
+    def _add_promises(self, found: FoundLinks, relevance: float) -> None:
+        if self._scorer and found.anchors:
+            promises = self._scorer.links(relevance, list(found.anchors), list(found.anchors.values()))
+            found.promises = dict(zip(found.anchors, map(float, promises), strict=True))
+
+
+def _is_news(sitemap: Sitemap) -> bool:
+    fresh_since = time.time() - _NEWS_AGE
+    entries = sitemap.entries
+    return 0 < len(entries) <= _NEWS_ENTRIES and any(e.title and (e.modified or 0) > fresh_since for e in entries)

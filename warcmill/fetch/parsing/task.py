@@ -1,0 +1,138 @@
+"""The parse stage's task: the WAT, WET, pages and links of one list that was fetched without parsing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any, BinaryIO
+
+import pyarrow.compute as pc
+
+from warcmill.archive import DamagedArchiveError, DerivedWriter, StoredRecord, file_key, read_records
+from warcmill.archive.layout import split_key
+from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.parquet import read_table, to_rows
+from warcmill.crawldb.segments import Receipt, Segment, load_receipt
+from warcmill.fetch.output.outlinks import Outlinks
+from warcmill.fetch.output.publish import TablePublisher
+from warcmill.fetch.output.recorder import archive_info
+from warcmill.fetch.output.rows import Rows, reading_counters
+from warcmill.fetch.parsing.page_parser import Reading, Response
+from warcmill.fetch.parsing.parser_process import ParserProcess
+from warcmill.fetch.results import Target
+from warcmill.fetch.task_group import Crew
+from warcmill.storage import Store
+from warcmill.storage.damage import DamagedFile, reading
+
+_MAX_BACKLOG = 64
+_MAX_ROWS_BYTES = 96 << 20
+_WRITE_BYTES = 8 << 20
+_TARGET = ["url", "depth", "chain", "score", "tunnel", "kind", "owner"]
+_PLACE = [*_TARGET, "host_key", "time", "seen_before", "site_signal", "capture_file", "capture_offset"]
+
+
+def parse_list(crawl: Crawl, segment: Segment, fetched: Receipt) -> Receipt:
+    """It sends no request and every attempt writes the same files, so it needs neither lease nor checkpoint."""
+    if done := load_receipt(crawl.store, segment.name, "parse", fetched.partition):
+        return done
+    crew = Crew()
+    parser = ParserProcess(crawl, crew)
+    try:
+        with crew:
+            job = _ListParse(crawl, segment, fetched, crew, parser)
+            for key in fetched.archives:
+                if split_key(key)[0] == "warc":
+                    job.parse_file(key)
+            return job.finish()
+    finally:
+        parser.close()
+
+
+def stored_records(store: Store, key: str) -> Iterator[StoredRecord]:
+    """The records of a file in the archive, up to a DamagedFile where it is cut or garbled."""
+    try:
+        with reading(store, key, "WARC"), store.open(key) as stream:
+            yield from read_records(stream)
+    except DamagedArchiveError as error:
+        raise DamagedFile.at(store, key, f"is damaged at offset {error.offset}: {error.problem}") from None
+
+
+class _ListParse:
+    def __init__(self, crawl: Crawl, segment: Segment, fetched: Receipt, crew: Crew, parser: ParserProcess) -> None:
+        self._store = crawl.store
+        self._segment = segment
+        self._fetched = fetched
+        self._crew = crew
+        self._parser = parser
+        self._info = archive_info(crawl.settings, segment)
+        self._tables = TablePublisher(crawl, segment.name, "parse", fetched.partition)
+        self._rows = Rows()
+        self._archives: list[str] = []
+        self._counters: Counter[str] = Counter()
+
+    def parse_file(self, key: str) -> None:
+        name = split_key(key)[1]
+        places = self._places(key)
+        writer = DerivedWriter(self._info, name)
+        with ExitStack() as stack:
+            sinks: dict[str, BinaryIO] = {}
+
+            def write_out() -> None:
+                for subset, data in writer.take().items():
+                    if subset not in sinks:
+                        self._archives.append(file_key(self._segment.collection, self._segment.name, subset, name))
+                        sinks[subset] = stack.enter_context(self._store.writer(self._archives[-1]))
+                    sinks[subset].write(data)
+
+            for record, following in pairwise(chain(stored_records(self._store, key), [None])):
+                assert record
+                place = places.get(record.offset)
+                self._parser.submit(
+                    _response(record, following, place) if place else None, partial(self._take, writer, record, place)
+                )
+                if self._parser.backlog > _MAX_BACKLOG:
+                    self._crew.nap_until(lambda: self._parser.backlog < _MAX_BACKLOG // 2)
+                if writer.buffered > _WRITE_BYTES:
+                    write_out()
+            self._crew.nap_until(lambda: not self._parser.backlog)
+            write_out()
+
+    def finish(self) -> Receipt:
+        self._publish_rows()
+        counters = dict(+self._counters)
+        receipt = Receipt(
+            self._segment.name, self._fetched.partition, "parse", True, counters, self._tables.files, self._archives
+        )
+        receipt.save(self._store)
+        return receipt
+
+    def _places(self, key: str) -> dict[int, dict[str, Any]]:
+        """The CrawlDB's view of each response in a file, by offset."""
+        tables = (read_table(self._store, file.key, _PLACE) for file in self._fetched.files("outcomes"))
+        rows = (row for table in tables for row in to_rows(table.filter(pc.field("capture_file") == key)))
+        return {row["capture_offset"]: row for row in rows}
+
+    def _take(
+        self, writer: DerivedWriter, record: StoredRecord, place: dict[str, Any] | None, reading: Reading | None
+    ) -> None:
+        writer.add(record, reading.derived if reading else None)
+        if place and reading:
+            source = Target(*(place[name] for name in _TARGET))
+            self._rows.add_page(source.url, place["host_key"], place["time"], reading)
+            self._rows.add_links(Outlinks(source, place["time"], reading.links, reading.topic, place["seen_before"]))
+            self._counters.update(reading_counters(reading), parsed=1)
+            if self._rows.size > _MAX_ROWS_BYTES:
+                self._publish_rows()
+        self._crew.notify()
+
+    def _publish_rows(self) -> None:
+        for name, table in self._rows.tables().items():
+            self._tables.add(name, table)
+        self._rows = Rows()
+
+
+def _response(record: StoredRecord, following: StoredRecord | None, place: dict[str, Any]) -> Response:
+    exchange = record.as_exchange()
+    body = following.block if record.is_rendered and following else exchange.body
+    return Response(record.url, place["url"], record.mime, exchange.headers, body, place["site_signal"], place["owner"])

@@ -1,0 +1,178 @@
+"""The price that a reader would take for the product's own, among all that a page shows."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from warcmill.items.extract.page.layout import Layout
+from warcmill.items.extract.page.names import names_of
+from warcmill.items.extract.page.tree import Element, Tree
+from warcmill.items.extract.values.prices import Price, find_prices
+
+_MAX_CANDIDATES = 400
+_NAMED = 1.5  # the score of a price's wording
+_LONGEST_AMOUNT = 14  # characters
+_NEXT_LINES = 10  # pieces of text
+_MAX_PRICE_BOX = 20  # elements
+_MAX_NUMBERS = 2_000  # texts that are searched for a price
+
+_PRICE_NAME = re.compile(r"pric|preis|prix|precio|prezzo|pre[cç]o|prijs|pris|cena|fiyat|cost|amount")
+_CURRENT_NAME = re.compile(r"sale|final|current|special|actual|now|our|new|offer|main|selling|deal")
+_FORMER_NAME = re.compile(
+    r"(?<![a-z])(?:old|was|list|rrp|uvp|mrp)|old[_-]?pri|price[_-]?old|strike|through|crossed|msrp|previous|before|origin"
+)
+_OTHER_NAME = re.compile(r"ship|deliver|saving|save|instal|month|per-?unit|unit-?pri|warrant|insur|credit|financ|total")
+_OTHER_BEFORE = re.compile(
+    r"\b(?:was|rrp|msrp|m\.r\.p|list price|sav(?:e|ings?)|over|above|shipping|delivery|uvp|statt|sparen|versand\w*"
+    r"|économisez|livraison|conseillé|dès|antes|ahorr\w+|envío|risparmi\w*|spedizione|consigliato|frete"
+    r"|доставка|скидка|экономия)\b\D{0,14}$|(?:[+−(]|\dx(?: de)?|^-|原價|定價|原价|定価|정가) ?\D{0,5}$"
+)
+_PRICE_LABEL = re.compile(
+    r"(?:price|preis|prix|precio|prezzo|preço|prijs|cena|цена|ціна|מחיר|[價价価]格?|판매가)\D{0,6}$"
+)
+_OTHER_AFTER = re.compile(
+    r"\W{0,3}(?:/ ?(?:mo|мес|kg|100|l\b)|(?:per|a|pro|par|al) (?:month|monat|mois|mes)|off\b|shipping|delivery"
+    r"|de (?:livraison|envío)|ex(?:cl?)?\.? (?:vat|tax)|bez dph|netto|ht\b|sin iva)"
+)
+_STATED = re.compile(r"""[pP]rice(?:_?[aA]mount|_?[vV]alue)?\\?["']? ?[:=] ?\\?["']?(\d{1,9}(?:\.\d{1,4})?)""")
+_BARE_NUMBER = re.compile(r"\W?\d[\d .,'’]*[^\d%]{0,4}")
+_CENTS = re.compile(r" ?\d\d(?!\d|[.,]\d| ?%)")
+
+
+class ShownPrice(NamedTuple):
+    score: float
+    price: Price
+    element: Element
+    is_former: bool
+    is_plain: bool  # named or labelled as a price, or alone on its line
+    wording: float  # the part of the score that does not depend on its place
+
+
+def shown_prices(layout: Layout) -> list[ShownPrice]:
+    """The likeliest first."""
+    candidates = list(_candidates(layout))
+    repeats = Counter(price.amount for _, _, price in candidates)
+    stated = _stated_amounts(layout.tree)
+    struck = {element: price.amount for element, _, price in candidates if _is_former(element)}
+    shown = []
+    for element, text, price in candidates:
+        is_former = element in struck or _repeats_former(element, price, struck, candidates)
+        wording = _score_wording(element, text, price)
+        score = _score_place(layout, element) + wording - 5 * is_former
+        score += 0.4 * min(repeats[price.amount] - 1, 3) + (price.amount in stated)
+        is_plain = wording >= _NAMED or (wording >= 0 and _is_alone(layout.tree, element))
+        score += 1.8 * (is_plain and not is_former and _follows_heading(layout, element))
+        shown.append(ShownPrice(score, price, element, is_former, is_plain, wording))
+    return sorted(shown, key=lambda each: -each.score)
+
+
+def _candidates(layout: Layout) -> Iterator[tuple[Element, str, Price]]:
+    """Each price once, in the smallest element that spells all of it."""
+    numbered = [element for element, text in layout.short_texts if re.search(r"\d", text)]
+    found: dict[Element, tuple[str, list[Price]]] = {}
+    for element in numbered[:_MAX_NUMBERS]:
+        text = _with_cents(layout.tree, element)
+        prices = [price for price in find_prices(text) if price.amount]
+        is_bare = _BARE_NUMBER.fullmatch(text) and any(_PRICE_NAME.search(names_of(e)) for e in element.lineage(2))
+        if prices := [price for price in prices if price.currency or is_bare]:
+            found[element] = text, prices
+        if len(found) >= _MAX_CANDIDATES:
+            break
+    yield from _innermost(found, layout.heading)
+
+
+def _innermost(
+    found: dict[Element, tuple[str, list[Price]]], heading: Element | None
+) -> Iterator[tuple[Element, str, Price]]:
+    for element, (text, prices) in found.items():
+        inner = {
+            p.amount for other, (_, ps) in found.items() if other is not element and element.holds(other) for p in ps
+        }
+        # On a tiny page the whole body is a short text, and no context for one price.
+        near = (each for each in element.lineage(4) if each is element or not (heading and each.holds(heading)))
+        outer = [found[each] for each in near if each in found]
+        for price in prices:
+            # An enclosing element has the words around the price. If it reads another amount, this is a fragment.
+            around = [(words, each) for words, others in outer for each in others if each.amount == price.amount]
+            if price.amount not in inner and len(around) >= len(outer):
+                words, widest = next((each for each in reversed(around) if each[1].currency), (text, price))
+                yield element, words, widest
+
+
+def _with_cents(tree: Tree, element: Element) -> str:
+    """Puts the point into 19<sup>99</sup>, and keeps other neighbouring numbers apart."""
+    text = ""
+    for piece in tree.pieces[element.first_piece : element.end_piece]:
+        if _CENTS.match(piece) and (whole := re.search(r"(?<![\d.,])(?:\d+|\d{1,3}(?:[.,]\d{3})+)([.,]?\s*)$", text)):
+            text = f"{text[: whole.start(1)]}{',' if '.' in whole[0].rstrip('. ') else '.'}{piece.lstrip()}"
+        elif re.match(r"[.,]\d", piece):
+            text = text.rstrip() + piece
+        elif text[-1:].islower() and piece[0].isupper():
+            text += f" {piece}"
+        else:
+            text += f" | {piece}" if text.rstrip("\n")[-1:].isdigit() and piece[0].isdigit() else piece
+    return " ".join(text.split())
+
+
+def _is_former(element: Element) -> bool:
+    return any(
+        each.tag in ("s", "del", "strike") or "line-through" in each.get("style") or _FORMER_NAME.search(names_of(each))
+        for each in element.lineage(3)
+        if each.size < 6  # A wider element with such a name holds the current price too.
+    )
+
+
+def _repeats_former(
+    element: Element, price: Price, struck: dict[Element, Decimal], candidates: list[tuple[Element, str, Price]]
+) -> bool:
+    """A screen reader sees no line through a price, so shops say it again in words, beside the new one."""
+    box = element.parent
+    if not box or box.size > _MAX_PRICE_BOX:
+        return False
+    is_struck = any(amount == price.amount and box.holds(other) for other, amount in struck.items())
+    return is_struck and any(box.holds(other) and each.amount < price.amount for other, _, each in candidates)
+
+
+def _is_alone(tree: Tree, element: Element) -> bool:
+    return len(tree.text(element)) <= _LONGEST_AMOUNT
+
+
+def _follows_heading(layout: Layout, element: Element) -> bool:
+    """All that a small shop may do to mark its price."""
+    heading = layout.heading
+    if not heading or heading.tag != "h1" or not 0 <= element.first_piece - heading.end_piece <= _NEXT_LINES:
+        return False
+    return not any(each.tag in ("li", "article") and not each.holds(heading) for each in element.lineage(3))
+
+
+def _score_place(layout: Layout, element: Element) -> float:
+    score = 3 - math.log2(1 + layout.distance(element) / 20) - 2.5 * layout.is_hidden(element)
+    if layout.buy_buttons and abs(layout.buy_buttons[0].first_piece - element.first_piece) < 60:
+        score += 1
+    # A price in a link, or in a teaser, belongs to the page that it leads to.
+    links = (each.get("href") for each in element.lineage(8) if each.tag == "a")
+    is_linked = any(link and not link.startswith(("#", "javascript")) for link in links)
+    return score - 3 * bool(is_linked or layout.teaser_of(element))
+
+
+def _score_wording(element: Element, text: str, price: Price) -> float:
+    names = [names_of(each) for each in element.lineage(4)]
+    score = max((2.5 - 0.5 * height for height, name in enumerate(names) if _PRICE_NAME.search(name)), default=0)
+    score += 0.7 * any(_PRICE_NAME.search(name) and _CURRENT_NAME.search(name) for name in names[:2])
+    score -= 2.5 * any(map(_OTHER_NAME.search, names[:3]))
+    text = text.lower()
+    score -= 3 * bool(_OTHER_BEFORE.search(text[: price.start]) or _OTHER_AFTER.match(text, price.end))
+    score += 1.5 * bool(_PRICE_LABEL.search(text[: price.start]))
+    return score - 1.5 * (not price.currency) - (len(text) > 40)
+
+
+def _stated_amounts(tree: Tree) -> set[Decimal]:
+    """What scripts and attributes call a price, mostly for analytics."""
+    sources = [script.source for script in tree.tagged("script")]
+    sources += (
+        f"price:{value}" for each in tree.elements for name, value in each.attributes.items() if "price" in name
+    )
+    return {Decimal(amount) for source in sources for amount in _STATED.findall(source)}

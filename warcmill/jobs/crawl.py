@@ -1,0 +1,144 @@
+"""crawl: the stages in a loop, in one Spark session."""
+
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from warcmill import clock
+from warcmill.crawldb.generate.candidates import HORIZON, next_due_of
+from warcmill.crawldb.pausing import is_paused
+from warcmill.crawldb.pins import LOOP_LEASE
+from warcmill.errors import StorageError, WarcmillError
+from warcmill.jobs import upkeep
+from warcmill.jobs.driver import Driver, Report
+from warcmill.jobs.fetch import check_browser, fetch
+from warcmill.jobs.generate import generate
+from warcmill.jobs.inject import inject
+from warcmill.jobs.parse import parse
+from warcmill.jobs.recrawl import lift_back_off, make_all_due
+from warcmill.jobs.run_limits import Run
+from warcmill.jobs.updatedb import updatedb
+from warcmill.storage.lease import acquire, inspect_lease
+
+_SAVE_PERIOD = 5.0
+_LOOK_PERIOD = 1.0
+
+
+def crawl_loop(
+    driver: Driver, seeds: Sequence[str] = (), *, recrawl: bool = False, retry_failed: bool = False
+) -> Report:
+    """The report's `ending` is nothing_due, stopped, or the name of the limit that was reached."""
+    started = time.time()
+    check_browser(driver.crawl.settings)
+    with _only_loop(driver):
+        if seeds:
+            inject(driver, seeds)
+        driver.crawl.save_settings()
+        run = Run(driver.crawl, driver.db.head(), started, recrawl)
+        if recrawl and not run.is_resumed:
+            make_all_due(driver)
+        run.save()
+        counters: Counter[str] = Counter()
+        with _time_kept(run):
+            ending = None
+            while not ending:
+                # Not before the pending segments are applied, since their failures would come after it.
+                if retry_failed and not driver.db.head().pending:
+                    lift_back_off(driver)
+                    retry_failed = False
+                ending = _next_round(driver, run, counters)
+        upkeep.after_run(driver)
+        run.save(finished=ending != "stopped")
+    head = driver.db.head()
+    report = {"ending": ending, "rounds": run.rounds(head), "pages": run.pages(head), "resumed": run.is_resumed}
+    return driver.finish("crawl", report | {"seconds": round(time.time() - started, 2), "counters": dict(counters)})
+
+
+def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
+    """Returns why the run ends, if it does."""
+    started, head = time.time(), driver.db.head()
+    if driver.watcher.stop.is_set():
+        return "stopped"
+    if is_paused(driver.crawl.store):
+        driver.watcher.stage("paused")
+        driver.watcher.stop.wait(_LOOK_PERIOD)
+        return "max_time" if run.deadline and time.time() >= run.deadline else None
+    if not head.pending:
+        limit = run.limit_reached(head)
+        # The last pages still need their images.
+        if limit and not (limit == "max_pages" and driver.crawl.settings.requisites):
+            return limit
+        max_urls = None if limit else run.pages_left(head)
+        generated = generate(driver, max_urls, requisites_only=bool(limit), deadline=run.deadline)
+        if not generated["segments"]:
+            return limit or (None if generated["pending_segments"] else _wait(driver, run, next_due_of(generated)))
+    fetch(driver, every=True, deadline=run.deadline)
+    parse(driver, every=True)
+    applied = updatedb(driver, every=True)
+    if applied["segments"]:
+        counters.update(applied["counters"])
+        driver.watcher.round_done(run.rounds(driver.db.head()), time.time() - started, applied)
+        if driver.watcher.stop.is_set():
+            run.discount_round()
+        upkeep.after_round(driver)
+    return None
+
+
+def _wait(driver: Driver, run: Run, next_due: float) -> str | None:
+    """Until something falls due, or until another driver brings new seeds."""
+    if driver.crawl.settings.continuous:
+        next_due = min(next_due, time.time() + HORIZON, run.deadline or math.inf)
+    elif next_due - time.time() > HORIZON:
+        return "nothing_due"
+    elif run.deadline and next_due >= run.deadline:
+        return "max_time"
+    driver.watcher.waiting(max(0, next_due - time.time()))
+    version, until = driver.db.head().version, clock.steady() + next_due + 0.01 - time.time()
+    while (left := until - clock.steady()) > 0 and driver.db.head().version == version:
+        if driver.watcher.stop.wait(min(left, _LOOK_PERIOD)):
+            break
+    return None
+
+
+@contextmanager
+def _only_loop(driver: Driver) -> Iterator[None]:
+    """A holder on another machine is watched: if it renews it is alive, and if not its lease runs out."""
+    store = driver.crawl.store
+    first = inspect_lease(store, LOOP_LEASE)
+
+    def holder_is_alive() -> bool:
+        driver.watcher.stage("checking on another crawl loop")
+        state = inspect_lease(store, LOOP_LEASE)
+        return driver.watcher.stop.is_set() or bool(state and (not first or state.renewed != first.renewed))
+
+    lease = acquire(store, LOOP_LEASE, min(driver.crawl.settings.fetch.lease, 12), give_up=holder_is_alive)
+    if lease is None:
+        state = inspect_lease(store, LOOP_LEASE)
+        raise WarcmillError(
+            f"Another `warcmill crawl` is running on {store.location} ({state.holder if state else 'just started'}). "
+            "Wait for it or stop it. `warcmill inject` adds seeds to a running crawl."
+        )
+    with lease.kept():
+        yield
+
+
+@contextmanager
+def _time_kept(run: Run) -> Iterator[None]:
+    """So that a kill in mid-round does not give --max-time that round's time back."""
+    done = threading.Event()
+
+    def save_regularly() -> None:
+        while run.deadline and not done.wait(_SAVE_PERIOD):
+            with suppress(StorageError):
+                run.save()
+
+    thread = threading.Thread(target=save_regularly, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

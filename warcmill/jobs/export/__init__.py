@@ -1,0 +1,65 @@
+"""export: the CrawlDB's pages as a corpus of text, with a data card."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from warcmill.crawldb import optouts
+from warcmill.crawldb.buckets import Bucket
+from warcmill.crawldb.crawl import write_json
+from warcmill.crawldb.pins import pinned
+from warcmill.jobs.dedup import find_repeated_texts
+from warcmill.jobs.driver import Driver, Report
+from warcmill.jobs.export.card import as_markdown, make_card
+from warcmill.jobs.export.documents import Counts, Export
+from warcmill.jobs.export.drafts import Draft
+from warcmill.jobs.export.selection import Selection
+from warcmill.jobs.output import Output
+from warcmill.parse.main_text import check_thorough
+from warcmill.spark.dataflow import Dataflow
+from warcmill.spark.engine import Engine
+
+_PART_PAGES = 20_000
+
+
+def export(driver: Driver, output: Output, selection: Selection, *, overwrite: bool = False) -> Report:
+    """The report is the data card."""
+    crawl = driver.crawl
+    if selection.text == "thorough":
+        check_thorough()
+    output.claim(overwrite=overwrite)
+    driver.watcher.stage("export")
+    with pinned(crawl.store) as pin:
+        head = driver.read(pin)
+        parts = max(driver.engine.slots, min(head.pages, head.rows("urls")) // _PART_PAGES)
+        work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts)
+        buckets = head.tables["urls"]
+        if selection.duplicates:
+            results = list(driver.engine.shuffle("export", buckets, work.choose, work.write, parts).values())
+        else:
+            results = _write_distinct(driver.engine, work, buckets, pin.folder)
+    counts: Counts = Counter()
+    for result in results:
+        counts.update(result)
+    card = make_card(work, head.version, counts)
+    write_json(output.store, "card.json", card)
+    output.store.write("README.md", as_markdown(card).encode())
+    output.complete()
+    return {"output": output.store.location, **card}
+
+
+def _write_distinct(engine: Engine, work: Export, buckets: Sequence[Bucket], folder: str) -> list[Counts]:
+    """dedup compares whole pages, so it keeps an article that comes again under other menus. This compares texts."""
+    store, task_rows = work.crawl.store, work.crawl.settings.crawldb.bucket_rows
+    drafted = engine.shuffle("export", buckets, work.choose, partial(work.write_draft, folder), work.parts)
+    results = [counts for _, counts in drafted.values()]
+    if drafts := [Draft(store, folder, part) for part, (size, _) in drafted.items() if size]:
+        flow = Dataflow(store, folder, math.ceil(sum(size for size, _ in drafted.values()) / task_rows), engine)
+        texts = [draft.signatures for draft in drafts]
+        repeated = flow.start("export: compare", partial(find_repeated_texts, texts, task_rows))
+        tasks: list[tuple[Draft, Sequence[int]]] = [(draft, repeated.get(draft.part, ())) for draft in drafts]
+        results += engine.map("export: write", work.publish_draft, tasks)
+    # The drafts are as large as the corpus, and so are not left for the garbage collector.
+    store.delete(entry.key for entry in store.list(folder))
+    return results

@@ -1,0 +1,164 @@
+"""The tasks of an export: the CrawlDB's pages are chosen, gathered by where they lie, and read as documents."""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow.compute as pc
+
+from warcmill.archive.bulk_reader import PLACE_COLUMNS, read_places
+from warcmill.archive.record import Record
+from warcmill.config.plugins import load_plugin
+from warcmill.crawldb.buckets import Bucket
+from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.parquet import pack, read_table, unpack
+from warcmill.jobs.export.columns import SCHEMA
+from warcmill.jobs.export.drafts import Draft
+from warcmill.jobs.export.language_share import language_share
+from warcmill.jobs.export.selection import Selection, split_signals
+from warcmill.jobs.output import Output, Row
+from warcmill.parse import ParsedPage, is_html, parse_html
+from warcmill.parse.documents import NEEDS_EXTRA, is_document
+from warcmill.parse.documents.isolated import read_document
+from warcmill.parse.html.licence import find_licence
+from warcmill.parse.main_text import main_text
+from warcmill.parse.robots import page_directives
+from warcmill.records import CaptureLocation
+
+_URL_COLUMNS = [
+    *("url", "host", "domain", "state", "kind", "mime", "language", "signals", "topic", "last_fetch"),
+    *("duplicate_of", "duplicate_kind", *PLACE_COLUMNS),
+]
+# Neighbours in a file go to one task, which then reads few and long ranges.
+_STRETCH_BYTES = 8 << 20
+_BATCH_ROWS = 50_000
+
+Counts = Counter[tuple[str, str]]  # by table of the data card, and row
+
+
+@dataclass(frozen=True)
+class Export:
+    crawl: Crawl
+    selection: Selection
+    output: Output
+    opted_out: frozenset[str]
+    parts: int
+
+    def choose(self, bucket: Bucket) -> Iterator[tuple[int, bytes | Counts]]:
+        """A row's capture is the last response with a body, so revisits are resolved already."""
+        table = read_table(self.crawl.store, bucket.file, _URL_COLUMNS)
+        table = table.filter(pc.field("capture_file").is_valid() & pc.field("kind").is_null())
+        counts: Counts = Counter()
+        chosen = defaultdict(list)
+        parse = self.crawl.settings.parse
+        for number, row in enumerate(row for batch in table.to_batches(_BATCH_ROWS) for row in batch.to_pylist()):
+            mime = row["mime"] or ""
+            is_readable = mime in parse.plugins or is_html(mime) or (parse.documents and is_document(mime))
+            if reason := self.selection.objection(row, self.opted_out, is_readable=is_readable):
+                counts["dropped", reason] += 1
+            else:
+                stretch = zlib.crc32(row["capture_file"].encode()) + row["capture_offset"] // _STRETCH_BYTES
+                chosen[stretch % self.parts].append(number)
+        yield 0, counts
+        yield from ((part, pack(table.take(numbers))) for part, numbers in chosen.items())
+
+    def write(self, part: int, pieces: list[bytes | Counts]) -> Counts:
+        counts: Counts = Counter()
+        self._publish(part, self._documents(pieces, counts), counts)
+        return counts
+
+    def write_draft(self, folder: str, part: int, pieces: list[bytes | Counts]) -> tuple[int, Counts]:
+        """In place of `write`, where texts are to be compared first. Also gives the number of documents."""
+        counts: Counts = Counter()
+        return Draft(self.crawl.store, folder, part).write(self._documents(pieces, counts)), counts
+
+    def publish_draft(self, task: tuple[Draft, Sequence[int]]) -> Counts:
+        """Without the documents of these numbers."""
+        draft, repeated = task
+        counts: Counts = Counter({("dropped", "duplicate_text"): len(repeated)})
+        self._publish(draft.part, draft.documents(without=set(repeated)), counts)
+        return counts
+
+    def _publish(self, part: int, documents: Iterable[Row], counts: Counts) -> None:
+        def counted(document: Row) -> Row:
+            counts.update({("total", "documents"): 1, ("total", "characters"): len(document["text"])})
+            counts.update((name, document[name] or "none") for name in ("language", "domain", "licence"))
+            counts.update(("signals", signal) for signal in document["signals"])
+            return document
+
+        self.output.write("data", part, map(counted, documents), SCHEMA)
+
+    def _documents(self, pieces: list[bytes | Counts], counts: Counts) -> Iterator[Row]:
+        """Adds the pages that are dropped, here or by `choose`, to `counts`."""
+        rows: dict[CaptureLocation, Row] = {}
+        for piece in pieces:
+            if isinstance(piece, Counter):
+                counts.update(piece)
+            else:
+                rows |= {CaptureLocation(*map(row.get, PLACE_COLUMNS)): row for row in unpack(piece).to_pylist()}
+        for place, record in read_places(self.crawl.store.open, sorted(rows)):
+            try:
+                document = self._document(rows[place], record)
+            except Exception:  # a plugin's, or another extractor's: one bad page costs one page
+                document = "unreadable"
+            if isinstance(document, str):
+                counts["dropped", document] += 1
+            else:
+                yield document
+
+    def _page(self, mime: str, record: Record) -> ParsedPage:
+        parse = self.crawl.settings.parse
+        if plugin := parse.plugins.get(mime):
+            return load_plugin(plugin)(record.body, record.content_type)
+        if is_document(mime):
+            return read_document(mime, record.body, record.content_type, parse.timeout)
+        return parse_html(record.body, record.content_type)
+
+    def _document(self, row: dict[str, Any], record: Record) -> Row | str:
+        """Or the reason to drop it."""
+        selection, content_type = self.selection, record.content_type
+        page = self._page(row["mime"], record)
+        if page.parse_error and not page.text:
+            return "no_reader" if page.parse_error == NEEDS_EXTRA else "unreadable"
+        is_web_page = is_html(row["mime"]) and row["mime"] not in self.crawl.settings.parse.plugins
+        # The CrawlDB has no signals for a page that the crawl's parser gave up on.
+        directives = page_directives(self.crawl.settings.agent, record.headers.items(), page.metas)
+        signals = row["signals"] or "; ".join(directives.labels())
+        if reason := selection.objection_to_signals(signals):
+            return reason
+        licence = find_licence(record.body, content_type=content_type) if is_web_page else None
+        if selection.licensed and not licence:
+            return "unlicensed"
+        is_whole = not is_web_page or selection.text == "full"
+        text = (
+            page.text if is_whole else main_text(record.body, selection.text == "thorough", content_type=content_type)
+        )
+        if len(text) < selection.min_length:
+            return "too_short"
+        language = row["language"]
+        share = language_share(text, language)
+        if (share or 0) < selection.min_language_share:
+            return "mixed_language"
+        return {
+            "id": record.warc_headers["WARC-Record-ID"],
+            "text": text.rstrip("\n"),
+            "url": row["url"],
+            "date": record.warc_headers["WARC-Date"],
+            "last_seen": f"{row['last_fetch']:%Y-%m-%dT%H:%M:%SZ}",
+            "title": page.title or None,
+            "domain": row["domain"],
+            "language": language,
+            "language_share": share,
+            "topic": row["topic"] and round(row["topic"], 4),
+            "duplicate_cluster": row["duplicate_of"] or row["url"],
+            "duplicate_kind": row["duplicate_kind"],
+            "licence": licence and licence.id,
+            "licence_url": licence and licence.url,
+            "signals": split_signals(signals),
+            "truncated": record.warc_headers["WARC-Truncated"],
+            "warc_filename": row["capture_file"],
+            "warc_record_offset": row["capture_offset"],
+            "warc_record_length": row["capture_length"],
+        }

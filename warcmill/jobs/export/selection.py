@@ -1,0 +1,71 @@
+"""Which pages an export takes, and why it leaves out the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from warcmill.crawldb.optouts import covering
+from warcmill.crawldb.states import State
+from warcmill.records import MARKS
+
+# In the order in which they are tried. A page counts under the first that applies.
+REASONS = {
+    "opted_out": "The site's owner has opted out",
+    "no_longer_served": "The URL is now gone, a redirect, or denied by robots.txt",
+    "noindex": "Marked noindex",
+    "noarchive": "Marked noarchive",
+    "noai": "Marked noai",
+    "signal": "Carries a usage signal that was excluded",
+    "domain": "Outside the chosen domains",
+    "unsupported_type": "Neither HTML nor a document, and no parser plugin reads its type",
+    "language": "In another language, or in none that is known",
+    "topic": "Topic score too low, or none",
+    "duplicate": "A duplicate of another page, or an error page served with status 200",
+    "no_reader": "A document whose reader is missing: `pip install pypdfium2 striprtf`",
+    "unreadable": "The parser failed on it",
+    "unlicensed": "No Creative Commons licence found",
+    "too_short": "Too little text",
+    "mixed_language": "Too little of its text is in its main language",
+    "duplicate_text": "Its text is that of another document, or nearly",
+}
+RESPECTED = ("opted_out", *MARKS)
+
+
+@dataclass(frozen=True)
+class Selection:
+    text: Literal["main", "thorough", "full"] = "main"
+    languages: Sequence[str] = ()  # ISO 639-3
+    min_language_share: float = 0.0
+    domains: Sequence[str] = ()  # hosts, each with all below it
+    exclude_domains: Sequence[str] = ()
+    min_topic: float | None = None
+    duplicates: bool = True
+    licensed: bool = False
+    min_length: int = 1
+    exclude_signals: Sequence[str] = ()
+    include: Sequence[str] = ()  # those of RESPECTED that are to be taken all the same
+
+    def objection(self, row: dict[str, Any], opted_out: frozenset[str], *, is_readable: bool) -> str | None:
+        """What speaks against a row of the urls table, before its capture is read."""
+        host, topic = row["host"], row["topic"]
+        applies = {
+            "opted_out": "opted_out" not in self.include and covering(opted_out, host),
+            "no_longer_served": row["state"] != State.FETCHED,
+            self.objection_to_signals(row["signals"]): True,
+            "domain": covering(self.exclude_domains, host) or (self.domains and not covering(self.domains, host)),
+            "unsupported_type": not is_readable,
+            "language": self.languages and row["language"] not in self.languages,
+            "topic": self.min_topic is not None and (topic is None or topic < self.min_topic),
+            "duplicate": not self.duplicates and row["duplicate_kind"],
+        }
+        return next((reason for reason, holds in applies.items() if reason and holds), None)
+
+    def objection_to_signals(self, signals: str | None) -> str | None:
+        said = split_signals(signals)
+        marked = next((mark for mark in MARKS if mark in said and mark not in self.include), None)
+        return marked or ("signal" if any(signal in said for signal in self.exclude_signals) else None)
+
+
+def split_signals(signals: str | None) -> list[str]:
+    """`noindex; content-signal: search=yes, ai-train=no` has three."""
+    return signals.replace("content-signal: ", "").replace(", ", "; ").split("; ") if signals else []

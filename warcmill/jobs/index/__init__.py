@@ -1,0 +1,63 @@
+"""index: adds the finished segments to their collections' CDXJ and columnar indexes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from warcmill.archive.index.layout import zipnum_key
+from warcmill.archive.index.state import IndexState, unindexed
+from warcmill.archive.index.zipnum import Block
+from warcmill.crawldb.pins import pinned
+from warcmill.jobs.driver import Driver, Report
+from warcmill.jobs.exclusive import check_held, only_job
+from warcmill.jobs.index.captures import Run, index_share, shares
+from warcmill.jobs.index.publish import publish
+from warcmill.jobs.index.shards import ShardPlan, deal, firsts_of, load_shards, plan_shards, write_shard
+from warcmill.storage.damage import MissingFile
+from warcmill.storage.lease import Lease
+
+
+def index(driver: Driver) -> Report:
+    """`captures` are those that this run added. `unfinished` segments wait for fetch or parse."""
+    store = driver.crawl.store
+    driver.watcher.stage("index")
+    counts = Counter(captures=0, shards_written=0, shards_kept=0)
+    with only_job(driver, "index") as lease:
+        ready, unfinished = unindexed(store)
+        for collection, names in ready.items():
+            state = IndexState.load(store, collection)
+            if state.indexed and not store.exists(zipnum_key(collection)):  # starting anew would drop all its lines
+                raise MissingFile.at(store, zipnum_key(collection), "is missing")
+            for batch in filter(None, (state.adding, [name for name in names if name not in state.adding])):
+                IndexState(state.indexed, batch).save(store, collection)
+                counts.update(_add(driver, lease, collection, batch))
+                state = IndexState(state.indexed + batch)
+                state.save(store, collection)
+    segments = sorted(name for names in ready.values() for name in names)
+    report = {"collections": sorted(ready), "segments": segments, "unfinished": unfinished}
+    return driver.finish("index", report | counts)
+
+
+def _add(driver: Driver, lease: Lease, collection: str, segments: Sequence[str]) -> dict[str, int]:
+    store = driver.crawl.store
+    old = load_shards(store, collection)
+    with pinned(store) as pin:
+        work = partial(index_share, store, collection, pin.folder, firsts_of(old))
+        runs = driver.engine.map("index: captures", work, list(shares(store, segments)))
+        written = _write_shards(driver, collection, runs, plan_shards(old, runs))
+        store.delete(run.key for run in runs)
+    replaced = {position for run in runs for position in run.shards}
+    kept = [blocks for position, blocks in enumerate(old) if blocks and position not in replaced]
+    check_held(lease)
+    publish(store, collection, sorted(block for blocks in kept + written for block in blocks))
+    return {"captures": sum(run.captures for run in runs), "shards_written": len(written), "shards_kept": len(kept)}
+
+
+def _write_shards(driver: Driver, collection: str, runs: list[Run], plans: list[ShardPlan]) -> list[list[Block]]:
+    if not plans:
+        return []
+    store = driver.crawl.store
+    items: list[str | ShardPlan] = [*(run.key for run in runs), *plans]
+    split = partial(deal, store, [plan.span for plan in plans])
+    combine = partial(write_shard, store, collection)
+    return list(driver.engine.shuffle("index: shards", items, split, combine, len(plans)).values())

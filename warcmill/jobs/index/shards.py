@@ -1,0 +1,107 @@
+"""The second pass: runs of new lines are merged into the shards that they fall in.
+
+Shards never change. One that gains lines is replaced by others with higher numbers, and writing cluster.idx commits.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+
+from warcmill.archive.index import zipnum
+from warcmill.archive.index.layout import shard_name, shard_number, zipnum_key
+from warcmill.archive.index.zipnum import Block, Member
+from warcmill.jobs.index.captures import Run
+from warcmill.storage import NotFound, Store
+from warcmill.storage.damage import DamagedFile, reading
+
+# Bounds a task's memory, and what one new line has copied.
+SHARD_BLOCKS = 100
+
+
+@dataclass(frozen=True)
+class Span:
+    """The lines of one new shard."""
+
+    first: bytes
+    end: bytes | None
+
+
+@dataclass(frozen=True)
+class ShardPlan:
+    position: int  # among the plans
+    name: str
+    span: Span
+    old: list[Block]  # those that may hold lines of the span. They lie end to end in one shard.
+
+
+def load_shards(store: Store, collection: str) -> list[list[Block]]:
+    """The blocks of each shard, in key order. An index that is not there yet has one shard of none."""
+    blocks = []
+    with suppress(NotFound), reading(store, zipnum_key(collection), "a cluster.idx"):
+        blocks = [zipnum.parse_cluster_line(line)[0] for line in store.read(zipnum_key(collection)).splitlines()]
+    return [list(group) for _, group in groupby(blocks, lambda block: block.shard)] or [[]]
+
+
+def firsts_of(shards: Sequence[list[Block]]) -> list[bytes]:
+    return [b"", *(blocks[0].first for blocks in shards[1:])]
+
+
+def plan_shards(shards: Sequence[list[Block]], runs: Sequence[Run]) -> list[ShardPlan]:
+    number = max((shard_number(blocks[0].shard) + 1 for blocks in shards if blocks), default=0)
+    samples = sorted(sample for run in runs for sample in run.samples)
+    firsts = firsts_of(shards)
+    plans: list[ShardPlan] = []
+    for index in sorted({index for run in runs for index in run.shards}):
+        whole = Span(firsts[index], firsts[index + 1] if index + 1 < len(firsts) else None)
+        marks = {*zipnum.between(samples, whole.first, whole.end), *(block.first for block in shards[index])}
+        for span in _divide(whole, sorted(marks)):
+            plans.append(ShardPlan(len(plans), shard_name(number + len(plans)), span, _reaching(shards[index], span)))
+    return plans
+
+
+def _divide(whole: Span, marks: list[bytes]) -> list[Span]:
+    parts = -(-len(marks) // SHARD_BLOCKS)
+    cuts = [marks[len(marks) * part // parts] for part in range(1, parts)]
+    return list(map(Span, [whole.first, *cuts], [*cuts, whole.end]))
+
+
+def _reaching(blocks: list[Block], span: Span) -> list[Block]:
+    before = [block for block in blocks if block.first <= span.first]
+    return before[-1:] + [block for block in blocks[len(before) :] if span.end is None or block.first < span.end]
+
+
+def deal(store: Store, spans: Sequence[Span], item: str | ShardPlan) -> Iterator[tuple[int, bytes | ShardPlan]]:
+    """A run's lines by new shard. The plans travel the same way, so that each task is sent only its own."""
+    if isinstance(item, ShardPlan):
+        yield item.position, item
+        return
+    lines = zipnum.lines_of(store.read(item))
+    for position, span in enumerate(spans):
+        if own := zipnum.between(lines, span.first, span.end):
+            yield position, zipnum.compress(own)
+
+
+def write_shard(store: Store, collection: str, _: int, pieces: list[bytes | ShardPlan]) -> list[Block]:
+    plan = next(piece for piece in pieces if isinstance(piece, ShardPlan))
+    new = sorted(line for piece in pieces if isinstance(piece, bytes) for line in zipnum.lines_of(piece))
+    old = _read_members(store, collection, plan.old)
+    blocks, offset = [], 0
+    with store.writer(zipnum_key(collection, plan.name)) as sink:
+        for member in zipnum.merge(old, new, plan.span.first, plan.span.end, zipnum.BLOCK_LINES):
+            sink.write(member.data)
+            blocks.append(Block(member.first, plan.name, offset, len(member.data)))
+            offset += len(member.data)
+    return blocks
+
+
+def _read_members(store: Store, collection: str, blocks: list[Block]) -> list[Member]:
+    if not blocks:
+        return []
+    start = blocks[0].offset
+    key, length = zipnum_key(collection, blocks[0].shard), sum(block.length for block in blocks)
+    with reading(store, key, "a shard"):
+        data = store.read(key, start, length)
+    if len(data) < length:
+        raise DamagedFile.at(store, key, "is cut")
+    return [Member(block.first, data[block.offset - start : block.offset - start + block.length]) for block in blocks]

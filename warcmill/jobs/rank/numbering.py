@@ -1,0 +1,60 @@
+"""From URLs and their links to numbered vertices and edges.
+
+A partition numbers the CrawlDB's URLs that fall to it, and after those the link targets that the CrawlDB lacks.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from warcmill.crawldb.query import query
+from warcmill.jobs.rank.blocks import Edges, join_ends
+from warcmill.records import LinkKind
+
+URL_COLUMNS = ("url", "host_key", "state", "redirect_to")
+PAGE_COLUMNS = ("url", "time")
+CAPTURES = "SELECT *, $segment AS segment FROM rows"
+LINK_COLUMNS = ("source", "target", "kind")
+# Redirects come from the CrawlDB, which knows whether they still hold.
+_ENDORSING = (LinkKind.LINK, LinkKind.NEXT, LinkKind.CALENDAR, LinkKind.REFRESH)
+ENDORSING_LINKS = f"SELECT source, target, $segment AS segment FROM rows WHERE kind IN {tuple(map(str, _ENDORSING))}"
+
+_HOST = r"^[^/]*//(?P<host>\[[^\]]*\]|[^/:]*)"
+
+
+def number_sources(partition: int, urls: pa.Table, pages: pa.Table, links: pa.Table) -> dict[str, pa.Table]:
+    """By URL and source. A page has the links of its newest capture, and none once it is gone."""
+    urls = urls.sort_by("url").append_column("number", pa.array(np.arange(len(urls), dtype=np.int32)))
+    sql = """
+        WITH newest AS (
+            SELECT url AS source, number, arg_max(segment, (time, segment)) AS segment
+            FROM pages JOIN urls USING (url) WHERE state = 'fetched' GROUP BY ALL
+        )
+        SELECT $partition::INTEGER AS partition, * FROM (
+            SELECT number, target FROM links JOIN newest USING (source, segment)
+            UNION ALL
+            SELECT number, redirect_to FROM urls WHERE state = 'redirect' AND redirect_to IS NOT NULL
+        )
+    """
+    edges = query(sql, {"partition": partition}, urls=urls, pages=pages, links=links)
+    return {"known": urls.select(["url", "host_key"]), "edges": edges}
+
+
+def number_targets(_: int, known: pa.Table, edges: pa.Table) -> dict[str, pa.Table]:
+    """By URL and target. A vertex that the CrawlDB lacks has no host_key."""
+    known = known.sort_by("url")
+    targets = pc.unique(edges["target"])
+    unknown = targets.filter(pc.invert(pc.is_in(targets, known["url"].combine_chunks()))).sort()
+    vertices = pa.concat_tables([known, pa.table({"url": unknown})], promote_options="default")
+    numbers = pc.index_in(edges["target"], vertices["url"].combine_chunks())
+    return {"vertices": vertices, "edges": edges.drop_columns("target").append_column("target", numbers)}
+
+
+def page_edges(firsts: np.ndarray, partition: int, edges: pa.Table) -> Edges:
+    """`firsts` has the id of each partition's first vertex."""
+    sources = firsts[edges["partition"].to_numpy()] + edges["number"].to_numpy()
+    return join_ends(sources, firsts[partition] + edges["target"].to_numpy())
+
+
+def hosts_of(vertices: pa.Table) -> pa.DictionaryArray:
+    return pc.struct_field(pc.extract_regex(vertices["url"], _HOST), "host").combine_chunks().dictionary_encode()

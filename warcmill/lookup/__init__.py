@@ -1,7 +1,0 @@
-"""Finds captures through the ZipNum indexes and reads them, in a folder or on S3. It starts no JVM."""
-
-from warcmill.index.cdxj import IndexEntry
-from warcmill.lookup.archive import Archive, Capture, PageCount
-from warcmill.lookup.query import Query
-
-__all__ = ["Archive", "Capture", "IndexEntry", "PageCount", "Query"]

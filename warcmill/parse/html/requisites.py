@@ -1,0 +1,44 @@
+"""What a page or a style sheet needs in order to look as it did: images, styles, scripts and fonts."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser
+
+from warcmill.parse.html.links import css_urls
+from warcmill.parse.page import ParsedPage
+
+_PATHS = frozenset(("IMG@/src", "INPUT@/src", "VIDEO@/poster", "STYLE/#text"))
+_RELS = frozenset(("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest"))
+# WAT has no place for these attributes, so their tags are picked from the markup. Each is parsed alone, which is safe
+# whatever surrounds it.
+_TAG_WITH_MORE = re.compile(rb"<[a-zA-Z][^<>]{0,4096}?\s(?:srcset|data-src|style)\s*+=[^<>]{0,8192}+>")
+_MAX_TAGS = 5000
+_CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,+(?:\s|$)|\s[^,]*+|$)")
+
+
+def of_page(page: ParsedPage, body: bytes) -> Iterator[str]:
+    head = page.html_metadata.get("Head", {})
+    for link in page.html_metadata.get("Links", ()):
+        if link["path"] in _PATHS or link["path"].endswith("@/background"):
+            yield link.get("url") or link.get("href", "")
+    yield from (link["url"] for link in head.get("Link", ()) if _RELS.intersection(link.get("rel", "").lower().split()))
+    yield from (script["url"] for script in head.get("Scripts", ()))
+    for _, tag in zip(range(_MAX_TAGS), _TAG_WITH_MORE.finditer(body), strict=False):
+        yield from _of_tag(tag[0].decode(page.codec, "replace"))
+
+
+def of_style_sheet(body: bytes) -> Iterator[str]:
+    return css_urls(body.decode(errors="replace"))
+
+
+def _of_tag(markup: str) -> Iterator[str]:
+    if "url(" not in markup and "srcset" not in markup and "data-src" not in markup:
+        return
+    # As a <span>, since the parser drops a table cell that stands alone.
+    for element in LexborHTMLParser(re.sub(r"^<\S+", "<span", markup)).css("span"):
+        attributes = element.attributes
+        yield from css_urls(attributes.get("style") or "")
+        yield from _CANDIDATE.findall(attributes.get("srcset") or "")
+        if markup[1:4].lower() == "img" and (lazy := attributes.get("data-src")):
+            yield lazy

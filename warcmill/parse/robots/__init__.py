@@ -1,0 +1,17 @@
+"""What a site asks of crawlers: robots.txt (RFC 9309), and each page's own directives."""
+
+from warcmill.parse.robots.access import Access, policy_for_status
+from warcmill.parse.robots.directives import Directives, page_directives
+from warcmill.parse.robots.parsing import MAX_ROBOTS_BYTES, parse_robots
+from warcmill.parse.robots.rules import RobotsRules, Rule
+
+__all__ = [
+    "MAX_ROBOTS_BYTES",
+    "Access",
+    "Directives",
+    "RobotsRules",
+    "Rule",
+    "page_directives",
+    "parse_robots",
+    "policy_for_status",
+]

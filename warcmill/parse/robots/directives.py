@@ -1,0 +1,76 @@
+"""What a page says about itself, in headers and meta tags."""
+
+import re
+from dataclasses import dataclass
+
+from warcmill.parse.robots.signals import parse_signals
+
+_HEADERS = frozenset(["x-robots-tag", "tdm-reservation", "content-signal"])
+_METAS = frozenset(["robots", "tdm-reservation"])
+_MAX_VALUE_LENGTH = 8192
+
+# These have a colon of their own: `max-image-preview: none` is neither a crawler's name nor `none`.
+_VALUED = re.compile(r"\b(?:max-(?:snippet|image-preview|video-preview)|unavailable[_-]after)\s*+[:=]\s*+[^\s,;]*")
+_match_addressee = re.compile(r"\s*+([a-z*][\w.-]*+)\s*+:").match
+_find_words = re.compile(r"[\w-]+").findall
+
+
+@dataclass(frozen=True)
+class Directives:
+    nofollow: bool = False
+    noindex: bool = False
+    noarchive: bool = False
+    noai: bool = False
+    tdm_reservation: bool | None = None
+    content_signal: str | None = None
+
+    def labels(self) -> list[str]:
+        """What was said, such as `["noindex", "tdm-reservation=1", "content-signal: ai-train=no"]`."""
+        labels = [name for name in ("nofollow", "noindex", "noarchive", "noai") if getattr(self, name)]
+        if self.tdm_reservation is not None:
+            labels.append(f"tdm-reservation={self.tdm_reservation:d}")
+        if self.content_signal:
+            labels.append(f"content-signal: {self.content_signal}")
+        return labels
+
+
+_NOTHING = Directives()
+
+
+def page_directives(agent: str, headers: list[tuple[str, str]], metas: list[tuple[str, str]]) -> Directives:
+    """The directives for `agent`, from (name, value) pairs in any case. A restriction anywhere holds."""
+    agent = agent.lower()
+    said = [(key, value) for name, value in headers if (key := name.lower()) in _HEADERS]
+    said += [(key, value) for name, value in metas if (key := name.strip().lower()) in _METAS or key == agent]
+    if not said:
+        return _NOTHING
+    words: set[str] = set()
+    reservation, signals = None, []
+    for key, value in said:
+        value = value[:_MAX_VALUE_LENGTH].strip().lower()
+        if key == "content-signal":
+            signals.append(value)
+        elif key != "tdm-reservation":
+            words.update(_words_for(agent, value))
+        elif value in ("0", "1"):
+            reservation = reservation or value == "1"
+    return Directives(
+        nofollow="nofollow" in words or "none" in words,
+        noindex="noindex" in words or "none" in words,
+        noarchive="noarchive" in words,
+        noai="noai" in words,
+        tdm_reservation=reservation,
+        content_signal=parse_signals(",".join(signals)),
+    )
+
+
+def _words_for(agent: str, value: str) -> list[str]:
+    """In `noindex, a: nofollow, noarchive, b: none`, a name holds until the next one."""
+    words, is_for_us = [], True
+    for part in _VALUED.sub("", value).split(","):
+        if addressee := _match_addressee(part):
+            is_for_us = addressee[1] in (agent, "*", "robots")
+            part = part[addressee.end() :]
+        if is_for_us:
+            words += _find_words(part)
+    return words

@@ -1,0 +1,124 @@
+"""From the bytes of a robots.txt to the rules for one crawler (RFC 9309, 2.2). Any bytes will do."""
+
+import codecs
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from warcmill.parse.robots.rules import RobotsRules, Rule
+from warcmill.parse.robots.signals import parse_signals
+from warcmill.textfiles import printable, wide_encoding
+
+MAX_ROBOTS_BYTES = 500 * 1024
+_MAX_CRAWL_DELAY = 1e9
+
+_SPELLINGS = {
+    "user-agent": "user-?agent|user[ _]agent",
+    "allow": "allow",
+    "disallow": "d[ie]ss?all?ow|diasllow|disallaw",
+    "crawl-delay": "crawl[- _]?delay",
+    "content-signal": "content-signals?",
+    "sitemap": "site-?map",
+}
+_KEYS = list(_SPELLINGS)
+# Without its colon, a line counts only if one word follows, so that prose which starts with "Allow" does not.
+_match_record = re.compile(
+    rf"(?:{'|'.join(f'({spelling})' for spelling in _SPELLINGS.values())})(?:\s*+:|\s++(?=\S++$))".encode(),
+    re.IGNORECASE,
+).match
+_find_product_tokens = re.compile(rb"(?:^|,)\s*+(\*(?![^\s,])|[\w.-]++)").findall
+_VERSION = re.compile(rb"[\d.].*")
+_match_seconds = re.compile(rb"(\d*[.,]?\d+(?:e\d+)?)\.?\s*(?:s|secs?|seconds?)?;?", re.IGNORECASE).fullmatch
+_match_signal_path = re.compile(rb"[/*]\S*").match
+
+
+@dataclass
+class _Group:
+    """All that the file addresses to one name."""
+
+    named: bool = False
+    rules: list[tuple[bytes, Rule]] = field(default_factory=list)
+    delays: list[float] = field(default_factory=list)
+    signals: defaultdict[bytes, list[bytes]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, number: int, line: bytes, key: str, value: bytes) -> None:
+        if key == "content-signal":
+            path = _match_signal_path(value)
+            self.signals[path[0] if path else b""].append(value[path.end() if path else 0 :])
+        elif key == "crawl-delay":
+            if seconds := _match_seconds(value[:64]):
+                self.delays.append(min(float(seconds[1].replace(b",", b".")), _MAX_CRAWL_DELAY))
+        elif value:
+            self.rules.append((value, Rule(number, printable(line.decode(errors="replace")), key == "allow")))
+
+
+def parse_robots(body: bytes, agent: str) -> RobotsRules:
+    """The groups that name `agent`, merged, or else those for `*`."""
+    own, anyone = _Group(), _Group()
+    groups = dict.fromkeys(_find_product_tokens(agent.lower().encode())[:1], own) | {b"*": anyone}
+    sitemaps = _fill_groups(body, groups)
+    chosen = own if own.named else anyone
+    # A group of our own changes where we may go. It does not lift what the site says about use.
+    signals = [
+        (path, signal)
+        for group in (own, anyone)
+        for path, lines in group.signals.items()
+        if (signal := parse_signals(b",".join(lines).decode("latin-1")))
+    ]
+    return RobotsRules(chosen.rules, signals, max(chosen.delays, default=None), dict.fromkeys(sitemaps))
+
+
+def _fill_groups(body: bytes, groups: dict[bytes, _Group]) -> list[str]:
+    """Hands each record to the groups that it addresses, and returns the sitemaps, which belong to none.
+
+    Only Allow and Disallow end a list of names for rules (2.2.4). Other records go to the names just above them,
+    or one crawler's long Crawl-delay would fall on every crawler listed before it.
+    """
+    sitemaps = []
+    for_rules: set[bytes] = set()
+    for_others = {b"*"}
+    after_rule = after_other = True
+    for number, line, key, value in _records(body):
+        if key == "sitemap":
+            sitemaps += [url.decode(errors="replace") for url in value.split()[:1]]
+        elif key == "user-agent":
+            names = groups.keys() & _names_in(value)
+            for_rules = names if after_rule else for_rules | names
+            for_others = names if after_other else for_others | names
+            after_rule = after_other = False
+            for name in names:
+                groups[name].named = True
+        else:
+            is_rule = key.endswith("allow")
+            after_rule, after_other = after_rule or is_rule, True
+            for name in for_rules if is_rule else for_others:
+                groups[name].add(number, line, key, value)
+    return sitemaps
+
+
+def _names_in(value: bytes) -> set[bytes]:
+    """A product token has no digits or dots (2.2.1), so `bot2.0` names `bot`. It names a crawler of that name too."""
+    words = _find_product_tokens(value.lower())
+    return {*words, *(_VERSION.sub(b"", word) for word in words)}
+
+
+def _records(body: bytes) -> Iterator[tuple[int, bytes, str, bytes]]:
+    """The number, text, key and value of each line that has a known key."""
+    for number, line in enumerate(_lines(body), start=1):
+        line = line.partition(b"#")[0].strip()
+        if (record := _match_record(line)) and record.lastindex:
+            yield number, line, _KEYS[record.lastindex - 1], line[record.end() :].lstrip()
+
+
+def _lines(body: bytes) -> list[bytes]:
+    """Lines stay bytes, so that a path in any charset matches the URL that has those bytes escaped."""
+    text = body[:MAX_ROBOTS_BYTES]
+    if encoding := wide_encoding(text):
+        text = text.decode(encoding, "replace").encode()
+    for byte in codecs.BOM_UTF8:  # One by one, because a mark is sometimes cut short.
+        text = text.removeprefix(bytes([byte]))
+    lines = text.splitlines()
+    # Half a line can say the opposite of the whole: `Allow: /public` cut to `Allow: /`.
+    is_cut = len(body) >= MAX_ROBOTS_BYTES and not text.endswith((b"\n", b"\r"))
+    return lines[:-1] if is_cut and body[MAX_ROBOTS_BYTES:][:1] not in (b"\n", b"\r") else lines

@@ -1,0 +1,96 @@
+"""Finds similar MinHash sketches with a bounded number of comparisons for each, however large its cluster."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warcmill.parse.signatures.shingles import Hashes, scramble
+from warcmill.parse.signatures.text import BINS, CODES
+
+Sketches = NDArray[np.uint8]  # a row for each page, holding its `Signature.minhash`
+Rows = NDArray[np.intp]
+
+THRESHOLD = 0.8
+BANDS = 16
+MATCHES_PER_ROW = 3
+_BAND_BINS = 8
+# Two texts of a few words can be equal while their pages, a gallery's say, are not.
+_FEWEST_FILLED_BINS = 10
+_LEADERS_PER_BUCKET = 3
+_CHUNK = 4096
+_EMPTY = np.uint16(0xFFFF)
+_LOWEST_BIT_OF_BINS = np.uint64(0x1111111111111111)
+
+
+def similarity(sketches: Sketches, others: Sketches) -> NDArray[np.float64]:
+    """Row by row, an estimate of the Jaccard similarity of the two sets of shingles."""
+    words, other_words = sketches.view(np.uint64), others.view(np.uint64)
+    filled, other_filled = _nonzero_bins(words), _nonzero_bins(other_words)
+    in_both = filled & other_filled
+    equal = _count(in_both & ~_nonzero_bins(words ^ other_words))
+    # Different shingles get the same code once in CODES times.
+    shared = (equal * CODES - _count(in_both)) / (CODES - 1)
+    return shared / _count(filled | other_filled)
+
+
+def is_comparable(sketches: Sketches) -> NDArray[np.bool_]:
+    return _count(_nonzero_bins(sketches.view(np.uint64))) >= _FEWEST_FILLED_BINS
+
+
+def band_keys(sketches: Sketches) -> Hashes:
+    """BANDS keys for each row. Rows of similarity 0.85 share one or more 99.7 times in 100."""
+    return np.concatenate(
+        [np.empty((0, BANDS), np.uint64), *(_band_keys(sketches[rows]) for rows in _chunks(sketches))]
+    )
+
+
+def earlier_matches(sketches: Sketches, share: int = 0, shares: int = 1) -> tuple[Rows, Rows]:
+    """Pairs of a row and an earlier row that is similar to it, from the buckets whose key modulo `shares` is `share`.
+
+    A bucket's rows are compared with its first row only. Those that differ from it get another leader, twice.
+    """
+    pairs = [np.empty(0, np.intp)]
+    for keys in band_keys(sketches).T:
+        rows = (keys % np.uint64(shares) == share).nonzero()[0]
+        pairs += _bucket_matches(sketches, keys, rows[keys[rows].argsort(kind="stable")])
+    rows, leaders = np.divmod(np.unique(np.concatenate(pairs)), max(1, len(sketches)))
+    among_first = np.arange(len(rows)) - rows.searchsorted(rows) < MATCHES_PER_ROW
+    return rows[among_first], leaders[among_first]
+
+
+def _bucket_matches(sketches: Sketches, keys: Hashes, rows: Rows) -> Iterator[Rows]:
+    """Each pair as one number."""
+    for _ in range(_LEADERS_PER_BUCKET):
+        sorted_keys = keys[rows]
+        leaders = rows[sorted_keys.searchsorted(sorted_keys)]
+        rows, leaders = rows[rows != leaders], leaders[rows != leaders]
+        similar = np.zeros(len(rows), np.bool_)
+        for part in _chunks(rows):
+            similar[part] = similarity(sketches[rows[part]], sketches[leaders[part]]) >= THRESHOLD
+        yield rows[similar] * len(sketches) + leaders[similar]
+        rows = rows[~similar]
+
+
+def _band_keys(sketches: Sketches) -> Hashes:
+    """An empty bin stands for the next filled one, so a band takes bins that lie far apart."""
+    high, low = sketches.T >> 4, sketches.T & 15
+    place = np.arange(0, BINS << 4, 2 << 4, dtype=np.uint16)[:, None]
+    pairs = np.where(high, place + high, np.where(low, place + 16 + low, _EMPTY))
+    filled = np.minimum.accumulate(pairs[::-1])[::-1]
+    filled = np.where(filled == _EMPTY, filled[0], filled)
+    halves = np.ascontiguousarray(filled.reshape(_BAND_BINS, BANDS, -1).T).view(np.uint64)
+    return scramble(scramble(halves[..., 0]) + halves[..., 1])
+
+
+def _nonzero_bins(words: Hashes) -> Hashes:
+    words = words | words >> np.uint64(2)
+    return (words | words >> np.uint64(1)) & _LOWEST_BIT_OF_BINS
+
+
+def _count(bits: Hashes) -> NDArray[np.int64]:
+    return np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
+
+
+def _chunks(array: Sketches | Rows) -> Iterator[slice]:
+    return (slice(start, start + _CHUNK) for start in range(0, len(array), _CHUNK))

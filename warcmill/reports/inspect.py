@@ -1,0 +1,96 @@
+"""All that a crawl, export and extract would make of one page, for `warcmill inspect`."""
+
+from pathlib import Path
+from typing import Any
+
+from warcmill.config import url_policy
+from warcmill.config.settings import Settings
+from warcmill.crawldb.crawl import Crawl
+from warcmill.fetch.parsing.page_parser import PageReader, Reading, Response
+from warcmill.fetch.parsing.parser_process import reader_settings
+from warcmill.fetch.single_page import SinglePage, html_of
+from warcmill.items.extract import items_of
+from warcmill.parse import ParsedPage, is_html
+from warcmill.parse.documents import is_document
+from warcmill.parse.documents.isolated import read_document
+from warcmill.parse.html.licence import find_licence
+from warcmill.parse.main_text import main_text
+from warcmill.records import LinkKind
+from warcmill.textfiles import read_text_file
+from warcmill.urls import UrlRules
+
+
+def describe(
+    settings: Settings, single: SinglePage, *, thorough: bool = False, crawl: Crawl | None = None
+) -> dict[str, Any]:
+    """A `crawl` has copies of the files that its settings name, which may be gone or on another machine."""
+    response = single.response
+    if crawl:
+        rules, model = crawl.url_rules(), crawl.focus_model
+    else:
+        rules = url_policy.url_rules(settings)
+        model = settings.focus.model and read_text_file(Path(settings.focus.model), "focus model")
+    reader = PageReader(reader_settings(settings, model))
+    parsed = _parse(settings, reader, response)
+    reading = reader.reading_of(response, parsed) if parsed else reader.read(response)
+    return {
+        "url": response.url,
+        "status": single.status,
+        "redirects": list(single.redirects),
+        "mime": response.mime,
+        "bytes": len(response.body),
+        "truncated": single.truncated,
+        "rendering": single.rendering,
+        "excluded_by": rules.check(response.key),
+        **_content(parsed or ParsedPage(), reading),
+        **_for_a_corpus(response, parsed, thorough),
+        "items": _items(response),
+        "links": _links(reading, rules),
+    }
+
+
+def _parse(settings: Settings, reader: PageReader, response: Response) -> ParsedPage | None:
+    """None for a sitemap or feed too, even one in plain text."""
+    parse, mime = settings.parse, response.mime
+    if not (parse.documents and is_document(mime)) or mime in parse.plugins:
+        return reader.parse(response)
+    if mime == "text/plain" and reader.read(response).kind:
+        return None
+    return read_document(mime, response.body, response.content_type, parse.timeout)
+
+
+def _content(page: ParsedPage, reading: Reading) -> dict[str, Any]:
+    """Everything that is taken from the body, but for its links."""
+    return {
+        "title": page.title,
+        "charset": reading.charset,
+        "language": page.languages[0].code if page.languages else None,
+        "languages": [language.code for language in page.languages],
+        "canonical": reading.canonical,
+        "signals": reading.signals.split("; ") if reading.signals else [],
+        "topic": reading.topic,
+        "meta": dict(reversed(page.metas)),  # the first of a name counts
+        "text": page.text,
+        "parse_error": reading.error,
+    }
+
+
+def _for_a_corpus(response: Response, page: ParsedPage | None, thorough: bool) -> dict[str, Any]:
+    """What export would make of the page. The crawl itself does not spend time on it."""
+    if not is_html(response.mime):
+        return {"main_text": page.text if page else "", "licence": None}
+    licence = find_licence(response.body, content_type=response.content_type)
+    text = main_text(response.body, thorough, content_type=response.content_type)
+    return {"main_text": text, "licence": licence.id if licence else None}
+
+
+def _items(response: Response) -> list[dict[str, Any]]:
+    return items_of(html, response.url) if (html := html_of(response)) else []
+
+
+def _links(reading: Reading, rules: UrlRules) -> list[dict[str, Any]]:
+    kinds = reading.links.kinds
+    return [
+        {"url": url, "anchor": anchor, "kind": kinds.get(url, LinkKind.LINK.value), "excluded_by": rules.check(url)}
+        for url, anchor in reading.links.anchors.items()
+    ]

@@ -1,6 +1,0 @@
-"""Focus: how relevant a page is, and how promising each of its links is."""
-
-from warcmill.scoring.combining import build_scorer
-from warcmill.scoring.scorer import Scorer
-
-__all__ = ["Scorer", "build_scorer"]

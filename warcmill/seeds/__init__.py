@@ -1,6 +1,0 @@
-"""Seed lists as people save them. The caller opens the files."""
-
-from warcmill.seeds.reading import read_seeds
-from warcmill.seeds.seed import BadSeed, Seed, parse_seed
-
-__all__ = ["BadSeed", "Seed", "parse_seed", "read_seeds"]

@@ -1,6 +1,0 @@
-"""Sitemaps and feeds: bytes in, the URLs that they list out. Fetching them is the caller's task."""
-
-from warcmill.sitemaps.reading import looks_like_sitemap, read_sitemap
-from warcmill.sitemaps.sitemap import Entry, Sitemap
-
-__all__ = ["Entry", "Sitemap", "looks_like_sitemap", "read_sitemap"]

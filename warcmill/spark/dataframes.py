@@ -1,0 +1,126 @@
+"""A crawl's table as a DataFrame of the caller's Spark session."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
+from typing import Any
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from warcmill.config.settings import SparkSettings
+from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.parquet import conform, read_batches
+from warcmill.errors import UsageError
+from warcmill.spark.home import release_line
+from warcmill.spark.spark_engine import SparkEngine
+from warcmill.storage import Store
+from warcmill.storage.damage import reading
+
+_SEGMENT = "segment"
+_SQL_TYPES = {
+    pa.string(): "STRING",
+    pa.binary(): "BINARY",
+    pa.bool_(): "BOOLEAN",
+    pa.int8(): "TINYINT",
+    pa.int16(): "SMALLINT",
+    pa.int32(): "INT",
+    pa.int64(): "BIGINT",
+    pa.float32(): "FLOAT",
+    pa.float64(): "DOUBLE",
+    pa.timestamp("ms"): "TIMESTAMP_NTZ",
+}
+_READERS = 16
+_BATCH_ROWS = 5000
+
+
+def load_table(spark: Any, crawl: Crawl, schema: pa.Schema, files: Mapping[str, str | None]) -> Any:
+    """`files` gives each key's segment, if the table has such a column.
+
+    Spark reads the files itself where it can. The others go through Python tasks, which is several times slower.
+    """
+    if not hasattr(spark, "createDataFrame"):
+        raise UsageError(f"spark is a {type(spark).__name__}. Give a SparkSession.")
+    root = _root_for_spark(spark, crawl)
+    legible = _legible_to_spark(spark.version, crawl.store, schema, list(files)) if root else set()
+    parts = []
+    if paths := [re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", f"{root}/{key}") for key in files if key in legible]:
+        parts.append(_read_by_spark(spark, schema, paths))
+    if others := [(key, segment) for key, segment in files.items() if key not in legible]:
+        engine = SparkEngine(crawl.settings.model_copy(update={"spark": SparkSettings()}), spark=spark)
+        rows = engine.spread(others).flatMap(partial(_rows, crawl.store, schema))
+        parts.append(spark.createDataFrame(rows, _columns(schema), verifySchema=False))
+    if not parts:
+        return spark.range(0).selectExpr(*(f"CAST(NULL AS {_sql_type(one.type)}) AS `{one.name}`" for one in schema))
+    return reduce(lambda first, second: first.union(second), parts)
+
+
+def _read_by_spark(spark: Any, schema: pa.Schema, paths: list[str]) -> Any:
+    """A segment's files lie at segments/SEGMENT/TABLE/FILE, and do not hold its name themselves."""
+    table = spark.read.schema(_columns(field for field in schema if field.name != _SEGMENT)).parquet(*paths)
+    if _SEGMENT not in schema.names:
+        return table
+    return table.selectExpr("*", f"element_at(split(_metadata.file_path, '/'), -3) AS {_SEGMENT}")
+
+
+def _rows(store: Store, schema: pa.Schema, file: tuple[str, str | None]) -> Iterator[tuple[Any, ...]]:
+    key, segment = file
+    for batch in read_batches(store, key, _BATCH_ROWS):
+        table = pa.table(batch).append_column(_SEGMENT, pa.repeat(pa.scalar(segment, pa.string()), len(batch)))
+        yield from zip(*conform(table, schema).to_pydict().values(), strict=True)
+
+
+def _root_for_spark(spark: Any, crawl: Crawl) -> str | None:
+    """The crawl's address as Hadoop takes it. None if the session has no connector that leads to its S3 server."""
+    if folder := crawl.store.local_path(""):
+        return f"file://{folder}"
+    from py4j.protocol import Py4JJavaError
+
+    if getattr(spark, "_jsc", None) is None:  # Spark Connect, whose server cannot be asked
+        return crawl.store.location
+    hadoop = spark._jsparkSession.sessionState().newHadoopConf()
+    ours = crawl.settings.s3.endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    if _server(ours) != _server(hadoop.get("fs.s3a.endpoint")):
+        return None
+    for scheme in "s3", "s3a":
+        try:
+            getattr(spark._jvm, "org.apache.hadoop.fs.FileSystem").getFileSystemClass(scheme, hadoop)
+        except Py4JJavaError:
+            continue
+        return f"{scheme}://{crawl.store.location.partition('://')[2]}"
+    return None
+
+
+def _server(endpoint: str | None) -> str:
+    """Empty for AWS, which has many names."""
+    server = urlsplit(f"//{(endpoint or '').rpartition('://')[2]}").netloc
+    return "" if server.endswith(".amazonaws.com") else server
+
+
+def _legible_to_spark(version: str, store: Store, schema: pa.Schema, keys: list[str]) -> set[str]:
+    """warcmill used to write one encoding that Spark cannot decode, and one that Spark 3 decodes wrongly."""
+    illegible = {"BYTE_STREAM_SPLIT"} | ({"DELTA_LENGTH_BYTE_ARRAY"} if release_line(version) < (4,) else set())
+
+    def is_legible(key: str) -> bool:
+        with reading(store, key, "Parquet"), store.open(key) as stream:
+            footer = pq.read_metadata(stream)
+        columns = map(footer.row_group(0).column, range(footer.num_columns)) if footer.num_row_groups else ()
+        return all(illegible.isdisjoint(column.encodings) for column in columns)
+
+    if not {"rank", "topic", "digest"} & set(schema.names):  # only these tables had either
+        return set(keys)
+    with ThreadPoolExecutor(_READERS) as pool:
+        return {key for key, legible in zip(keys, pool.map(is_legible, keys), strict=True) if legible}
+
+
+def _columns(fields: Any) -> str:
+    return ", ".join(f"`{field.name}` {_sql_type(field.type)}" for field in fields)
+
+
+def _sql_type(kind: pa.DataType) -> str:
+    if pa.types.is_list(kind):
+        return f"ARRAY<{_sql_type(kind.value_type)}>"
+    return f"STRUCT<{_columns(kind)}>" if pa.types.is_struct(kind) else _SQL_TYPES[kind]

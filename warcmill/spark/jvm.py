@@ -1,0 +1,130 @@
+"""The driver's JVM, when it is ours to start. It ends when its input closes, so it never outlives us."""
+
+import os
+import struct
+import subprocess
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from warcmill.errors import WarcmillError
+from warcmill.spark.class_archive import ClassArchive
+from warcmill.spark.home import SparkHome, default_properties, release_line
+from warcmill.spark.java import NEWEST_FOR_HADOOP, OLDEST, OLDEST_FOR_SPARK_3, find_java, java_home
+from warcmill.spark.scratch import Scratch, property_text
+
+_OPENED = "lang lang.invoke lang.reflect io net nio util util.concurrent util.concurrent.atomic"
+# What Spark's launcher gives every JVM, less what only Spark SQL and Kerberos need.
+_SPARK_OPTIONS = [
+    *(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in _OPENED.split()),
+    *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("jdk.internal.ref", "sun.nio.ch", "sun.nio.cs")),
+    "-Dio.netty.tryReflectionSetAccessible=true",
+    "-Dio.netty.allocator.type=pooled",
+]
+# This JVM only passes bytes along, so its start-up is nearly all of its cost.
+_QUICK_OPTIONS = [
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-XX:-UsePerfData",
+    "-Xms128m",
+    "-Xmn64m",
+    "-XX:MetaspaceSize=128m",
+]
+_LONGEST_START = 300
+_LONGEST_STOP = 15
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Jvm:
+    """The process of the driver's JVM, run from the jars of `home`."""
+
+    def __init__(self, home: SparkHome, scratch: Scratch) -> None:
+        self.home = home
+        self._scratch = scratch
+        self._address_file = scratch.folder / "gateway"
+        self._process: subprocess.Popen[bytes] | None = None
+        self._archive: ClassArchive | None = None
+        self._start_limit: float = _LONGEST_START
+        self._is_stopped = False
+
+    def start_bare(self) -> None:
+        """For a plain local run, which needs nothing of what spark-submit's scripts and its launcher JVM do."""
+        java, home = find_java(), self.home.folder
+        jars = sorted((home / "jars").glob("*.jar"), key=lambda jar: (not jar.name.startswith("slf4j-api"), jar))
+        options = [*_QUICK_OPTIONS, f"-Xmx{max(2, cores() // 2)}g", "-cp", os.pathsep.join(map(str, jars))]
+        self._archive = self._archive or ClassArchive(java, jars, options, self._scratch.folder)
+        command = [str(java.program), *options, *_SPARK_OPTIONS, *self._own_files(), self._archive.option()]
+        # With a user's name given, Spark does not ask Hadoop for it, which is slow and fails on new Javas.
+        environment = {"SPARK_HOME": str(home), "SPARK_USER": "warcmill", "SPARK_LOCAL_IP": "127.0.0.1"}
+        self._start([*command, "org.apache.spark.api.python.PythonGatewayServer"], environment)
+
+    def start_through_submit(self, properties: Mapping[str, str]) -> None:
+        """The properties go in a file, as anyone on the machine can read a command line."""
+        home, file = self.home.folder, self._scratch.folder / "spark.properties"
+        lines = [f"{property_text(name)}={property_text(value)}" for name, value in properties.items()]
+        # Spark 3.5 reads either this file or its defaults, so the file starts with those. The later line wins.
+        file.write_text("\n".join([default_properties(home), *lines, ""]), encoding="utf-8")
+        java = find_java(NEWEST_FOR_HADOOP, OLDEST_FOR_SPARK_3 if release_line(self.home.version) < (4,) else OLDEST)
+        environment = {"SPARK_HOME": str(home), "JAVA_HOME": str(java_home(java, self._scratch.folder))}
+        if "spark.jars.packages" in properties:
+            self._start_limit = 6 * _LONGEST_START  # they may have to be downloaded
+        submit = [str(home / "bin/spark-submit"), "--properties-file", str(file), "--deploy-mode", "client"]
+        self._start([*submit, "pyspark-shell"], environment)
+
+    def gateway_address(self) -> tuple[int, str]:
+        """Waits for the port and the secret that Py4J connects with."""
+        assert self._process
+        deadline = time.monotonic() + self._start_limit
+        while not self._address_file.exists():
+            has_ended = self._process.poll() is not None
+            if has_ended and not self._is_stopped and self._archive and self._archive.is_used:
+                self._archive.distrust()
+                self.start_bare()
+            elif has_ended or time.monotonic() > deadline:
+                raise WarcmillError(
+                    f"Spark's JVM did not start: {self._scratch.last_words()}\n{self._scratch.note('')}"
+                )
+            time.sleep(0.01)
+        content = self._address_file.read_bytes()
+        return struct.unpack_from("!i", content)[0], content[8:].decode()
+
+    @property
+    def is_bare(self) -> bool:
+        return self._archive is not None
+
+    def stop(self, *, has_worked: bool) -> None:
+        """A bare JVM has nothing to put away, as all of its files are in the scratch folder."""
+        if self._process is None:
+            return
+        self._is_stopped = True
+        with suppress(subprocess.TimeoutExpired):
+            if not self.is_bare:
+                self._process.communicate(timeout=_LONGEST_STOP if self._address_file.exists() else 0)
+        self._process.kill()
+        self._process.communicate()
+        if self._archive and has_worked:
+            self._archive.make_in_background()
+
+    def _own_files(self) -> list[str]:
+        folder = self._scratch.folder
+        return [
+            f"-Djava.io.tmpdir={folder}",
+            f"-XX:ErrorFile={folder}/crash",
+            f"-Dlog4j2.configurationFile={self._scratch.log4j.as_uri()}",
+        ]
+
+    def _start(self, command: list[str], environment: dict[str, str]) -> None:
+        environment |= {"_PYSPARK_DRIVER_CONN_INFO_PATH": str(self._address_file), "SPARK_CONNECT_MODE": "0"}
+        with self._scratch.log.open("ab") as log:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env=os.environ | environment,
+                start_new_session=True,  # out of Ctrl-C's reach, so that the tasks can finish
+            )

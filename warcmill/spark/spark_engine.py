@@ -1,0 +1,110 @@
+"""Spark as the engine: it schedules and retries the tasks, and shuffles their Arrow batches."""
+
+import operator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any, Self
+
+from warcmill.config.settings import Settings
+from warcmill.errors import WarcmillError
+from warcmill.spark.engine import Item, Piece, Result, combine_by_key
+from warcmill.spark.executors import Executors, collect
+from warcmill.spark.failures import cause_in, reported_in, reporting, text_of
+from warcmill.spark.session import CallersSession, OwnSession, is_in_application_master
+from warcmill.storage import Store
+
+
+class SparkEngine:
+    """Runs the jobs' tasks on Spark. It starts with the first task, so a stage that has nothing to do costs no JVM."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store | None = None,
+        warn: Callable[[str], None] = warnings.warn,
+        spark: Any = None,
+    ) -> None:
+        """With a `store`, a cluster whose executors cannot see it is refused. `spark` is the caller's own session."""
+        self._session = OwnSession(settings) if spark is None else CallersSession(spark, settings)
+        self._settings = settings
+        self._store = store
+        self._warn = warn
+
+    def __enter__(self) -> Self:
+        if is_in_application_master():  # YARN waits only 100 s for it, which reading seeds may take
+            self.warm_up()
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self._session.stop(failed=error_type is not None)
+
+    def warm_up(self) -> None:
+        self._session.start_in_background()
+
+    @property
+    def slots(self) -> int:
+        with self._explaining("counting its slots"):
+            return self._executors.slots()
+
+    def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if not items:
+            return []
+        with self._explaining(name):
+            return self._collect(name, self.spread(items).mapPartitions(partial(reporting, partial(map, work))))
+
+    def shuffle(
+        self,
+        name: str,
+        items: Sequence[Item],
+        split: Callable[[Item], Iterable[tuple[int, Piece]]],
+        combine: Callable[[int, list[Piece]], Result],
+        tasks: int,
+    ) -> dict[int, Result]:
+        if not items:
+            return {}
+        # Splitting keeps little in memory, so one task takes several items and a small round starts few tasks.
+        splitters = min(len(items), max(self.slots, tasks))
+        with self._explaining(name):
+            pieces = self.spread(items, splitters).mapPartitions(partial(reporting, partial(_split_all, split)))
+            grouped = pieces.partitionBy(tasks, operator.index)
+            combined = grouped.mapPartitions(partial(reporting, partial(combine_by_key, combine)))
+            return dict(self._collect(name, combined))
+
+    def spread(self, items: Sequence[Any], tasks: int | None = None) -> Any:
+        """An RDD of the items, whose tasks can import warcmill and reach the store."""
+        with self._explaining("preparing its executors"):
+            return self._executors.context.parallelize(items, tasks or len(items))
+
+    @cached_property
+    def _executors(self) -> Executors:
+        executors = Executors(self._session.context(), self._session.note_in_log, self._warn)
+        executors.prepare(self._settings, self._store)
+        return executors
+
+    def _collect(self, name: str, rdd: Any) -> list[Any]:
+        results = collect(rdd, name)
+        self._session.has_worked = True
+        return results
+
+    @contextmanager
+    def _explaining(self, name: str) -> Iterator[None]:
+        self._session.context()
+        from py4j.protocol import Py4JError
+        from pyspark.errors import PySparkException  # what a SparkSession turns some of those into
+
+        try:
+            yield
+        except (Py4JError, PySparkException, OSError, EOFError) as error:
+            text = text_of(error)
+            known = reported_in(text) or self._session.version_clash(text)
+            raise known or WarcmillError(
+                f"Spark could not finish {name}: {cause_in(text)}\n"
+                f"What was committed is safe, and the same command resumes. {self._session.note_in_log(text)}"
+            ) from None
+
+
+def _split_all(split: Callable[[Any], Iterable[Any]], items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        yield from split(item)
