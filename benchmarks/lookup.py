@@ -19,8 +19,7 @@ from warcmill.archive.lookup import Archive
 from warcmill.crawldb.crawl import Crawl
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.index import index
-from warcmill.jobs.index.publish import publish
-from warcmill.jobs.index.shards import SHARD_BLOCKS
+from warcmill.jobs.index.shards import SHARD_BLOCKS, publish
 from warcmill.storage import Store
 
 PAGES_PER_HOST = 500

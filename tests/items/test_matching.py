@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.matching import groups_of, labelled_titles, made_up_titles, precision_and_recall
 from warcmill.items.matching import blocking_keys, link, linking
-from warcmill.items.matching.gtins import normal_gtin
+from warcmill.items.matching.linking import normal_gtin
 
 
 def is_same(one, other):

@@ -8,7 +8,7 @@ from tests.items.test_odd_shops import compared, page_of
 from warcmill.items.extract import items_of
 from warcmill.items.proposal import propose
 from warcmill.items.rules import apply_rules, parse_rules
-from warcmill.items.stand_ins import notice_on
+from warcmill.items.task import notice_on
 
 URL = "http://shop.test/"
 SALE = (

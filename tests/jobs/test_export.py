@@ -17,8 +17,9 @@ from warcmill.jobs import output
 from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver
-from warcmill.jobs.export import choices, export
-from warcmill.jobs.export.language_share import language_share
+from warcmill.jobs.export import export
+from warcmill.jobs.export import selection as checks
+from warcmill.jobs.export.documents import language_share
 from warcmill.jobs.export.selection import Selection
 from warcmill.jobs.output import Output
 from warcmill.storage import open_store
@@ -58,8 +59,8 @@ def test_a_revisited_page_has_its_first_capture(library, tmp_path):
 @pytest.mark.parametrize(
     ("selection", "titles"),
     [
-        ({"languages": choices.languages(["de,FRA"])}, "Hafen"),
-        ({"domains": choices.hosts(["https://de.port.test/", "*.other.test"])}, "Hafen Other"),
+        ({"languages": checks.languages(["de,FRA"])}, "Hafen"),
+        ({"domains": checks.hosts(["https://de.port.test/", "*.other.test"])}, "Hafen Other"),
         ({"exclude_domains": ["port.test"]}, "Other"),
         ({"licensed": True}, "Harbour"),
         ({"min_topic": 0.5}, ""),
@@ -125,7 +126,7 @@ def test_an_opt_out_covers_what_was_crawled_before_it(library, tmp_path):
     driver = Driver(Crawl.open(str(shutil.copytree(library.location, tmp_path / "crawl"))), InlineEngine())
     optouts.add(driver.crawl.store, "port.test", "asked by e-mail")
     assert set(exported(driver, tmp_path / "without")[1]) == {"Other"}
-    assert "Hafen" in exported(driver, tmp_path / "with", include=choices.inclusions(["opted-out"]))[1]
+    assert "Hafen" in exported(driver, tmp_path / "with", include=checks.inclusions(["opted-out"]))[1]
 
 
 def test_json_lines_in_many_files_say_what_parquet_says(library, tmp_path, monkeypatch):
@@ -153,7 +154,7 @@ def test_only_our_own_results_are_ever_replaced(library, tmp_path):
         export(library.driver, Output(open_store(str(tmp_path)), "jsonl"), Selection(), overwrite=True)
 
 
-@pytest.mark.parametrize("check", [choices.languages, choices.hosts, choices.signals, choices.inclusions])
+@pytest.mark.parametrize("check", [checks.languages, checks.hosts, checks.signals, checks.inclusions])
 def test_unknown_words_are_refused(check):
     with pytest.raises(UsageError):
         check(["no such word"])

@@ -13,9 +13,8 @@ from warcmill.config import sources
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.inject import nutch
 from warcmill.errors import UsageError
-from warcmill.jobs.driver import Driver
+from warcmill.jobs.driver import Driver, Watcher
 from warcmill.jobs.import_nutch import import_nutch
-from warcmill.jobs.watcher import Watcher
 from warcmill.storage import open_store
 
 DUMPS = Path(__file__).parents[1] / "parse" / "seeds" / "nutch"

@@ -13,10 +13,10 @@ from warcmill.crawldb.schemas import CRAWLDB_TABLES, SEGMENT_TABLES
 from warcmill.crawldb.segments import SEGMENTS, load_receipts
 from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.driver import Driver
-from warcmill.spark import inline_engine
+from warcmill.spark.engine import InlineEngine as _InlineEngine
 
 
-class InlineEngine(inline_engine.InlineEngine):
+class InlineEngine(_InlineEngine):
     slots = 2
 
     def __init__(self):

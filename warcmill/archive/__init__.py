@@ -3,8 +3,8 @@
 The validator is in `warcmill.archive.check`, apart, because it imports warcio.
 """
 
+from warcmill.archive.buffer import ArchiveInfo
 from warcmill.archive.derived import Derived, DerivedWriter, derive
-from warcmill.archive.info import ArchiveInfo
 from warcmill.archive.layout import SUBSETS, file_key, file_name, paths_files, subset_for
 from warcmill.archive.reader import DamagedArchiveError, read_capture, read_records, read_rendering
 from warcmill.archive.warc_record import StoredRecord

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import orjson
 
 from warcmill.archive import wat
-from warcmill.archive.buffer import FileBuffer
-from warcmill.archive.info import ArchiveInfo
+from warcmill.archive.buffer import ArchiveInfo, FileBuffer
 from warcmill.archive.layout import base_name
 from warcmill.archive.warc_record import Headers, StoredRecord, digest_of, header_token, record_id
 

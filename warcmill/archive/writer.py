@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from hashlib import sha1
 from typing import NamedTuple
 
-from warcmill.archive.buffer import FileBuffer
+from warcmill.archive.buffer import ArchiveInfo, FileBuffer
 from warcmill.archive.derived import Derived, DerivedWriter
 from warcmill.archive.http import head_as_fields, response_head
-from warcmill.archive.info import ArchiveInfo
 from warcmill.archive.layout import file_key, split_key, subset_for
 from warcmill.archive.warc_record import (
     FIELDS_TYPE,

@@ -18,8 +18,7 @@ from warcmill.cli.output import counted, show_warning, size
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.storage import Store, open_store
-from warcmill.storage.probe import probe
-from warcmill.storage.store import TEMP_FOLDER
+from warcmill.storage.store import TEMP_FOLDER, probe
 
 _REINSTALL = f"{sys.executable} -m pip install --force-reinstall"
 _LEAST_MEMORY, _LEAST_DISK = 2 * 10**9, 5 * 10**9

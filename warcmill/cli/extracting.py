@@ -14,7 +14,7 @@ def catch_up(crawl: Crawl, folder: str) -> int:
     """Returns how many visits still wait for `extract`."""
     from warcmill.jobs.driver import Driver
     from warcmill.jobs.extract import extract
-    from warcmill.spark.inline_engine import InlineEngine
+    from warcmill.spark.engine import InlineEngine
 
     waiting = backlog(crawl)
     if not waiting.reason:

@@ -13,7 +13,7 @@ from warcmill.errors import UsageError, WarcmillError
 from warcmill.fetch.single_page import SinglePage, fetch_pages, html_of, load_page
 from warcmill.items.proposal import propose, siblings
 from warcmill.items.rules import Rule, url_patterns, with_rule
-from warcmill.items.rules.naming import free_rule_name
+from warcmill.items.rules.model import free_rule_name
 from warcmill.items.teach import Value
 from warcmill.items.teach.learning import MAX_EXAMPLES
 from warcmill.reports.items.lessons import ArchivedPages, Html, field_named

@@ -9,7 +9,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from warcmill.cli.output import counted, duration, err, show_warning, size
-from warcmill.jobs.watcher import Progress, Watcher
+from warcmill.jobs.driver import Progress, Watcher
 from warcmill.parse.seeds import BadSeed
 
 _RATE_WINDOW = 10.0

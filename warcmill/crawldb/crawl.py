@@ -18,7 +18,7 @@ from warcmill.net.request import RequestHeaders
 from warcmill.parse.scoring import build_scorer
 from warcmill.storage import NotFound, Store, open_store
 from warcmill.storage.damage import MissingFile, reading
-from warcmill.storage.probe import probe
+from warcmill.storage.store import probe
 from warcmill.textfiles import on_this_machine, read_text_file
 from warcmill.urls import UrlRules
 

@@ -5,7 +5,7 @@ from collections.abc import Container
 from urllib.parse import quote, unquote
 
 from warcmill.crawldb.crawl import read_json, write_json
-from warcmill.crawldb.times import iso_time
+from warcmill.crawldb.parquet import iso_time
 from warcmill.storage import Store
 from warcmill.urls import is_address
 

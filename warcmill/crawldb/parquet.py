@@ -1,6 +1,7 @@
 """Arrow tables to and from the store: Parquet for what is kept, Arrow's own format for what is only passing."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
@@ -115,3 +116,9 @@ def _with_times_as(kind: pa.DataType, field: pa.Field) -> pa.Field:
     if pa.types.is_struct(field.type):
         return field.with_type(pa.struct(_with_times_as(kind, member) for member in field.type))
     return field
+
+
+def iso_time(moment: datetime | float) -> str:
+    """Of a time in UTC, or of seconds since 1970."""
+    time = moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
+    return time.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"

@@ -3,7 +3,8 @@
 import time
 from typing import Any
 
-from warcmill.crawldb.crawl import read_json, write_json
+from warcmill.crawldb.crawl import Crawl, read_json, write_json
+from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.storage import Store
 
 REPORTS = "reports"
@@ -27,3 +28,20 @@ def last_reports(store: Store) -> dict[str, dict[str, Any]]:
     stages = [name.removesuffix(".json") for name in names if name.endswith(".json")]
     found = {stage: report for stage in stages if (report := last_report(store, stage))}
     return dict(sorted(found.items(), key=lambda item: item[1]["ended"]))
+
+
+_FEWEST_PAGES_IN_A_RUN = 500
+# Up to this size, dedup at a run's end is quick enough to follow any change.
+_SMALL_CRAWL = 1_000_000
+_LEAST_GROWTH_OF_A_LARGE_CRAWL = 1.05
+
+
+def dedup_is_due(crawl: Crawl, *, at_end: bool) -> bool:
+    if not crawl.settings.auto.dedup:
+        return False
+    db, last = CrawlDb(crawl.store), last_report(crawl.store, "dedup")
+    pages = db.head().pages
+    before = next(db.readable([last["version"]] if last else []), Manifest()).pages
+    if at_end:
+        return pages > before * (1 if pages < _SMALL_CRAWL else _LEAST_GROWTH_OF_A_LARGE_CRAWL)
+    return pages >= max(_FEWEST_PAGES_IN_A_RUN, 2 * before)

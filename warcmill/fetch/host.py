@@ -5,8 +5,7 @@ from typing import Any
 
 from warcmill import clock
 from warcmill.config.settings import Settings
-from warcmill.net.politeness.backoff import FIRST_SUCCESS_RATE, PATIENCE, pause_after, strikes_after
-from warcmill.net.politeness.retry_after import parse_retry_after
+from warcmill.net.politeness.backoff import FIRST_SUCCESS_RATE, PATIENCE, parse_retry_after, pause_after, strikes_after
 from warcmill.parse.robots import Access, RobotsRules, parse_robots, policy_for_status
 from warcmill.records import Exchange, Failure
 

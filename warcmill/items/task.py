@@ -1,5 +1,6 @@
 """One task of extract: a stretch of outcomes becomes a file of visits and a file of items."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,14 +19,37 @@ from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.states import Outcome
 from warcmill.errors import StorageError, WarcmillError
 from warcmill.items.page import Page, PageReader
+from warcmill.items.page_text import heading_of, unpacked
 from warcmill.items.recipe import Recipe, short_hash
 from warcmill.items.rows import Row, flaw_of, is_telling, item_rows, visit_row
-from warcmill.items.stand_ins import notice_on
 from warcmill.items.state import FOLDER
-from warcmill.items.tables import TABLES
+from warcmill.items.tables import TABLES, Role
 from warcmill.records import CaptureLocation
 from warcmill.storage import NotFound, Store
 from warcmill.worker import Worker
+
+_LONGEST_TEXT = 1500  # characters. A longer page is about the error.
+_NOTICE = re.compile(
+    r"just a moment|attention required|checking your browser|(?:please )?verify(?:ing)? (?:that )?you(?: are|'re) .*"
+    r"|are you a (?:robot|human)|(?:robot|security|captcha) check|captcha|pardon our interruption|access denied"
+    r"|request (?:blocked|rejected)|too many requests|(?:an? )?(?:internal )?(?:server |database |fatal )?error"
+    r"(?: 5\d\d| (?:has )?occurred)?|error establishing a database connection|something went wrong|bad gateway"
+    r"|(?:service|(?:web)?site) (?:is )?(?:temporarily |currently )?unavailable|.*\b(?:under|down for) maintenance"
+    r"|maintenance mode|we.ll be (?:right )?back(?: soon| shortly)?|wartungs(?:arbeiten|modus)|zugriff verweigert"
+    r"|site en maintenance|accès refusé|(?:sitio )?en mantenimiento|acceso denegado",
+    re.IGNORECASE,
+)
+
+
+def notice_on(page: Page) -> str | None:
+    """The title or heading of a bot check, an error or a maintenance page."""
+    lines = unpacked(page.lines)
+    has_data = any(item.role != Role.ADVERT and item.type not in ("thing", "business") for item in page.items)
+    if has_data or sum(len(line.text) for line in lines) > _LONGEST_TEXT:
+        return None
+    names = (name.strip(" .!?…") for name in (heading_of(lines), re.split(r" [-–—|] ", page.title)[0]))
+    return next((name for name in names if _NOTICE.fullmatch(re.sub(r"^[45]\d\d\W+", "", name))), None)
+
 
 _FEWEST_ROWS, _MOST_ROWS = 128, 16_384  # of one task
 _GROUP_BYTES = 16 << 20

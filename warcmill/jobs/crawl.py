@@ -11,11 +11,13 @@ from warcmill import clock
 from warcmill.crawldb.generate.candidates import HORIZON, next_due_of
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
+from warcmill.crawldb.stage_reports import dedup_is_due
 from warcmill.errors import StorageError, WarcmillError
-from warcmill.jobs import upkeep
+from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.fetch import check_browser, fetch
 from warcmill.jobs.generate import generate
+from warcmill.jobs.index import index
 from warcmill.jobs.inject import inject
 from warcmill.jobs.parse import parse
 from warcmill.jobs.recrawl import lift_back_off, make_all_due
@@ -50,7 +52,7 @@ def crawl_loop(
                     lift_back_off(driver)
                     retry_failed = False
                 ending = _next_round(driver, run, counters)
-        upkeep.after_run(driver)
+        after_run(driver)
         run.save(finished=ending != "stopped")
     head = driver.db.head()
     report = {"ending": ending, "rounds": run.rounds(head), "pages": run.pages(head), "resumed": run.is_resumed}
@@ -83,7 +85,7 @@ def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
         driver.watcher.round_done(run.rounds(driver.db.head()), time.time() - started, applied)
         if driver.watcher.stop.is_set():
             run.discount_round()
-        upkeep.after_round(driver)
+        after_round(driver)
     return None
 
 
@@ -142,3 +144,19 @@ def _time_kept(run: Run) -> Iterator[None]:
     finally:
         done.set()
         thread.join()
+
+
+def after_round(driver: Driver) -> None:
+    _keep_up(driver, at_end=False)
+
+
+def after_run(driver: Driver) -> None:
+    _keep_up(driver, at_end=True)
+
+
+def _keep_up(driver: Driver, *, at_end: bool) -> None:
+    settings = driver.crawl.settings
+    if not driver.watcher.stop.is_set() and dedup_is_due(driver.crawl, at_end=at_end):
+        dedup(driver)
+    if settings.auto.index and (at_end or settings.continuous):
+        index(driver)

@@ -1,6 +1,9 @@
-"""What every stage works with."""
+"""What every stage works with: the crawl, the engine, and whoever watches its progress."""
 
+import threading
+import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,8 +12,57 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.pins import Pin
 from warcmill.crawldb.stage_reports import save_report
-from warcmill.jobs.watcher import Watcher
+from warcmill.errors import StorageError, WarcmillError
+from warcmill.parse.seeds import BadSeed
 from warcmill.spark.engine import Engine
+from warcmill.storage.lease import Lease, acquire
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Of the fetch that is running."""
+
+    pages: int = 0
+    errors: int = 0
+    bytes: int = 0
+    hosts: int = 0  # those with URLs left
+    waiting: int = 0  # URLs
+    settled: int = 0  # URLs
+    least_seconds_left: float = 0.0  # what the delay alone makes the longest queue take
+    most_seconds_left: float = 0.0  # the time limit
+    is_offline: bool = False
+
+
+class Watcher:
+    """Ignores everything; the terminal overrides what it shows. `progress` is called from another thread."""
+
+    def __init__(self) -> None:
+        self.stop = threading.Event()  # set it to end the run early, with everything fetched so far published
+
+    def stage(self, name: str) -> None:
+        pass
+
+    def bad_seed(self, seed: BadSeed) -> None:
+        pass
+
+    def warning(self, message: str) -> None:
+        pass
+
+    def progress(self, progress: Progress) -> None:
+        pass
+
+    def outage(self, cause: str | None) -> None:
+        """Our own network is down, or with None, is back."""
+
+    def waiting(self, seconds: float) -> None:
+        pass
+
+    def stage_done(self, name: str, outcome: dict[str, Any]) -> None:
+        pass
+
+    def round_done(self, number: int, seconds: float, outcome: dict[str, Any]) -> None:
+        pass
+
 
 Report = dict[str, Any]
 
@@ -46,3 +98,29 @@ class Driver:
         save_report(self.crawl.store, stage, report, self.db.head().version)
         self.watcher.stage_done(stage, report)
         return report
+
+
+MOST_WAIT = 1800
+_TTL = 60
+
+
+def only_job(driver: Driver, stage: str, most_wait: float = MOST_WAIT) -> AbstractContextManager[Lease]:
+    """Waits for the lease that is named after the stage."""
+    deadline = time.monotonic() + most_wait
+
+    def has_waited_enough() -> bool:
+        driver.watcher.stage(f"waiting for another {stage} job")
+        return driver.watcher.stop.is_set() or time.monotonic() > deadline
+
+    lease = acquire(driver.crawl.store, stage, _TTL, give_up=has_waited_enough)
+    if lease is None:
+        raise WarcmillError(f"Another {stage} job is at work on this crawl. Run `warcmill {stage}` when it has ended.")
+    return lease.kept()
+
+
+def check_held(lease: Lease) -> None:
+    """Call it before the job publishes anything, since another may have taken over."""
+    if not lease.held():
+        raise StorageError(
+            f"This job was out of touch with the storage for too long. Run `warcmill {lease.name}` again."
+        )

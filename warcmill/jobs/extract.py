@@ -12,8 +12,7 @@ from warcmill.items import groups
 from warcmill.items.recipe import Recipe
 from warcmill.items.state import FOLDER, Extracted, collect_garbage, waiting_segments
 from warcmill.items.task import EXAMPLES, Done, extract_share, shares
-from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.exclusive import MOST_WAIT, check_held, only_job
+from warcmill.jobs.driver import MOST_WAIT, Driver, Report, check_held, only_job
 from warcmill.spark.dataflow import By, Dataflow, Part, Source, rows_in
 from warcmill.storage import Store
 

@@ -15,10 +15,9 @@ from warcmill.crawldb.generate.fetch_lists import write_lists
 from warcmill.crawldb.generate.ring import assign_partitions
 from warcmill.crawldb.generate.shortlist import Following, Shortlist, choose, deal
 from warcmill.crawldb.manifest import Manifest
-from warcmill.crawldb.parquet import read_table
+from warcmill.crawldb.parquet import iso_time, read_table
 from warcmill.crawldb.pins import Pin, pinned
 from warcmill.crawldb.segments import FetchList, Segment
-from warcmill.crawldb.times import iso_time
 from warcmill.errors import WarcmillError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.outages import DnsOutage

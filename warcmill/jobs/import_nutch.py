@@ -12,8 +12,8 @@ from warcmill.crawldb.update.merges import WHOLE_ROWS
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.table_updates import add_urls
-from warcmill.parse.seeds.java_dates import zone_named
-from warcmill.storage.inputs import files_at
+from warcmill.parse.seeds.nutch_dump import zone_named
+from warcmill.storage import files_at
 
 
 def import_nutch(driver: Driver, locations: Sequence[str], timezone: str | None = None) -> Report:

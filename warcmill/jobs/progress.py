@@ -10,7 +10,7 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.segments import FetchList
 from warcmill.errors import StorageError
-from warcmill.jobs.watcher import Progress, Watcher
+from warcmill.jobs.driver import Progress, Watcher
 from warcmill.storage.lease import Note, inspect_lease
 
 _TICK = 0.1

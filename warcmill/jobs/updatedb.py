@@ -1,16 +1,22 @@
 """updatedb: what the segments found, into a new version of the CrawlDB."""
 
 from collections.abc import Sequence
+from functools import partial
+
+import pyarrow.compute as pc
 
 from warcmill.crawldb.history import collect_garbage
 from warcmill.crawldb.manifest import Manifest
+from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.pins import pinned
-from warcmill.crawldb.segments import Receipt, Segment, load_receipts, total_counters
+from warcmill.crawldb.segments import Receipt, Segment, TableFile, load_receipts, total_counters
 from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.harvest import harvest
 from warcmill.jobs.paths_files import write_paths_files
 from warcmill.jobs.table_updates import ReusableUpdate, Tables
 from warcmill.jobs.waiting import waiting_for
+from warcmill.records import ON_TOPIC
+from warcmill.storage import Store
+from warcmill.urls import host_of, registered_domain
 
 
 def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) -> Report:
@@ -57,3 +63,18 @@ def _report(names: list[str], receipts: list[Receipt], before: Manifest, tables:
         "buckets": len(tables["urls"]),
         "buckets_written": len(set(tables["urls"]) - set(before.tables["urls"])),
     }
+
+
+def harvest(driver: Driver, receipts: Sequence[Receipt]) -> Report:
+    counters = total_counters(receipts)
+    if not counters["judged"]:
+        return {}
+    files = [file for receipt in receipts for file in receipt.files("pages")]
+    domains = driver.engine.map("count on-topic domains", partial(_on_topic_domains, driver.crawl.store), files)
+    return {"harvest_rate": counters["on_topic"] / counters["judged"], "on_topic_domains": len(set().union(*domains))}
+
+
+def _on_topic_domains(store: Store, file: TableFile) -> set[str]:
+    pages = read_table(store, file.key, ["host_key", "url", "topic"]).filter(pc.field("topic") >= ON_TOPIC)
+    one_a_host = pages.group_by("host_key", use_threads=False).aggregate([("url", "min")])["url_min"]
+    return {registered_domain(host_of(url)) for url in one_a_host.to_pylist()}

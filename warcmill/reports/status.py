@@ -7,13 +7,12 @@ from typing import Any
 from warcmill.archive.index.state import unindexed
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.generate.candidates import HORIZON, next_due_of
-from warcmill.crawldb.growth import dedup_is_due
 from warcmill.crawldb.manifest import CrawlDb
+from warcmill.crawldb.parquet import iso_time
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.crawldb.segments import Segment, load_receipts, next_stage, unfetched_lists
-from warcmill.crawldb.stage_reports import last_report, last_reports
-from warcmill.crawldb.times import iso_time
+from warcmill.crawldb.stage_reports import dedup_is_due, last_report, last_reports
 from warcmill.storage import Store
 from warcmill.storage.lease import inspect_lease
 

@@ -19,10 +19,9 @@ import pyarrow.dataset as ds
 
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
-from warcmill.crawldb.parquet import as_duckdb_reads
+from warcmill.crawldb.parquet import as_duckdb_reads, iso_time
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, SEGMENT_TABLES, TEXT
 from warcmill.crawldb.segments import SEGMENTS, Receipt, load_receipts
-from warcmill.crawldb.times import iso_time
 from warcmill.reports.items import view as items_view
 from warcmill.storage import StorageError, Store
 

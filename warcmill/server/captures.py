@@ -3,7 +3,7 @@
 from warcmill.archive.index.cdxj import IndexEntry
 from warcmill.archive.index.surt import surt_key
 from warcmill.archive.lookup import Archive, Query
-from warcmill.archive.lookup.times import timestamp_of
+from warcmill.archive.lookup.query import timestamp_of
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.reports.lookup import Lookup, first_row

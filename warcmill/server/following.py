@@ -15,7 +15,7 @@ from warcmill.reports.explain import explain
 from warcmill.reports.items.lessons import Html
 from warcmill.reports.lookup import Lookup
 from warcmill.server.served import Served
-from warcmill.spark.inline_engine import InlineEngine
+from warcmill.spark.engine import InlineEngine
 from warcmill.urls import UrlRules, host_of, origin_of, resolve
 
 _MOST_REFILTERED = 500_000  # URLs. More are a job for Spark.

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from warcmill.crawldb.crawl import Crawl
-from warcmill.jobs.export import choices
+from warcmill.jobs.export import selection
 from warcmill.reports.items.backlog import backlog
 from warcmill.reports.items.changes import COLUMNS, as_rows, changes
 from warcmill.reports.items.chosen import ItemFilter, choosing, fields_of
@@ -23,7 +23,7 @@ def items_page(request: Request) -> Response:
     crawl, given = served(request).crawl(), _given(request)
     wanted = ItemFilter(
         types=[given["type"]] if "type" in given else [],
-        domains=choices.hosts(given.get("domain", "").split()),
+        domains=selection.hosts(given.get("domain", "").split()),
         all_captures=given.get("all_captures") == "true",
         words=given.get("q", ""),
         group=given.get("group_id", ""),
@@ -41,7 +41,7 @@ def items_page(request: Request) -> Response:
 def changes_page(request: Request) -> Response:
     crawl, given = served(request).crawl(), _given(request)
     since = moment_of(given["since"]) if "since" in given else None
-    report = changes(crawl, since, choices.hosts(given.get("domain", "").split()))
+    report = changes(crawl, since, selection.hosts(given.get("domain", "").split()))
     types = sorted({change["type"] for change in report["changes"]})
     report["changes"] = [
         change

@@ -1,6 +1,8 @@
 """The crawl behind the routes, and what they share in reading a request."""
 
+import json
 from dataclasses import dataclass
+from typing import Any
 
 from starlette.requests import Request
 
@@ -51,3 +53,13 @@ def whole_number(request: Request, name: str) -> int | None:
     if text and not (text.isascii() and text.isdigit() and len(text) <= _MAX_DIGITS):
         raise UsageError(f"{name}={text[:40]} will not do. Give a whole number, 0 or more.")
     return int(text) if text else None
+
+
+def json_object(data: str | bytes) -> dict[str, Any] | None:
+    """None for anything but an object whose texts can all be stored."""
+    try:
+        document = json.loads(data)
+        json.dumps(document, ensure_ascii=False).encode()  # refuses half a surrogate pair
+    except (ValueError, RecursionError):
+        return None
+    return document if isinstance(document, dict) else None

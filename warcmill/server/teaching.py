@@ -19,10 +19,9 @@ from warcmill.items.teach import Example, Value, learn
 from warcmill.reports.items.lessons import KNOWN_FIELDS, ArchivedPages, Html, field_named, trial
 from warcmill.server import captures, following, replay
 from warcmill.server.control import Document
-from warcmill.server.json_input import json_object
 from warcmill.server.rendering import render
 from warcmill.server.rewriting import Rewriter
-from warcmill.server.served import Served, required, served
+from warcmill.server.served import Served, json_object, required, served
 
 _NUMBER = "data-warcmill"  # teach.js reads it
 

@@ -1,4 +1,4 @@
-"""The two things that the jobs ask of Spark."""
+"""The two things that the jobs ask of Spark, and an engine that does them in this process for small work."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -36,3 +36,21 @@ def combine_by_key(
         by_key[key].append(piece)
     for key in sorted(by_key):
         yield key, combine(key, by_key.pop(key))
+
+
+class InlineEngine:
+    def __init__(self, slots: int = 1) -> None:
+        self.slots = slots  # only how finely the jobs cut their work
+
+    def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return [work(item) for item in items]
+
+    def shuffle(
+        self,
+        name: str,
+        items: Sequence[Item],
+        split: Callable[[Item], Iterable[tuple[int, Piece]]],
+        combine: Callable[[int, list[Piece]], Result],
+        tasks: int,
+    ) -> dict[int, Result]:
+        return dict(combine_by_key(combine, (piece for item in items for piece in split(item))))

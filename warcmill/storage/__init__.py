@@ -8,8 +8,9 @@ from urllib.parse import unquote
 from warcmill.errors import StorageError, UsageError
 from warcmill.storage.local import LocalStore
 from warcmill.storage.store import Entry, NotFound, Store
+from warcmill.textfiles import is_hidden
 
-__all__ = ["Entry", "NotFound", "StorageError", "Store", "open_store"]
+__all__ = ["Entry", "NotFound", "StorageError", "Store", "files_at", "open_store"]
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
 
@@ -42,3 +43,14 @@ def _open_folder(path: str) -> Store:
     if path.lower().startswith(("s3:/", "s3a:/")):
         raise UsageError("An S3 location takes two slashes, as in s3://bucket/prefix.")
     return LocalStore(Path(os.path.abspath(os.path.expanduser(path))))
+
+
+def files_at(location: str, endpoint: str | None) -> tuple[Store, list[str]]:
+    """The file of that name, or else those in that folder, without hidden ones and Hadoop's markers."""
+    if "://" not in location:
+        location = str(Path(location).expanduser().resolve())
+    parent, _, name = location.rpartition("/")
+    if name and not parent.endswith(":/") and (store := open_store(parent or "/", endpoint)).exists(name):
+        return store, [name]
+    store = open_store(location, endpoint)
+    return store, [entry.key for entry in store.list("") if not is_hidden(entry.key)]

@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from warcmill.errors import StorageError
 from warcmill.storage.local_errors import ABSENT, explained
-from warcmill.storage.sink import Sink
-from warcmill.storage.store import TEMP_FOLDER, Entry, check_range, checked_key, checked_prefix
+from warcmill.storage.store import TEMP_FOLDER, Entry, Sink, check_range, checked_key, checked_prefix
 
 if TYPE_CHECKING:
     from pyarrow.fs import FileSystem

@@ -17,8 +17,7 @@ from warcmill.storage.s3_clients import clients_for
 from warcmill.storage.s3_errors import Refused
 from warcmill.storage.s3_reader import RangeReader
 from warcmill.storage.s3_upload import Upload
-from warcmill.storage.sink import Sink
-from warcmill.storage.store import Entry, NotFound, check_range, checked_key, checked_prefix
+from warcmill.storage.store import Entry, NotFound, Sink, check_range, checked_key, checked_prefix
 
 if TYPE_CHECKING:
     from pyarrow.fs import FileSystem

@@ -1,12 +1,14 @@
-"""What every store promises."""
+"""The interface that every store has, and the helpers that work on any store."""
 
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterable, Sequence
+import io
+import uuid
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Protocol
 
 from warcmill.errors import StorageError
 
@@ -104,3 +106,52 @@ def checked_prefix(prefix: str) -> str:
 def check_range(key: str, offset: int, length: int | None) -> None:
     if offset < 0 or (length is not None and length < 0):
         raise StorageError(f"Cannot read {key} at offset {offset}, length {length}: neither may be negative.")
+
+
+class Sink(io.RawIOBase):
+    """Passes bytes on and counts them. Closing it publishes nothing, so a wrapper may close it."""
+
+    def __init__(self, accept: Callable[[memoryview], object]) -> None:
+        self._accept = accept
+        self._position = 0
+        self._failure: StorageError | None = None
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def write(self, data: Any) -> int:
+        if self.closed:
+            raise ValueError("write to closed file")
+        self.check_complete()
+        view = memoryview(data)
+        try:
+            if view.nbytes:
+                self._accept(view.cast("B"))
+        except StorageError as failure:
+            self._failure = failure
+            raise
+        self._position += view.nbytes
+        return view.nbytes
+
+    def check_complete(self) -> None:
+        """Raise again if a write failed: a caller that swallowed the error must not publish a file with a gap."""
+        if self._failure:
+            raise self._failure
+
+
+def probe(store: Store) -> None:
+    """Write, read and delete one small object, and refuse a store that lets it be created twice."""
+    key = f"probes/{uuid.uuid4().hex}"
+    first = store.create(key, b"first")
+    try:
+        is_exclusive = first and not store.create(key, b"second") and store.read(key) == b"first"
+    finally:
+        store.delete([key])
+    if not is_exclusive:
+        raise StorageError(
+            f"{store.location} does not honour create-if-absent. Leases and commits depend on it. "
+            "Use a server that honours If-None-Match on PUT, or a folder."
+        )

@@ -9,7 +9,7 @@ HIDE = 'mount -t tmpfs none /usr/share/zoneinfo && exec "$@"'
 INDEX_ONE = """
 import pyarrow as pa
 from warcmill.archive.index.columnar import SCHEMA, cdxj_lines, index_table
-from warcmill.parse.seeds.java_dates import zone_named
+from warcmill.parse.seeds.nutch_dump import zone_named
 
 row = {field.name: None if field.nullable else 1 for field in SCHEMA}
 table = index_table(pa.Table.from_pylist([row | {"url": "http://a.test/", "fetch_time": 1715997490000}]))

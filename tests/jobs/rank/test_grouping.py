@@ -1,7 +1,6 @@
 import pyarrow as pa
 
-from warcmill.jobs.rank.grouping import by_domain, by_host
-from warcmill.jobs.rank.numbering import hosts_of
+from warcmill.jobs.rank.numbering import by_domain, by_host, hosts_of
 
 
 def vertices(*urls):

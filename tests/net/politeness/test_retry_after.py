@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warcmill.net.politeness.retry_after import parse_retry_after
+from warcmill.net.politeness.backoff import parse_retry_after
 
 NOW = datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp()
 

@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 
 from warcmill.errors import UsageError
 from warcmill.parse.seeds import BadSeed
-from warcmill.parse.seeds.java_dates import parse_java_date, zone_named
-from warcmill.parse.seeds.nutch_dump import Datum, parse_record, split_records
+from warcmill.parse.seeds.nutch_dump import Datum, parse_java_date, parse_record, split_records, zone_named
 
 DUMPS = {path.suffix[1:]: path.read_bytes() for path in sorted((Path(__file__).parent / "nutch").iterdir())}
 

@@ -7,9 +7,8 @@ from moto.emr.responses import ElasticMapReduceResponse
 from tests.support.emr import emr_json, run_emr
 from tests.support.moto_server import moto_server
 from warcmill.errors import UsageError
-from warcmill.spark.emr.clusters import Emr
+from warcmill.spark.emr.clusters import Emr, log_tails
 from warcmill.spark.emr.fleets import Fleets
-from warcmill.spark.emr.logs import log_tails
 from warcmill.storage import open_store
 
 

@@ -17,8 +17,7 @@ from warcmill.archive.index.layout import COLLECTIONS, zipnum_key
 from warcmill.archive.index.zipnum import Block
 from warcmill.archive.layout import split_key
 from warcmill.archive.lookup.cluster import Cluster
-from warcmill.archive.lookup.query import KeyRange, Query, absolute_url
-from warcmill.archive.lookup.times import parse_time, timestamp_of
+from warcmill.archive.lookup.query import KeyRange, Query, absolute_url, parse_time, timestamp_of
 from warcmill.archive.reader import read_members
 from warcmill.archive.warc_record import record_id
 from warcmill.errors import StorageError, UsageError, WarcmillError

@@ -1,20 +1,50 @@
 """A question to the index, in the terms of the CDX API."""
 
+import calendar
 import heapq
 import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import islice
 from typing import NamedTuple
 
-from warcmill.archive.index.cdxj import IndexEntry
+from warcmill.archive.index.cdxj import TIMESTAMP, IndexEntry
 from warcmill.archive.index.surt import surt_key
 from warcmill.archive.lookup.filters import Test, parse_filter
-from warcmill.archive.lookup.times import parse_time, timestamp_of
 from warcmill.errors import UsageError
 from warcmill.urls import resolve
+
+_DIGITS = re.compile(r"[0-9]{4}(?:[0-9]{2}){0,5}")
+_ISO_DATE = re.compile(r"[0-9]{4}(?:-[0-9]{2}){1,2}")
+_EARLIEST, _LATEST = "00000101000000", "99991231235959"
+
+
+def parse_time(text: str, *, end: bool = False) -> datetime:
+    """The first second of `2027`, `202701`, `2027-01-31` and the like, or with `end` the last. UTC unless it says."""
+    text = text.strip()
+    digits = text.replace("-", "") if _ISO_DATE.fullmatch(text) else text
+    with suppress(ValueError, OverflowError):
+        if _DIGITS.fullmatch(digits):
+            return _padded(digits, end)
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    raise UsageError(f"{text[:60]!r} is not a time. Write 2027-01-31, 2027-01-31T12:00:00Z, or 4 to 14 digits.")
+
+
+def timestamp_of(moment: datetime) -> str:
+    return f"{moment.year:04d}{moment:%m%d%H%M%S}"
+
+
+def _padded(digits: str, end: bool) -> datetime:
+    full = digits + (_LATEST if end else _EARLIEST)[len(digits) :]
+    if end and len(digits) == 6:
+        full = f"{digits}{calendar.monthrange(int(digits[:4]), int(digits[4:]))[1]}{full[8:]}"
+    return datetime.strptime(full, TIMESTAMP).replace(tzinfo=UTC)
+
 
 MATCHES = ("exact", "prefix", "host", "domain")
 _MAX_URL = 16_384

@@ -33,7 +33,7 @@ def changes(
 
     from warcmill.cli.extracting import catch_up
     from warcmill.cli.output import show_json
-    from warcmill.jobs.export import choices
+    from warcmill.jobs.export import selection
     from warcmill.reports.items.changes import COLUMNS, as_rows, changes
     from warcmill.reports.items.export import changes_file
     from warcmill.reports.items.sheets import sheet_lines
@@ -41,7 +41,7 @@ def changes(
 
     if as_csv and options.as_json:
         raise UsageError("Give --csv or --json, not both.")
-    crawl, start, domains = options.open(), moment_of(since) if since else None, choices.hosts(domain)
+    crawl, start, domains = options.open(), moment_of(since) if since else None, selection.hosts(domain)
     file = changes_file(target, crawl.settings.s3.endpoint, overwrite=overwrite) if target else None
     waiting = catch_up(crawl, options.folder)
     report = changes(crawl, start, domains) | {"unextracted": waiting, "output": file and file.url}

@@ -68,23 +68,24 @@ def export(
     """Write the pages' text as a corpus with a data card, or their items as one file."""
     from warcmill.cli.corpus_summary import show_export
     from warcmill.jobs.driver import Driver
-    from warcmill.jobs.export import choices, export
+    from warcmill.jobs.export import export
+    from warcmill.jobs.export import selection as checks
     from warcmill.jobs.export.selection import Selection
     from warcmill.jobs.output import Output
     from warcmill.storage import open_store
 
     selection = Selection(
         text=text,
-        languages=choices.languages(language),
+        languages=checks.languages(language),
         min_language_share=min_language_share,
-        domains=choices.hosts(domain),
-        exclude_domains=choices.hosts(exclude_domain),
+        domains=checks.hosts(domain),
+        exclude_domains=checks.hosts(exclude_domain),
         min_topic=min_topic,
         duplicates=duplicates,
         licensed=licensed,
         min_length=min_length,
-        exclude_signals=choices.signals(exclude_signal),
-        include=choices.inclusions(include),
+        exclude_signals=checks.signals(exclude_signal),
+        include=checks.inclusions(include),
     )
     if items:
         _export_items(options, target, form, selection, kind or [], all_captures=all_captures, overwrite=overwrite)

@@ -18,7 +18,7 @@ def history(options: Options, limit: Annotated[int, typer.Option(min=1, help="Ho
     from warcmill.cli.layout import show_table, when
     from warcmill.cli.output import show_json
     from warcmill.crawldb.history import stored_files, versions
-    from warcmill.crawldb.times import iso_time
+    from warcmill.crawldb.parquet import iso_time
 
     store = options.open().store
     present = {entry.key for entry in stored_files(store)}
@@ -155,5 +155,30 @@ def refilter(options: Options) -> None:
         )
 
 
+_DUMPS = typer.Argument(metavar="DUMP...", help="Files or folders, local or s3://, in the normal, csv or json format.")
+_ZONE = typer.Option(metavar="ZONE", help="That of the machine that wrote the dump, such as America/Chicago.")
+
+
+@stage_command
+def import_dump(
+    options: Options, dumps: Annotated[list[str], _DUMPS], timezone: Annotated[str | None, _ZONE] = None
+) -> None:
+    """Add the output of Nutch's `readdb -dump`, with its states, times and scores."""
+    from warcmill.cli.output import counted, out, show_json
+    from warcmill.cli.running import driving
+    from warcmill.jobs.import_nutch import import_nutch
+
+    with driving(options.open(create=True), save=False) as driver:
+        report = import_nutch(driver, dumps, timezone)
+    if options.as_json:
+        show_json(report)
+    else:
+        out.print(
+            f"{counted(report['records'], 'record')}: {counted(report['new_urls'], 'new URL')}, "
+            f"{report['excluded']:,} kept out by a rule. {counted(report['bad_records'], 'bad record')}."
+        )
+
+
 def register(root: typer.Typer) -> None:
+    app.command("import")(import_dump)
     root.add_typer(app, name="db")

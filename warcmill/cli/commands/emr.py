@@ -115,8 +115,7 @@ def logs(
 ) -> None:
     """Show the end of the crawl's output or, if it has not begun, of the bootstrap script's."""
     from warcmill.cli.output import out, show_json
-    from warcmill.spark.emr.clusters import Emr
-    from warcmill.spark.emr.logs import log_tails
+    from warcmill.spark.emr.clusters import Emr, log_tails
     from warcmill.storage import open_store
     from warcmill.textfiles import printable
 

@@ -16,11 +16,10 @@ from warcmill.crawldb import optouts
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.generate.allotment import Tally, grades
 from warcmill.crawldb.generate.bounds import bound_values, with_bounds
-from warcmill.crawldb.parquet import read_table, with_plain_times
+from warcmill.crawldb.parquet import iso_time, read_table, with_plain_times
 from warcmill.crawldb.query import query, sql_file
 from warcmill.crawldb.schemas import HOSTS, SCOPE, TEXT, VERDICTS
 from warcmill.crawldb.states import is_untried
-from warcmill.crawldb.times import iso_time
 from warcmill.crawldb.update.intervals import interval_values
 from warcmill.net.guard import AddressGuard
 from warcmill.net.politeness.backoff import FIRST_SUCCESS_RATE, PATIENCE, SHORT_STRIKES

@@ -1,24 +1,115 @@
-"""A dump of Nutch's as change files: staged in chunks as it was read, then parsed and judged by the tasks."""
+"""Nutch's CrawlDb dump as changes to ours: staged in chunks, then parsed and filtered by the tasks."""
 
+import json
+import math
+import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from email.utils import formatdate
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from warcmill.config import url_policy
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.inject.nutch_rows import url_row
 from warcmill.crawldb.parquet import pack, unpack
 from warcmill.crawldb.schemas import SCOPE, TEXT, URLS
 from warcmill.crawldb.segments import TableFile
+from warcmill.crawldb.states import Outcome, State
 from warcmill.crawldb.update import sightings
 from warcmill.crawldb.update.ranges import write_changes
 from warcmill.parse.seeds import BadSeed
-from warcmill.parse.seeds.nutch_dump import parse_record, split_records
+from warcmill.parse.seeds.nutch_dump import Datum, parse_record, split_records
 from warcmill.storage import Store
+from warcmill.urls import resolve
+
+_DAY = 86_400
+_LONGEST_INTERVAL = 3650 * _DAY
+_MAX_SCORE = 1e30
+_MAX_RETRIES = 100
+# Not 0, which would make a seed of every URL and so let any redirect widen the scope.
+_UNKNOWN_DEPTH = 1
+
+_MEANINGS = {
+    "db_unfetched": (State.UNFETCHED, None),
+    "db_fetched": (State.FETCHED, Outcome.SUCCESS),
+    "db_notmodified": (State.FETCHED, Outcome.NOT_MODIFIED),
+    "db_duplicate": (State.FETCHED, Outcome.SUCCESS),
+    "db_parse_failed": (State.FETCHED, Outcome.SUCCESS),
+    "db_redir_temp": (State.REDIRECT, Outcome.REDIRECT),
+    "db_redir_perm": (State.REDIRECT, Outcome.REDIRECT),
+    "db_gone": (State.GONE, Outcome.GONE),
+    "db_orphan": (State.GONE, Outcome.GONE),
+}
+_IN_COLUMNS = ("content-type", "etag", "fixedinterval", "nutch.protocol.code")
+# As in `moved(12), lastModified=0: https://example.com/`.
+_match_protocol_status = re.compile(
+    r"(?P<name>\w+)\(\d+\), lastModified=(?P<modified>\d{1,13})(?:(?::|, args\[0\]=) ?(?P<argument>\S+?),?(?!\S))?"
+).match
+
+
+def url_row(datum: Datum, normalise: Callable[[str], str], now: int) -> dict[str, Any]:
+    known = {key.lower(): value for key, value in datum.metadata.items()}
+    protocol = _match_protocol_status(known.get("_pst_", ""))
+    state, outcome = _meaning(datum, protocol["name"] if protocol else "")
+    target = resolve(protocol["argument"] or "") if protocol and state == State.REDIRECT else None
+    modified = int(protocol["modified"]) if protocol else 0
+    own = {key: value for key, value in datum.metadata.items() if not _is_nutchs(key)}
+    return {
+        "url": normalise(datum.url),
+        "state": state.value,
+        "outcome": outcome and outcome.value,
+        "reason": outcome and f"imported as {datum.status}",
+        "depth": depth - 1 if (depth := _count(known.get("_depth_"), 10**9)) else _UNKNOWN_DEPTH,
+        "chain": 0,
+        # Our scores add up, which one that is not a number would spoil for good.
+        "score": 0.0 if math.isnan(datum.score) else max(-_MAX_SCORE, min(datum.score, _MAX_SCORE)),
+        "first_seen": now,
+        "next_fetch": datum.fetch_time or now,
+        "last_fetch": _last_fetch(datum, outcome, now),
+        "last_change": datum.modified_time,
+        "retries": min(datum.retries, _MAX_RETRIES),
+        "interval": min(datum.interval, _LONGEST_INTERVAL) or None,
+        "fixed_interval": "fixedinterval" in known or None,
+        "status": _count(known.get("nutch.protocol.code"), 999),
+        "redirect_to": target and normalise(target),
+        "mime": _header(known.get("content-type", "").partition(";")[0].strip().lower()),
+        "etag": _header(known.get("etag", "")),
+        "last_modified": formatdate(modified / 1000, usegmt=True) if modified else None,
+        "metadata": json.dumps(own, sort_keys=True) if own else None,
+    }
+
+
+def _meaning(datum: Datum, protocol_status: str) -> tuple[State, Outcome | None]:
+    if datum.status == "db_gone" and protocol_status == "robots_denied":
+        return State.DENIED, Outcome.DENIED
+    if datum.status == "db_unfetched" and datum.retries:
+        return State.UNFETCHED, Outcome.RETRY
+    return _MEANINGS[datum.status]
+
+
+def _last_fetch(datum: Datum, outcome: Outcome | None, now: int) -> int | None:
+    """Nutch keeps only the due time, which it set one interval after the request, or one day after a failure."""
+    if outcome in (None, Outcome.DENIED) or datum.fetch_time is None:
+        return None
+    time = datum.fetch_time - 1000 * (_DAY if outcome == Outcome.RETRY else datum.interval)
+    return time if 0 < time <= now else None
+
+
+def _is_nutchs(key: str) -> bool:
+    return key.lower() in _IN_COLUMNS or (key.startswith("_") and key.endswith("_"))
+
+
+def _count(text: str | None, most: int) -> int | None:
+    return int(text) if text and re.fullmatch("[0-9]{1,10}", text) and int(text) <= most else None
+
+
+def _header(value: str) -> str | None:
+    return value if 0 < len(value) <= 256 and value.isascii() and value.isprintable() else None
+
 
 CHUNK_RECORDS = 100_000
 EXAMPLES = 100

@@ -9,7 +9,7 @@ from typing import BinaryIO, cast
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError
 from warcmill.parse.seeds import BadSeed, Seed, parse_seed, read_seeds
-from warcmill.storage.inputs import files_at
+from warcmill.storage import files_at
 from warcmill.textfiles import is_hidden
 
 _LIST_ON_THE_WEB = re.compile(

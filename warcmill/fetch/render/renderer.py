@@ -18,8 +18,7 @@ from warcmill.fetch.render.chromium.browser import Browser
 from warcmill.fetch.render.chromium.messages import Open
 from warcmill.fetch.render.request_handler import Cache, Sources, Supplies
 from warcmill.fetch.render.subresources import Errands
-from warcmill.fetch.render.verdict import defer, judge
-from warcmill.fetch.render.waits import Wait
+from warcmill.fetch.render.verdict import Wait, defer, judge
 from warcmill.fetch.results import Target, Visit
 from warcmill.fetch.task_group import Crew
 from warcmill.parse import is_html

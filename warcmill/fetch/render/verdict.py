@@ -1,6 +1,8 @@
 """What becomes of a page once the browser is done: it is stored, deferred to a later round, or tried again."""
 
+import re
 import time
+from typing import NamedTuple
 
 from warcmill.crawldb.states import Outcome
 from warcmill.fetch.parsing.found_links import Hint
@@ -8,9 +10,29 @@ from warcmill.fetch.render.choice import looks_like_a_shell
 from warcmill.fetch.render.chromium.messages import Rendering
 from warcmill.fetch.render.request_handler import Supplies
 from warcmill.fetch.render.subresources import needs_of
-from warcmill.fetch.render.waits import Wait
 from warcmill.fetch.results import Visit
 from warcmill.urls import host_of, registered_domain
+
+_FORM = re.compile(r"rendering waits \(try (\d+), round (\d+)\) for (.*)")
+_NOTHING = "the next round"
+_URLS_KEPT = 5
+
+
+class Wait(NamedTuple):
+    tries: int = 0  # renderings so far
+    rounds: int = 0  # since the last of those
+    urls: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        subject = " ".join(self.urls[:_URLS_KEPT]) or _NOTHING
+        return f"rendering waits (try {self.tries}, round {self.rounds}) for {subject}"
+
+    @classmethod
+    def of(cls, reason: str | None) -> "Wait":
+        if not (found := _FORM.fullmatch(reason or "")):
+            return cls()
+        return cls(int(found[1]), int(found[2]), () if found[3] == _NOTHING else tuple(found[3].split()))
+
 
 # Of `fetch.retry_waits`. After these the page is stored as it is, well before it would count as gone.
 _RETRIES = 2

@@ -6,10 +6,9 @@ from warcmill.items.changes.fields import comparable
 from warcmill.items.changes.findings import Change
 from warcmill.items.changes.history import Pair
 from warcmill.items.changes.lines import edit_of, lines_of
-from warcmill.items.changes.noise import Noise
+from warcmill.items.changes.noise import Noise, Teasers
 from warcmill.items.changes.of_items import ItemChanges, is_listing
 from warcmill.items.changes.of_prices import TextPrices, count_prices
-from warcmill.items.changes.teasers import Teasers
 from warcmill.items.extract.values.hours_lines import is_about_hours
 from warcmill.items.identity import plain_name
 from warcmill.items.page_text import split_prices

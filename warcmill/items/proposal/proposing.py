@@ -16,7 +16,7 @@ from warcmill.items.proposal.records import MAX_LEARNT, records_in, share_of
 from warcmill.items.proposal.samples import Sample, samples_of
 from warcmill.items.proposal.slots import Scope, Slot, name_of, slots_of, type_of
 from warcmill.items.rules import Field, Locator, Rule, url_patterns
-from warcmill.items.rules.naming import fault_in_name, free_field_name, item_type_for
+from warcmill.items.rules.model import fault_in_name, free_field_name, item_type_for
 from warcmill.items.teach.records import Record, each_for
 from warcmill.items.teach.rule_urls import patterns_for
 

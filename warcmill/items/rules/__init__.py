@@ -1,7 +1,6 @@
 """Extraction rules, which say where a site's pages hold their data. docs/teach.md describes the file."""
 
-from warcmill.items.rules.applying import Applied, apply_rules
-from warcmill.items.rules.combining import combined
+from warcmill.items.rules.applying import Applied, apply_rules, combined
 from warcmill.items.rules.locators import Locator
 from warcmill.items.rules.model import Field, Rule
 from warcmill.items.rules.reading import parse_rules

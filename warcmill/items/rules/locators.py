@@ -9,13 +9,35 @@ from urllib.parse import unquote
 
 import cssselect
 import regex
+from cssselect import HTMLTranslator
+from cssselect.xpath import XPathExpr
 from lxml import etree
 
 from warcmill.items.extract.markup.things import Thing
-from warcmill.items.rules.css import to_xpath
 from warcmill.items.rules.dom import MAX_TEXT, Dom, Node, text_of
 from warcmill.items.rules.field_types import Raw
 from warcmill.items.rules.price_text import is_struck, price_text_of
+
+
+class _RightToLeft(HTMLTranslator):
+    """`a b` becomes b[ancestor::a]. For a//b, libxml2 merges what each a holds, in quadratic time."""
+
+    def xpath_descendant_combinator(self, left: XPathExpr, right: XPathExpr) -> XPathExpr:
+        return right.add_condition(f"ancestor::{left}[1]")
+
+    def xpath_child_combinator(self, left: XPathExpr, right: XPathExpr) -> XPathExpr:
+        return right.add_condition(f"parent::{left}")
+
+    def xpath_direct_adjacent_combinator(self, left: XPathExpr, right: XPathExpr) -> XPathExpr:
+        return right.add_condition(f"preceding-sibling::*[1]/self::{left}")
+
+    def xpath_indirect_adjacent_combinator(self, left: XPathExpr, right: XPathExpr) -> XPathExpr:
+        return right.add_condition(f"preceding-sibling::{left}[1]")
+
+
+def to_xpath(selector: str) -> str:
+    return (HTMLTranslator() if ":scope" in selector else _RightToLeft()).css_to_xpath(selector)
+
 
 Kind = Literal["css", "xpath", "json_ld", "url"]
 KINDS: tuple[Kind, ...] = "css", "xpath", "json_ld", "url"

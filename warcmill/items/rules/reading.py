@@ -11,8 +11,7 @@ from warcmill.errors import UsageError
 from warcmill.items.rules import url_patterns
 from warcmill.items.rules.field_types import TYPES
 from warcmill.items.rules.locators import KINDS, Locator
-from warcmill.items.rules.model import Field, Rule
-from warcmill.items.rules.naming import fault_in_name, field_type_for, item_type_for
+from warcmill.items.rules.model import Field, Rule, fault_in_name, field_type_for, item_type_for
 
 MAX_FIELDS = 100
 MAX_LOCATORS = 50

@@ -11,8 +11,7 @@ from warcmill.items.rules import url_patterns
 from warcmill.items.rules.applying import items_by, located_items
 from warcmill.items.rules.dom import Dom, Node
 from warcmill.items.rules.locators import Locator, raw_of
-from warcmill.items.rules.model import Field, Rule
-from warcmill.items.rules.naming import field_type_for, free_rule_name, item_type_for
+from warcmill.items.rules.model import Field, Rule, field_type_for, free_rule_name, item_type_for
 from warcmill.items.rules.reading import MAX_FIELDS, MAX_LOCATORS
 from warcmill.items.teach.choosing import Case, locators_for
 from warcmill.items.teach.example_page import ExamplePage

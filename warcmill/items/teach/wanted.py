@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from warcmill.errors import UsageError
 from warcmill.items.extract.values.prices import find_prices
 from warcmill.items.rules.field_types import TYPES, Raw, read
-from warcmill.items.rules.naming import fault_in_name, field_type_for
+from warcmill.items.rules.model import fault_in_name, field_type_for
 
 MAX_VALUE = 5_000
 NUMERIC = "price", "number"

@@ -12,8 +12,7 @@ from warcmill.crawldb.schemas import PAGES, URLS, VERDICTS, TableSpec
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.update.ranges import write_changes
 from warcmill.jobs.dedup import changes, documents, matching, verdicts
-from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.exclusive import check_held, only_job
+from warcmill.jobs.driver import Driver, Report, check_held, only_job
 from warcmill.jobs.stored_rows import applied_files, sources
 from warcmill.jobs.table_updates import ReusableUpdate
 from warcmill.parse.signatures.lsh import BANDS

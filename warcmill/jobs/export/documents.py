@@ -1,9 +1,11 @@
 """The tasks of an export: the CrawlDB's pages are chosen, gathered by where they lie, and read as documents."""
 
 import zlib
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import pyarrow.compute as pc
@@ -16,16 +18,43 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import pack, read_table, unpack
 from warcmill.jobs.export.columns import SCHEMA
 from warcmill.jobs.export.drafts import Draft
-from warcmill.jobs.export.language_share import language_share
 from warcmill.jobs.export.selection import Selection, split_signals
 from warcmill.jobs.output import Output, Row
 from warcmill.parse import ParsedPage, is_html, parse_html
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.isolated import read_document
 from warcmill.parse.html.licence import find_licence
+from warcmill.parse.language import identify_languages
 from warcmill.parse.main_text import main_text
 from warcmill.parse.robots import page_directives
 from warcmill.records import CaptureLocation
+
+_RUNNING_TEXT_BYTES = 60  # Shorter lines are headings, cells and code, which the model often mistakes.
+_SAMPLES, _SAMPLE_BYTES = 20, 250
+
+
+def language_share(text: str, language: str | None) -> float | None:
+    """By bytes, from the paragraphs at evenly spaced places. None if no language is known."""
+    lines = text.encode(errors="replace").split(b"\n")
+    paragraphs = [line for line in lines if len(line) >= _RUNNING_TEXT_BYTES] or [b" ".join(lines)]
+    # A long paragraph is cut up, since a text without line breaks may still change its language.
+    passages = [piece for paragraph in paragraphs for piece in _pieces(paragraph)]
+    ends = list(accumulate(map(len, passages)))
+    if not language or not ends:
+        return None
+    hits = Counter(bisect(ends, (place + 0.5) * ends[-1] / _SAMPLES) for place in range(_SAMPLES))
+    votes: Counter[str] = Counter()
+    for number, count in hits.items():
+        if found := identify_languages(passages[number]):
+            votes[found[0].code] += count
+    return round(votes[language] / votes.total(), 2) if votes else None
+
+
+def _pieces(paragraph: bytes) -> list[bytes]:
+    """Of equal length, so that none is a stub."""
+    count = -(-len(paragraph) // _SAMPLE_BYTES)
+    return [paragraph[len(paragraph) * n // count : len(paragraph) * (n + 1) // count] for n in range(count)]
+
 
 _URL_COLUMNS = [
     *("url", "host", "domain", "state", "kind", "mime", "language", "signals", "topic", "last_fetch"),

@@ -1,12 +1,16 @@
 """Which pages an export takes, and why it leaves out the others."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from warcmill.crawldb.optouts import covering
 from warcmill.crawldb.states import State
+from warcmill.errors import UsageError
+from warcmill.languages import language_codes
 from warcmill.records import MARKS
+from warcmill.urls import parse_host
 
 # In the order in which they are tried. A page counts under the first that applies.
 REASONS = {
@@ -69,3 +73,36 @@ class Selection:
 def split_signals(signals: str | None) -> list[str]:
     """`noindex; content-signal: search=yes, ai-train=no` has three."""
     return signals.replace("content-signal: ", "").replace(", ", "; ").split("; ") if signals else []
+
+
+Words = Iterable[str] | None
+
+
+def languages(words: Words) -> list[str]:
+    return language_codes(words or ())
+
+
+def hosts(words: Words) -> list[str]:
+    found = {word: parse_host(word.removeprefix("*").removeprefix(".")) for word in _split(words)}
+    for word, host in found.items():
+        if host is None:
+            raise UsageError(f"{word!r} is not a host. Write one such as example.org.")
+    return list(filter(None, found.values()))
+
+
+def signals(words: Words) -> list[str]:
+    for word in _split(words):
+        if not re.fullmatch(r"[\w-]+=\w+|nofollow", word):
+            raise UsageError(f"{word!r} is not a usage signal. Write one such as ai-train=no or tdm-reservation=1.")
+    return _split(words)
+
+
+def inclusions(words: Words) -> list[str]:
+    chosen = [word.replace("-", "_") for word in _split(words)]
+    if unknown := [word for word in chosen if word not in RESPECTED]:
+        raise UsageError(f"--include does not know {unknown[0]!r}. It takes {', '.join(RESPECTED)}.")
+    return chosen
+
+
+def _split(words: Words) -> list[str]:
+    return [part.strip().lower() for word in words or () for part in word.split(",")]

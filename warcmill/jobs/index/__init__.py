@@ -8,11 +8,9 @@ from warcmill.archive.index.layout import zipnum_key
 from warcmill.archive.index.state import IndexState, unindexed
 from warcmill.archive.index.zipnum import Block
 from warcmill.crawldb.pins import pinned
-from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.exclusive import check_held, only_job
+from warcmill.jobs.driver import Driver, Report, check_held, only_job
 from warcmill.jobs.index.captures import Run, index_share, shares
-from warcmill.jobs.index.publish import publish
-from warcmill.jobs.index.shards import ShardPlan, deal, firsts_of, load_shards, plan_shards, write_shard
+from warcmill.jobs.index.shards import ShardPlan, deal, firsts_of, load_shards, plan_shards, publish, write_shard
 from warcmill.storage.damage import MissingFile
 from warcmill.storage.lease import Lease
 

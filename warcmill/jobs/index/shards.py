@@ -1,16 +1,18 @@
-"""The second pass: runs of new lines are merged into the shards that they fall in.
+"""The second pass: runs of new lines are merged into the shards that they fall in, and the shards are committed.
 
 Shards never change. One that gains lines is replaced by others with higher numbers, and writing cluster.idx commits.
 """
 
-from collections.abc import Iterator, Sequence
+import gzip
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
 from warcmill.archive.index import zipnum
-from warcmill.archive.index.layout import shard_name, shard_number, zipnum_key
-from warcmill.archive.index.zipnum import Block, Member
+from warcmill.archive.index.layout import collection_key, shard_name, shard_number, table_folder, zipnum_key
+from warcmill.archive.index.zipnum import Block, Member, format_cluster
 from warcmill.jobs.index.captures import Run
 from warcmill.storage import NotFound, Store
 from warcmill.storage.damage import DamagedFile, reading
@@ -105,3 +107,24 @@ def _read_members(store: Store, collection: str, blocks: list[Block]) -> list[Me
     if len(data) < length:
         raise DamagedFile.at(store, key, "is cut")
     return [Member(block.first, data[block.offset - start : block.offset - start + block.length]) for block in blocks]
+
+
+def publish(store: Store, collection: str, blocks: Sequence[Block]) -> None:
+    """Doing it twice does no harm. Replaced shards go at once, or whoever reads `cdx-*.gz` would count lines twice."""
+    shards = list(dict.fromkeys(block.shard for block in blocks))
+    stored = [entry.key.rpartition("/")[2] for entry in store.list(collection_key(collection, "indexes"))]
+    stored = [name for name in stored if name.startswith("cdx-")]
+    # pywb finds shards through this file. It names the old ones too, so it suits the cluster.idx of any moment.
+    store.write(zipnum_key(collection, "cluster.loc"), "".join(f"{name}\t{name}\n" for name in stored).encode())
+    store.write(zipnum_key(collection), format_cluster(blocks))
+    metadata = collection_key(collection, "metadata.yaml")
+    store.write(metadata, f"title: {json.dumps(collection)}\n".encode())
+    listed = [*(zipnum_key(collection, name) for name in shards), zipnum_key(collection), metadata]
+    _write_paths(store, collection, "cc-index", listed)
+    _write_paths(store, collection, "cc-index-table", (entry.key for entry in store.list(table_folder(collection))))
+    store.delete(zipnum_key(collection, name) for name in set(stored) - set(shards))
+
+
+def _write_paths(store: Store, collection: str, name: str, keys: Iterable[str]) -> None:
+    text = "".join(f"{key}\n" for key in keys)
+    store.write(f"crawl-data/{collection}/{name}.paths.gz", gzip.compress(text.encode(), mtime=0))

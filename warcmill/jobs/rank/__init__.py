@@ -13,9 +13,8 @@ from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.schemas import LINKS, PAGES, URLS
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.update.ranges import write_changes
-from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.exclusive import check_held, only_job
-from warcmill.jobs.rank import changes, grouping, numbering
+from warcmill.jobs.driver import Driver, Report, check_held, only_job
+from warcmill.jobs.rank import changes, numbering
 from warcmill.jobs.rank.blocks import Edges
 from warcmill.jobs.rank.harmonic import harmonic_centrality
 from warcmill.jobs.rank.release import Release
@@ -69,12 +68,12 @@ class _Ranking:
         known, vertices, pages = self._page_graph(flow)
         files, keys = self._score_pages(flow, known, vertices, pages)
 
-        by_host = grouping.by_host(flow.map("rank: hosts", _hosts_of, vertices))
+        by_host = numbering.by_host(flow.map("rank: hosts", _hosts_of, vertices))
         hosts = self._merged(flow, pages, by_host)
         keys += flow.map("rank: write", partial(_write_edges, self.release.write_host_edges), hosts.by_source)
         keys += self.release.write_hosts(by_host.names, *_group_scores(hosts))
 
-        by_domain = grouping.by_domain(by_host.names)
+        by_domain = numbering.by_domain(by_host.names)
         domains = self._merged(flow, hosts, by_domain)
         keys += flow.map("rank: write", partial(_write_domain_edges, self.release), [domains.by_source])
         keys += self.release.write_domains(by_domain.names, *_group_scores(domains), np.bincount(by_domain.of_member))
@@ -108,7 +107,7 @@ class _Ranking:
         keys = flow.map("rank: write", partial(_write_edges, self.release.write_page_edges), graph.by_source)
         return [file for file, _ in written], keys + [key for _, key in written]
 
-    def _merged(self, flow: Dataflow, graph: StoredGraph, groups: grouping.Groups) -> StoredGraph:
+    def _merged(self, flow: Dataflow, graph: StoredGraph, groups: numbering.Groups) -> StoredGraph:
         with shared(flow, groups.of_member) as load:
             edges = [partial(_between_groups, load, part) for part in graph.by_source]
             return StoredGraph.build(flow, len(groups.names), edges, graph.edges, self.task_edges)
@@ -131,7 +130,7 @@ def _hosts_of(part: Part) -> pa.DictionaryArray:
 
 
 def _between_groups(load: Callable[[], np.ndarray], part: Part) -> Edges:
-    return grouping.between_groups(load(), edges_of(part))
+    return numbering.between_groups(load(), edges_of(part))
 
 
 def _write_pages(release: Release, folder: str, mean: float, item: tuple[Part, int, Scores]) -> tuple[TableFile, str]:

@@ -44,7 +44,7 @@ def installed_libraries() -> list[str]:
 
 
 def document_parser(mime: str) -> Parser:
-    """It runs in the caller's process, with no limit on time. `apart.read_document` has one."""
+    """It runs in the caller's process, with no limit on time. `isolated.read_document` has one."""
     if lacks_reader(mime):
         return lambda body, content_type: ParsedPage(charset="", parse_error=NEEDS_EXTRA)
     module, function, _ = _PARSERS[mime]

@@ -1,9 +1,20 @@
-"""What a page says about itself, in headers and meta tags."""
+"""What a page says to crawlers, in headers and meta tags, and the Content-Signal that robots.txt may give it."""
 
 import re
 from dataclasses import dataclass
 
-from warcmill.parse.robots.signals import parse_signals
+_MAX_SIGNALS = 8
+_find_signals = re.compile(r"(?<![a-z0-9_-])([a-z][a-z0-9_-]{0,31})[ \t]*=[ \t]*([a-z]{1,16})\b").findall
+
+
+def parse_signals(text: str) -> str | None:
+    """The `name=value` pairs in one spelling, such as `search=yes, ai-train=no`. Of two values, `no` wins."""
+    signals: dict[str, str] = {}
+    for name, value in _find_signals(text.lower()):
+        if signals.get(name) != "no":
+            signals[name] = value
+    return ", ".join(f"{name}={value}" for name, value in list(signals.items())[:_MAX_SIGNALS]) or None
+
 
 _HEADERS = frozenset(["x-robots-tag", "tdm-reservation", "content-signal"])
 _METAS = frozenset(["robots", "tdm-reservation"])

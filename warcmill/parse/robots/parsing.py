@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from warcmill.parse.robots.directives import parse_signals
 from warcmill.parse.robots.rules import RobotsRules, Rule
-from warcmill.parse.robots.signals import parse_signals
 from warcmill.textfiles import printable, wide_encoding
 
 MAX_ROBOTS_BYTES = 500 * 1024

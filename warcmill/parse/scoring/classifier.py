@@ -8,8 +8,7 @@ from typing import Any
 
 from warcmill.errors import UsageError
 from warcmill.languages import fold
-from warcmill.parse.scoring.scorer import probability, promises
-from warcmill.parse.scoring.words import anchor_text, distinct_words, url_text
+from warcmill.parse.scoring.scorer import anchor_text, distinct_words, probability, promises, url_text
 
 _FORMAT = "warcmill-topic-1"  # Changes whenever the way that a page becomes words does.
 _STRETCHES, _STRETCH_LENGTH = 4, 1500

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from warcmill.errors import UsageError
 from warcmill.languages import fold
-from warcmill.parse.scoring.scorer import promises
-from warcmill.parse.scoring.words import LETTER, anchor_text, url_text
+from warcmill.parse.scoring.scorer import LETTER, anchor_text, promises, url_text
 
 _MAX_TEXT_LENGTH = 50_000
 _CHARACTERS_PER_MENTION = 2500  # One mention makes a short page relevant, and is a passing remark in a long one.

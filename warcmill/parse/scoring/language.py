@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import regex
 
 from warcmill.languages import language_code, language_named, languages
-from warcmill.parse.scoring.scorer import promises
-from warcmill.parse.scoring.words import anchor_text, url_text
+from warcmill.parse.scoring.scorer import anchor_text, promises, url_text
 
 _STATED, _LIKELY = 3.0, 1.5  # log-odds
 _UNKNOWN_LANGUAGE = 0.25  # Off topic, but a page with too little text to tell is often a site's front door.

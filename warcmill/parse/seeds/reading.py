@@ -5,9 +5,8 @@ from itertools import chain, islice
 from typing import BinaryIO
 
 from warcmill.parse.seeds.columns import SAMPLE_ROWS, Layout, Row, find_layout
-from warcmill.parse.seeds.metadata import add_field
 from warcmill.parse.seeds.rows import read_rows
-from warcmill.parse.seeds.seed import BadSeed, Seed, parse_seed
+from warcmill.parse.seeds.seed import BadSeed, Seed, add_field, parse_seed
 from warcmill.parse.seeds.streams import MAX_LINE_LENGTH, open_chunks, read_lines
 from warcmill.parse.seeds.workbook import read_sheets
 

@@ -1,5 +1,7 @@
-"""EMR's API: starting a cluster, asking after it and ending it."""
+"""EMR's API: starting a cluster, asking after it, reading its logs and ending it."""
 
+import gzip
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.spark.emr.request import TAG
+from warcmill.storage import Store
 
 _ACTIVE = ["STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING", "TERMINATING"]
 
@@ -103,3 +106,17 @@ def _explained(action: str, mend: str = "") -> Iterator[None]:
         raise WarcmillError(f"EMR refused to {action}: {message.rstrip('.')} ({code}).{mend}") from None
     except BotoCoreError as error:
         raise WarcmillError(f"Could not {action}: {str(error).rstrip('.')}.{mend}") from None
+
+
+def log_tails(store: Store, lines: int) -> Iterator[tuple[str, list[str]]]:
+    """The address and last lines of each step's output or, if no step has run, of each node's bootstrap script."""
+    keys = _outputs(store, "steps") or [
+        key for node in store.folders("node") for key in _outputs(store, f"node/{node}/bootstrap-actions")
+    ]
+    for key in keys:
+        with store.open(key) as stream, gzip.open(stream, "rt", encoding="utf-8", errors="replace") as text:
+            yield store.url(key), [line.rstrip("\n") for line in deque(text, lines)]
+
+
+def _outputs(store: Store, folder: str) -> list[str]:
+    return [entry.key for entry in store.list(folder) if entry.key.endswith(("/stderr.gz", "/stdout.gz"))]

@@ -5,7 +5,7 @@ import re
 from warcmill.items.extract.page.layout import Layout
 from warcmill.items.extract.page.tree import Element
 from warcmill.items.extract.products.cards import Card, longest_list
-from warcmill.items.extract.products.shown_availability import availability_in
+from warcmill.items.extract.products.shown_details import availability_in
 from warcmill.items.extract.products.shown_price import ShownPrice
 from warcmill.items.extract.values.availability import OUT_OF_STOCK
 from warcmill.items.extract.words import word_likeness

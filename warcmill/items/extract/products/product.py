@@ -9,10 +9,15 @@ from warcmill.items.extract.markup.things import Thing, first_found
 from warcmill.items.extract.page.layout import Layout
 from warcmill.items.extract.products.cards import Card
 from warcmill.items.extract.products.listing import listed_cards
-from warcmill.items.extract.products.shown_availability import availability_in, shown_availability
-from warcmill.items.extract.products.shown_identifiers import shown_identifiers
+from warcmill.items.extract.products.shown_details import (
+    availability_in,
+    implied_sku,
+    shown_availability,
+    shown_identifiers,
+    shown_sku,
+    sku_in,
+)
 from warcmill.items.extract.products.shown_price import ShownPrice, shown_prices
-from warcmill.items.extract.products.shown_sku import implied_sku, shown_sku, sku_in
 from warcmill.items.extract.values.availability import IN_STOCK, OUT_OF_STOCK, read_availability
 from warcmill.items.extract.values.prices import Price, currency_code, decimal_string, read_price
 from warcmill.items.extract.words import word_likeness
