@@ -32,7 +32,7 @@ MIX = {
     "freeze worker": 6,
 }
 OUTAGE = "S3 outage"
-MOST_RESTARTS = 30
+MAX_RESTARTS = 30
 
 
 class Fault(NamedTuple):
@@ -114,7 +114,7 @@ class Chaos:
         status = self._driver.process.poll()
         if status:
             print(f"    the driver ended with status {status}: {self._driver.output[-300:] * (status > 0)}", flush=True)
-            if self.starts > MOST_RESTARTS:
+            if self.starts > MAX_RESTARTS:
                 sys.exit("The driver keeps failing.")
             self._start_driver()
         return status != 0

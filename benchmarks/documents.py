@@ -18,7 +18,7 @@ from pathlib import Path
 
 from warcmill.parse.documents.pdf import parse_pdf
 
-LEAST_RECALL = 0.95
+MIN_RECALL = 0.95
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 _LISTED_URL = re.compile(r"^ *\d+ +Annotation +(.+)$", re.MULTILINE)
 
@@ -45,7 +45,7 @@ def compare(path: Path) -> bool:
         f"recall {recall:.3f}, precision {precision:.3f}; {len(links & listed):,} of {len(listed):,} links, "
         f"{len(links - listed)} more; {seconds:.2f} s {page.parse_error or ''}"
     )
-    return recall >= LEAST_RECALL and len(links & listed) >= LEAST_RECALL * len(listed)
+    return recall >= MIN_RECALL and len(links & listed) >= MIN_RECALL * len(listed)
 
 
 if __name__ == "__main__":

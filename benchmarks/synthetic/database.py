@@ -32,7 +32,7 @@ GIANT_SHARE = 0.3
 URLS_PER_HOST = 200
 LINKED_SHARE = 0.05  # of the rows, as the number of distinct links that a large round finds
 # Below `traps.max_pages_per_host`, or generate would pass over the giant host.
-_MOST_TRIED = 500_000
+_MAX_TRIED = 500_000
 _ENDINGS = pa.array([".com"] * 6 + [".org", ".net", ".de", ".ru", ".co.uk", ".fr"])
 _ROBOTS = b"User-agent: *\nDisallow: /admin/\nDisallow: /search\n"
 
@@ -133,7 +133,7 @@ def _host_rows(hosts: pa.Table, now: int) -> pa.Table:
     return pa.table(
         {name: hosts[name] for name in ("host", "host_key")}
         | {name: np.full(count, value) for name, value in same.items()}
-        | dict.fromkeys(("urls_tried", "requests", "pages"), np.minimum(fetched, _MOST_TRIED))
+        | dict.fromkeys(("urls_tried", "requests", "pages"), np.minimum(fetched, _MAX_TRIED))
         | {"address": addresses, "addresses": [[address] for address in addresses]}
         | {"robots": pa.array(files, HOSTS.schema.field("robots").type)}
     )

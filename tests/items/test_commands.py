@@ -81,7 +81,7 @@ def test_a_workbook_keeps_codes_and_holds_no_formula(warcmill, tmp_path, monkeyp
     warcmill("export", tmp_path / "items.xlsx", "--items", "--domain", "odd.test")
     [row] = workbook(tmp_path / "items.xlsx")
     assert (row["name"].value[:10], row["name"].data_type, row["sku"].value) == ("=HYPERLINK", "s", "007")
-    monkeypatch.setattr(sheets, "MOST_ROWS", 2)
+    monkeypatch.setattr(sheets, "MAX_ROWS", 2)
     assert "or CSV" in warcmill("export", tmp_path / "long.xlsx", "--items").err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["crawl", "items.xlsx"]
 
@@ -109,7 +109,7 @@ def test_a_first_crawl_has_no_changes(two_crawls, warcmill, folder):
 
 
 def test_a_large_backlog_is_named_with_its_command(warcmill, folder, monkeypatch):
-    monkeypatch.setattr(extracting, "MOST_VISITS", 1)
+    monkeypatch.setattr(extracting, "MAX_VISITS", 1)
     result = warcmill("changes", "--set", "extract.automatic=false", "--json")
     assert "out of date" in result.err and "warcmill extract --dir" in result.err
     assert result.json["unextracted"] and prices(result.json) == PRICES

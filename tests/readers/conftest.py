@@ -18,7 +18,7 @@ collect_ignore_glob = [] if "WARCMILL_READERS" in os.environ else ["*"]
 
 PYTHON_DOCS = next(Path("/usr/share/doc").glob("python3.*[0-9]/html"), "/usr/share/doc/python3-doc/html")
 PAGES = Path(os.environ.get("WARCMILL_PAGES", PYTHON_DOCS))
-MOST_PAGES = 300
+MAX_PAGES = 300
 HOST = "docs.test"
 
 
@@ -41,8 +41,8 @@ class RealCrawl:
         with LoopbackWeb({HOST: static_files}) as web:
             self.home = web.url(HOST)
             flags = [*loopback_flags(web), "--delay", "0"]
-            self.warcmill("crawl", self.home, *flags, "--collection", "first", "--max-pages", MOST_PAGES)
-            self.warcmill("crawl", "--recrawl", *flags, "--collection", "second", "--max-pages", MOST_PAGES // 5)
+            self.warcmill("crawl", self.home, *flags, "--collection", "first", "--max-pages", MAX_PAGES)
+            self.warcmill("crawl", "--recrawl", *flags, "--collection", "second", "--max-pages", MAX_PAGES // 5)
         self.log = web.log
 
     def warcmill(self, *arguments):

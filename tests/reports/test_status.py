@@ -68,7 +68,7 @@ def test_a_script_is_told_of_dedup_and_index_as_the_settings_say(injected, tmp_p
         stage(driver)
     assert [told("--at-end", *words) for words in ([], both[1:], both)] == [[], ["index"], ["dedup", "index"]]
     assert told("--next", *both) == ["generate"]
-    monkeypatch.setattr("warcmill.crawldb.stage_reports._FEWEST_PAGES_IN_A_RUN", 1)
+    monkeypatch.setattr("warcmill.crawldb.stage_reports._MIN_PAGES_IN_A_RUN", 1)
     assert (told("--next"), told("--next", *both)) == (["generate"], ["dedup"])
 
 

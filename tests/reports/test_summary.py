@@ -27,7 +27,7 @@ def test_says_what_waits_and_offers_commands_that_work(crawled, capsys):
 
 
 def test_a_large_crawldb_is_not_read(crawled, copy, capsys, monkeypatch):
-    monkeypatch.setattr(outlook, "MOST_URLS_READ", 5)
+    monkeypatch.setattr(outlook, "MAX_URLS_READ", 5)
     for file in (copy / "crawldb").rglob("*.parquet"):
         file.unlink()
     show_summary(Crawl.open(str(copy)), crawled.report, as_json=False)

@@ -111,7 +111,7 @@ def test_r2_takes_a_file_of_more_than_a_thousand_parts(moto_endpoint, location, 
 
 
 def test_a_file_of_too_many_parts_is_refused_in_our_words(moto_endpoint, location, tiny_parts, monkeypatch):
-    monkeypatch.setattr(s3_upload, "_MOST_PARTS", 3)
+    monkeypatch.setattr(s3_upload, "_MAX_PARTS", 3)
     store = open_store(location, moto_endpoint)
     store.write("fits", bytes(12))
     with pytest.raises(StorageError, match=r"long: .* at most .* Write it to a folder"):

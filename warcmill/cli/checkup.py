@@ -21,7 +21,7 @@ from warcmill.storage import Store, open_store
 from warcmill.storage.store import TEMP_FOLDER, probe
 
 _REINSTALL = f"{sys.executable} -m pip install --force-reinstall"
-_LEAST_MEMORY, _LEAST_DISK = 2 * 10**9, 5 * 10**9
+_MIN_MEMORY, _MIN_DISK = 2 * 10**9, 5 * 10**9
 
 
 class Finding(NamedTuple):
@@ -110,7 +110,7 @@ def _memory() -> Finding:
     container = Path("/sys/fs/cgroup/memory.max")
     if container.exists() and (limit := container.read_text().strip()).isdigit():
         memory = min(memory, int(limit))
-    if memory < _LEAST_MEMORY:
+    if memory < _MIN_MEMORY:
         return Finding("warning", size(memory), "Spark and its tasks want 2 GB. With less, use --master 'local[1]'.")
     return Finding("ok", size(memory))
 
@@ -119,7 +119,7 @@ def _disk(folder: str | None) -> Finding:
     wanted = (open_store(folder).local_path("") if folder else Path.cwd()) or Path(tempfile.gettempdir())
     place = next(path for path in (wanted, *wanted.parents) if os.path.exists(path))
     free = shutil.disk_usage(place).free
-    if free < _LEAST_DISK:
+    if free < _MIN_DISK:
         return Finding("warning", f"only {size(free)} free in {place}", "Make room, or give --dir another disk.")
     return Finding("ok", f"{size(free)} free in {place}")
 

@@ -7,7 +7,7 @@ from warcmill.errors import WarcmillError
 from warcmill.reports.items.backlog import backlog
 
 # About two minutes for real shops' pages.
-MOST_VISITS = 2000
+MAX_VISITS = 2000
 
 
 def catch_up(crawl: Crawl, folder: str) -> int:
@@ -20,7 +20,7 @@ def catch_up(crawl: Crawl, folder: str) -> int:
     if not waiting.reason:
         return 0
     try:
-        if backlog(crawl, load_plugins=True).visits <= MOST_VISITS:
+        if backlog(crawl, load_plugins=True).visits <= MAX_VISITS:
             err.print("Extracting the items first.")
             extract(Driver(crawl, InlineEngine()), most_wait=0)
             return 0

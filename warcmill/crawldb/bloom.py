@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 _HEADER = struct.Struct("<4sIQ")  # Mark, probes, bits.
 _MARK = b"BLM1"
-_FEWEST_BITS = 1024  # Below this, two hashes too often probe the very same bits.
+_MIN_BITS = 1024  # Below this, two hashes too often probe the very same bits.
 _BATCH = 1 << 16
 _MASKS = tuple(1 << bit for bit in range(8))
 
@@ -31,7 +31,7 @@ class BloomFilter:
             raise ValueError("the capacity must not be negative, and the error rate must lie between 0 and 1")
         self._probes = max(1, round(-math.log2(error_rate)))
         bits = -self._probes * capacity / math.log1p(-(error_rate ** (1 / self._probes)))
-        self._size = max(_FEWEST_BITS, math.ceil(bits)) | 1  # Odd, so that fewer steps go round in a short circle.
+        self._size = max(_MIN_BITS, math.ceil(bits)) | 1  # Odd, so that fewer steps go round in a short circle.
         self._bits = bytearray(self._size // 8 + 1)
 
     def add(self, hashed: int) -> bool:
@@ -70,7 +70,7 @@ class BloomFilter:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         mark, probes, size = _HEADER.unpack(data[: _HEADER.size].ljust(_HEADER.size, b"\0"))
-        if mark != _MARK or not probes or size < _FEWEST_BITS or len(data) != _HEADER.size + size // 8 + 1:
+        if mark != _MARK or not probes or size < _MIN_BITS or len(data) != _HEADER.size + size // 8 + 1:
             raise ValueError("this is not a whole Bloom filter")
         bloom = cls.__new__(cls)
         bloom._probes, bloom._size, bloom._bits = probes, size, bytearray(memoryview(data)[_HEADER.size :])

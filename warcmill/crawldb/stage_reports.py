@@ -30,10 +30,10 @@ def last_reports(store: Store) -> dict[str, dict[str, Any]]:
     return dict(sorted(found.items(), key=lambda item: item[1]["ended"]))
 
 
-_FEWEST_PAGES_IN_A_RUN = 500
+_MIN_PAGES_IN_A_RUN = 500
 # Up to this size, dedup at a run's end is quick enough to follow any change.
 _SMALL_CRAWL = 1_000_000
-_LEAST_GROWTH_OF_A_LARGE_CRAWL = 1.05
+_MIN_GROWTH_OF_A_LARGE_CRAWL = 1.05
 
 
 def dedup_is_due(crawl: Crawl, *, at_end: bool) -> bool:
@@ -43,5 +43,5 @@ def dedup_is_due(crawl: Crawl, *, at_end: bool) -> bool:
     pages = db.head().pages
     before = next(db.readable([last["version"]] if last else []), Manifest()).pages
     if at_end:
-        return pages > before * (1 if pages < _SMALL_CRAWL else _LEAST_GROWTH_OF_A_LARGE_CRAWL)
-    return pages >= max(_FEWEST_PAGES_IN_A_RUN, 2 * before)
+        return pages > before * (1 if pages < _SMALL_CRAWL else _MIN_GROWTH_OF_A_LARGE_CRAWL)
+    return pages >= max(_MIN_PAGES_IN_A_RUN, 2 * before)

@@ -12,7 +12,7 @@ from warcmill.fetch.host import Host, RobotsFile, trouble_of
 from warcmill.fetch.outage import OutageWatch
 from warcmill.fetch.parsing.found_links import FoundLinks
 from warcmill.fetch.parsing.link_keys import LinkKeys
-from warcmill.fetch.results import Target, Visit, location_of, mime_of
+from warcmill.fetch.results import FetchItem, Visit, location_of, mime_of
 from warcmill.fetch.robots_chain import RobotsHop, first_hop, next_hop, sitemap_links
 from warcmill.net.client import HttpClient
 from warcmill.net.dns import Resolver
@@ -32,9 +32,9 @@ class Queue(Protocol):
     """What each host has left to fetch."""
 
     def has_work(self, host: Host) -> bool: ...
-    def take(self, host: Host) -> Target: ...
-    def put_back(self, host: Host, target: Target) -> None: ...
-    def refund(self, host: Host, target: Target) -> None: ...
+    def take(self, host: Host) -> FetchItem: ...
+    def put_back(self, host: Host, target: FetchItem) -> None: ...
+    def refund(self, host: Host, target: FetchItem) -> None: ...
 
 
 class Network(NamedTuple):
@@ -54,7 +54,7 @@ class Visitor:
         network: Network,
         report: Callable[[Visit], None],
         opted_out: Callable[[], frozenset[str]],
-        last_word: Callable[[Host, Target], Visit | None] | None = None,
+        last_word: Callable[[Host, FetchItem], Visit | None] | None = None,
     ) -> None:
         """`last_word` may settle a target that would otherwise be requested."""
         self._last_word = last_word
@@ -93,7 +93,7 @@ class Visitor:
             return "set_aside"
         return "host_paused" if host.is_paused(clock.now()) else None
 
-    def _settle(self, host: Host, target: Target, robots: RobotsFile | None) -> Visit | None:
+    def _settle(self, host: Host, target: FetchItem, robots: RobotsFile | None) -> Visit | None:
         if not target.followed and (reason := self._rules.check(target.url)):
             return Visit(host, None, target, Outcome.EXCLUDED, reason)
         if target.kind == UrlKind.SITEMAP and target.is_new and (reason := self._sitemap_cap(host)):
@@ -120,7 +120,7 @@ class Visitor:
             "discovery.max_urls_per_host" if host.sitemap_urls >= self._settings.discovery.max_urls_per_host else None
         )
 
-    def _ask_for_page(self, host: Host, target: Target, robots: RobotsFile, on_sent: OnReady) -> None:
+    def _ask_for_page(self, host: Host, target: FetchItem, robots: RobotsFile, on_sent: OnReady) -> None:
         url = target.request_url or target.url
         is_sitemap_or_feed = target.kind in (UrlKind.SITEMAP, UrlKind.FEED)
         max_bytes = self._settings.discovery.max_bytes if is_sitemap_or_feed else None
@@ -145,7 +145,7 @@ class Visitor:
         """A seed or a link may lead to a sitemap, with nothing to say so beforehand."""
         return self._settings.discovery.max_bytes if looks_like_sitemap(None, start) else 0
 
-    def _judge(self, visit: Visit, target: Target, exchange: Exchange) -> None:
+    def _judge(self, visit: Visit, target: FetchItem, exchange: Exchange) -> None:
         """Leaves the outcome unset where the target needs another request."""
         may_repeat = target.repeats < _MAX_REPEATS
         if exchange.failure in _NEVER_ASKED or (exchange.failure is Failure.STALE_CONNECTION and may_repeat):
@@ -172,7 +172,7 @@ class Visitor:
                 visit.redirect_to, visit.reason = key, "redirect_loop"
         visit.outcome = outcome
 
-    def _ask_for_robots(self, host: Host, wanted_by: Target, on_sent: OnReady) -> None:
+    def _ask_for_robots(self, host: Host, wanted_by: FetchItem, on_sent: OnReady) -> None:
         hop = self._robots_hops.pop(host.key, None) or first_hop(origin_of(wanted_by.url))
         if host_of(hop.url) == host.name:
             exchange = self._client.get(hop.url, host.address, max_bytes=MAX_ROBOTS_BYTES, on_sent=on_sent)

@@ -18,10 +18,10 @@ from warcmill.fetch.host import Host
 from warcmill.fetch.outage import OutageWatch
 from warcmill.fetch.output.committer import Committer
 from warcmill.fetch.output.recorder import Recorder
-from warcmill.fetch.parsing.page_parser import Reading, Response
+from warcmill.fetch.parsing.page_parser import ParseResult, Response
 from warcmill.fetch.parsing.parser_process import ParserProcess
 from warcmill.fetch.results import Visit
-from warcmill.fetch.task_group import Crew
+from warcmill.fetch.task_group import TaskGroup
 from warcmill.memory import body_memory
 from warcmill.net.client import HttpClient
 from warcmill.net.dns import Resolver
@@ -66,7 +66,7 @@ class Fetcher:
         recorder: Recorder,
         committer: Committer,
         heartbeat: Heartbeat,
-        crew: Crew,
+        crew: TaskGroup,
         segment: str,
     ) -> None:
         self._segment = segment
@@ -249,7 +249,7 @@ class Fetcher:
             )
         self._parser.submit(response, partial(self._record, visit))
 
-    def _record(self, visit: Visit, reading: Reading | None) -> None:
+    def _record(self, visit: Visit, reading: ParseResult | None) -> None:
         links = self._recorder.record(visit, reading)
         if self._frontier.follow(visit.host, visit.target, links) and self._frontier.has_work(visit.host):
             self._bench.wake(visit.host.key)

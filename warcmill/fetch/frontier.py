@@ -13,7 +13,7 @@ from warcmill.crawldb.generate.fetch_lists import MAX_FOLLOWED
 from warcmill.crawldb.update.sightings import chain_trap
 from warcmill.fetch.host import Host
 from warcmill.fetch.output.outlinks import Outlinks
-from warcmill.fetch.results import Target
+from warcmill.fetch.results import FetchItem
 from warcmill.fetch.spool import Spool
 from warcmill.records import ON_TOPIC, LinkKind, UrlKind
 from warcmill.urls import UrlRules, host_of
@@ -42,12 +42,12 @@ class Frontier:
         self._quota = quota
         self._offers_left = MAX_FOLLOWED
         self._left = Counter(spool.sizes)  # by host, for the progress display
-        self._listed: dict[str, list[Target]] = {}  # the next one last
-        self._followed: defaultdict[str, deque[Target]] = defaultdict(deque)
+        self._listed: dict[str, list[FetchItem]] = {}  # the next one last
+        self._followed: defaultdict[str, deque[FetchItem]] = defaultdict(deque)
         # Most links are menu entries met a moment ago, and a set turns them away faster than the filter.
         self._recent: set[str] = set()
         self._next_pages: set[str] = set()  # among the followed
-        self._awaited: dict[str, Target] = {}  # by host: a next page whose links are not known yet
+        self._awaited: dict[str, FetchItem] = {}  # by host: a next page whose links are not known yet
 
     @property
     def busy_hosts(self) -> int:
@@ -65,7 +65,7 @@ class Frontier:
         may_follow = self._quota > 0 and key in self._followed and key not in self._awaited
         return may_follow or key in self._listed or key in self._spool
 
-    def take(self, host: Host) -> Target:
+    def take(self, host: Host) -> FetchItem:
         """Only for a host that `has_work`."""
         key = host.key
         self._left[key] -= 1
@@ -85,7 +85,7 @@ class Frontier:
             self._awaited[key] = target
         return target
 
-    def put_back(self, host: Host, target: Target) -> None:
+    def put_back(self, host: Host, target: FetchItem) -> None:
         self._left[host.key] += 1
         if target.followed:
             self._followed[host.key].appendleft(target)
@@ -93,12 +93,12 @@ class Frontier:
         else:
             self._listed.setdefault(host.key, []).append(target)
 
-    def refund(self, host: Host, target: Target) -> None:
+    def refund(self, host: Host, target: FetchItem) -> None:
         """It was settled without a request, so it costs nothing of the quota."""
         self._quota += target.followed and target.kind is None
         self._awaited.pop(host.key, None)
 
-    def give_up(self, host: Host) -> Iterator[Target]:
+    def give_up(self, host: Host) -> Iterator[FetchItem]:
         """The host's listed URLs. Its followed links are dropped, as they reach the CrawlDB by the links table."""
         self._followed.pop(host.key, None)
         self._spare.pop(host.key, None)
@@ -109,7 +109,7 @@ class Frontier:
     def close(self) -> None:
         self._spool.close()
 
-    def follow(self, host: Host, source: Target | None, links: Outlinks | None) -> bool:
+    def follow(self, host: Host, source: FetchItem | None, links: Outlinks | None) -> bool:
         """For every visit, since the host may be waiting to hear of it. Returns whether it may have gained work."""
         was_awaited = source is not None and self._awaited.get(host.key) is source
         if was_awaited:
@@ -125,11 +125,11 @@ class Frontier:
                     self.offer(host, *links.target(url))
         return True
 
-    def offer(self, host: Host, kind: str, target: Target) -> None:
+    def offer(self, host: Host, kind: str, target: FetchItem) -> None:
         if self._spare.get(host.key, 0) > 0 and self._admit(kind, target):
             self._queue(host, target)
 
-    def _offer_next_page(self, host: Host, kind: str, target: Target, *, may_overtake: bool) -> None:
+    def _offer_next_page(self, host: Host, kind: str, target: FetchItem, *, may_overtake: bool) -> None:
         """While its score is the higher it goes first, and takes the last one's place if the host's budget is spent.
 
         Only the successor of an awaited page may: otherwise its place would depend on how far behind the parser is.
@@ -148,7 +148,7 @@ class Frontier:
             self._left[host.key] -= 1
             self._spare[host.key] += 1
 
-    def _admit(self, kind: str, target: Target) -> bool:
+    def _admit(self, kind: str, target: FetchItem) -> bool:
         """Whether a link is fresh and meets what generate would ask of it. It is not fresh a second time."""
         settings = self._settings
         if (
@@ -164,13 +164,13 @@ class Frontier:
         self._recent.add(target.url)
         return self._rules.check(target.url) is None and self._known.add(url_hash(target.url))
 
-    def _queue(self, host: Host, target: Target) -> None:
+    def _queue(self, host: Host, target: FetchItem) -> None:
         self._followed[host.key].append(target)
         self._left[host.key] += 1
         self._spare[host.key] -= 1
         self._offers_left -= 1
 
-    def _is_worth_it(self, target: Target) -> bool:
+    def _is_worth_it(self, target: FetchItem) -> bool:
         """In a focused crawl a doubtful link waits for generate, which can weigh it against those of other hosts."""
         settings = self._settings
         if settings.focus.is_on and (target.score < ON_TOPIC or target.tunnel > settings.focus.tunnel):

@@ -9,7 +9,7 @@ from gevent.event import Event
 
 from warcmill.crawldb import optouts
 from warcmill.errors import StorageError
-from warcmill.fetch.task_group import Crew, in_thread
+from warcmill.fetch.task_group import TaskGroup, in_thread
 from warcmill.storage import Store
 from warcmill.storage.lease import Lease, Note
 
@@ -29,7 +29,7 @@ class Heartbeat:
         self._optouts_read = time.monotonic()
         self._hurry = Event()
 
-    def start(self, crew: Crew, note: Callable[[], Note]) -> None:
+    def start(self, crew: TaskGroup, note: Callable[[], Note]) -> None:
         # A successor must be able to tell that requests may have gone out, so this note precedes the first.
         self._lease.renew(note())
         if self._lease.failure:

@@ -18,7 +18,7 @@ _MAX_LOCATION = 8192
 
 
 @dataclass(slots=True)
-class Target:
+class FetchItem:
     url: str  # the CrawlDB's key
     depth: int
     chain: int
@@ -49,14 +49,14 @@ class Visit:
 
     host: Host
     exchange: Exchange | None
-    target: Target | None = None
+    target: FetchItem | None = None
     outcome: Outcome | None = None
     reason: str | None = None
     redirect_to: str | None = None
     mime: str = ""
     site_signal: str | None = None
     sitemaps: FoundLinks | None = None  # those of a robots.txt
-    wanted_by: Target | None = None  # the URL for whose sake robots.txt was asked
+    wanted_by: FetchItem | None = None  # the URL for whose sake robots.txt was asked
     is_for_browser: bool = False  # a page that was chosen for rendering
     rendered: bytes | None = None
     is_aside: bool = False  # the answer serves a rendering, and is no page of the collection

@@ -11,7 +11,7 @@ from typing import Any
 
 from warcmill.archive import EarlierCapture
 from warcmill.errors import StorageError
-from warcmill.fetch.results import Target
+from warcmill.fetch.results import FetchItem
 from warcmill.records import CaptureLocation
 
 _CHUNK_ROWS = 4
@@ -46,7 +46,7 @@ class Spool:
     def __contains__(self, host_key: str) -> bool:
         return host_key in self._unread
 
-    def next_chunk(self, host_key: str) -> list[Target]:
+    def next_chunk(self, host_key: str) -> list[FetchItem]:
         start, end = self._unread.pop(host_key)
         length = int.from_bytes(os.pread(self._file.fileno(), _LENGTH_BYTES, start))
         start += _LENGTH_BYTES
@@ -58,12 +58,12 @@ class Spool:
         self._file.close()
 
 
-def _target(row: dict[str, Any]) -> Target:
+def _target(row: dict[str, Any]) -> FetchItem:
     earlier = None
     if row["capture_file"]:
         location = CaptureLocation(row["capture_file"], row["capture_offset"], row["capture_length"])
         earlier = EarlierCapture(row["request_url"] or row["url"], row["capture_time"] / 1000, location, row["digest"])
-    return Target(
+    return FetchItem(
         row["url"],
         row["depth"],
         row["chain"],

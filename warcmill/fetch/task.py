@@ -21,7 +21,7 @@ from warcmill.fetch.output.committer import Committer
 from warcmill.fetch.output.publish import publish
 from warcmill.fetch.output.recorder import Recorder
 from warcmill.fetch.parsing.parser_process import ParserProcess
-from warcmill.fetch.task_group import Crew
+from warcmill.fetch.task_group import TaskGroup
 from warcmill.net.dns import Resolver
 from warcmill.storage.damage import MissingFile
 from warcmill.storage.lease import Lease, acquire
@@ -84,7 +84,7 @@ def _fetch(
     crawl, settings = order.crawl, order.crawl.settings
     clock.synchronise()
     with ExitStack() as cleanup:
-        crew = Crew()
+        crew = TaskGroup()
         parser = cleanup.enter_context(closing(ParserProcess(crawl, crew))) if last.parsed else None
         client = cleanup.enter_context(closing(client_for(settings, lease.held)))
         resolver = cleanup.enter_context(closing(Resolver(settings.dns.servers, settings.dns.timeout)))

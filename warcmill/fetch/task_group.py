@@ -14,7 +14,7 @@ _LONGEST_NAP = 0.2
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
-class Crew:
+class TaskGroup:
     def __init__(self) -> None:
         self._group = Group()
         self._error: Exception | None = None

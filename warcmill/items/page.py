@@ -27,7 +27,7 @@ from warcmill.urls import resolve
 MAX_ITEMS = 10_000
 MAX_ITEM_BYTES = 16 << 20  # of all on one page
 _MAX_LINKS = 5000
-_FEWEST_IN_A_LIST = 3
+_MIN_IN_A_LIST = 3
 _LIKE_THE_HEADING = 0.6
 
 
@@ -91,7 +91,7 @@ def _is_a_list(item: Item, layout: Layout, text: PageText) -> bool:
     priced = [(line.slot, price.amount) for line in text.lines for price in split_prices(line.text)[1][:1]]
     slots = Counter(slot for slot, _ in priced)
     own = [slots[slot] for slot, amount in priced if amount == Decimal(item["price"])]
-    return min(own, default=0) >= _FEWEST_IN_A_LIST
+    return min(own, default=0) >= _MIN_IN_A_LIST
 
 
 def _as_plain_data(items: list[Item]) -> list[Item]:

@@ -51,7 +51,7 @@ def notice_on(page: Page) -> str | None:
     return next((name for name in names if _NOTICE.fullmatch(re.sub(r"^[45]\d\d\W+", "", name))), None)
 
 
-_FEWEST_ROWS, _MOST_ROWS = 128, 16_384  # of one task
+_MIN_ROWS, _MAX_ROWS = 128, 16_384  # of one task
 _GROUP_BYTES = 16 << 20
 _ROW_BYTES = 1000
 EXAMPLES = 5
@@ -88,7 +88,7 @@ class Done:
 def shares(outcomes: Sequence[TableFile], slots: int) -> Iterator[list[Stretch]]:
     """The size is a power of two, so that a restart mostly cuts the same shares though the crawl has grown."""
     even = sum(file.rows for file in outcomes) // (4 * slots)
-    size = min(max(1 << even.bit_length(), _FEWEST_ROWS), _MOST_ROWS)
+    size = min(max(1 << even.bit_length(), _MIN_ROWS), _MAX_ROWS)
     share, room = [], size
     for file in outcomes:
         start = 0

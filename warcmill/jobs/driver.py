@@ -100,11 +100,11 @@ class Driver:
         return report
 
 
-MOST_WAIT = 1800
+MAX_WAIT = 1800
 _TTL = 60
 
 
-def only_job(driver: Driver, stage: str, most_wait: float = MOST_WAIT) -> AbstractContextManager[Lease]:
+def only_job(driver: Driver, stage: str, most_wait: float = MAX_WAIT) -> AbstractContextManager[Lease]:
     """Waits for the lease that is named after the stage."""
     deadline = time.monotonic() + most_wait
 

@@ -12,15 +12,15 @@ from warcmill.items import groups
 from warcmill.items.recipe import Recipe
 from warcmill.items.state import FOLDER, Extracted, collect_garbage, waiting_segments
 from warcmill.items.task import EXAMPLES, Done, extract_share, shares
-from warcmill.jobs.driver import MOST_WAIT, Driver, Report, check_held, only_job
+from warcmill.jobs.driver import MAX_WAIT, Driver, Report, check_held, only_job
 from warcmill.spark.dataflow import By, Dataflow, Part, Source, rows_in
 from warcmill.storage import Store
 
 _KEYS_OF_AN_ITEM = 20
-_MOST_SPREADS = 8
+_MAX_SPREADS = 8
 
 
-def extract(driver: Driver, *, most_wait: float = MOST_WAIT) -> Report:
+def extract(driver: Driver, *, most_wait: float = MAX_WAIT) -> Report:
     """`pages` and `items` are those of this run. `unfinished` segments wait for fetch."""
     crawl, store = driver.crawl, driver.crawl.store
     driver.watcher.stage("extract")
@@ -77,7 +77,7 @@ def _regrouped(driver: Driver, state: Extracted) -> Extracted:
 def _group(sources: Sequence[Source], prefix: str, flow: Dataflow) -> list[TableFile]:
     items = flow.step("extract: keys", groups.key_items, items=By("item_id", sources))
     matches = flow.step("extract: blocks", groups.match_blocks, keyed=By("key", items["keyed"]))["matches"]
-    for over in ("item_id", "match") * _MOST_SPREADS:
+    for over in ("item_id", "match") * _MAX_SPREADS:
         step = flow.step("extract: clusters", partial(groups.spread, over), matches=By(over, matches))
         matches = step["matches"]
         if not rows_in(step["moved"]):

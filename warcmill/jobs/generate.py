@@ -24,7 +24,7 @@ from warcmill.jobs.outages import DnsOutage
 from warcmill.net.dns import NameServerDown
 
 # More than a task manages, so that an unset `generate.max_urls` only stops lists that could never be fetched.
-_MOST_PAGES_A_SECOND = 1000
+_MAX_PAGES_A_SECOND = 1000
 _SMALLEST_FOCUSED_ROUND, _FOCUSED_ROUNDS = 20, 10
 _TRIES = 5
 # These may have handed out the same hosts, or taken back rows of the lists. Any other commit could just as well have
@@ -76,7 +76,7 @@ def _generate(driver: Driver, pin: Pin, max_urls: int | None, requisites_only: b
     if not due_spans:
         return report
     partitions = settings.generate.partitions or driver.engine.slots
-    each = settings.generate.max_urls or max(1, round(partitions * settings.round_seconds * _MOST_PAGES_A_SECOND))
+    each = settings.generate.max_urls or max(1, round(partitions * settings.round_seconds * _MAX_PAGES_A_SECOND))
     limit = min(each * settings.segments, max_urls or each * settings.segments)
     is_limited = bool(max_urls or settings.generate.max_urls)
     shortlists, report["next_due"] = _choose(driver, candidates, pin, due_spans, limit, is_limited)

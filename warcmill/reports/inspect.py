@@ -6,8 +6,8 @@ from typing import Any
 from warcmill.config import url_policy
 from warcmill.config.settings import Settings
 from warcmill.crawldb.crawl import Crawl
-from warcmill.fetch.parsing.page_parser import PageReader, Reading, Response
-from warcmill.fetch.parsing.parser_process import reader_settings
+from warcmill.fetch.parsing.page_parser import PageParser, ParseResult, Response
+from warcmill.fetch.parsing.parser_process import parser_settings
 from warcmill.fetch.single_page import SinglePage, html_of
 from warcmill.items.extract import items_of
 from warcmill.parse import ParsedPage, is_html
@@ -30,7 +30,7 @@ def describe(
     else:
         rules = url_policy.url_rules(settings)
         model = settings.focus.model and read_text_file(Path(settings.focus.model), "focus model")
-    reader = PageReader(reader_settings(settings, model))
+    reader = PageParser(parser_settings(settings, model))
     parsed = _parse(settings, reader, response)
     reading = reader.reading_of(response, parsed) if parsed else reader.read(response)
     return {
@@ -49,7 +49,7 @@ def describe(
     }
 
 
-def _parse(settings: Settings, reader: PageReader, response: Response) -> ParsedPage | None:
+def _parse(settings: Settings, reader: PageParser, response: Response) -> ParsedPage | None:
     """None for a sitemap or feed too, even one in plain text."""
     parse, mime = settings.parse, response.mime
     if not (parse.documents and is_document(mime)) or mime in parse.plugins:
@@ -59,7 +59,7 @@ def _parse(settings: Settings, reader: PageReader, response: Response) -> Parsed
     return read_document(mime, response.body, response.content_type, parse.timeout)
 
 
-def _content(page: ParsedPage, reading: Reading) -> dict[str, Any]:
+def _content(page: ParsedPage, reading: ParseResult) -> dict[str, Any]:
     """Everything that is taken from the body, but for its links."""
     return {
         "title": page.title,
@@ -88,7 +88,7 @@ def _items(response: Response) -> list[dict[str, Any]]:
     return items_of(html, response.url) if (html := html_of(response)) else []
 
 
-def _links(reading: Reading, rules: UrlRules) -> list[dict[str, Any]]:
+def _links(reading: ParseResult, rules: UrlRules) -> list[dict[str, Any]]:
     kinds = reading.links.kinds
     return [
         {"url": url, "anchor": anchor, "kind": kinds.get(url, LinkKind.LINK.value), "excluded_by": rules.check(url)}

@@ -8,7 +8,7 @@ from warcmill.reports import standing
 from warcmill.reports.tables import connect, explaining_damage, rows
 
 # Reading more would keep the user waiting for what `stats` can tell.
-MOST_URLS_READ = 1_000_000
+MAX_URLS_READ = 1_000_000
 
 
 @explaining_damage()
@@ -16,7 +16,7 @@ def outlook(crawl: Crawl) -> dict[str, Any]:
     """`standings` is None for a CrawlDB that is too large to read now. `causes` has an example for each."""
     head = CrawlDb(crawl.store).head()
     report = {"urls": head.rows("urls"), "pages": head.pages, "pending_segments": len(head.pending)}
-    if report["urls"] > MOST_URLS_READ:
+    if report["urls"] > MAX_URLS_READ:
         return report | {"standings": None, "causes": {}, "example": None}
     with connect(crawl, ["urls", "hosts", "scope"], head) as connection:
         standing.judge(connection, crawl)

@@ -56,7 +56,7 @@ def _lines(compressed: bytes) -> list[str]:
     return gzip.decompress(compressed).decode(errors="replace").split()
 
 
-MOST_PROBLEMS = 1000
+MAX_PROBLEMS = 1000
 
 _ACROSS_FILES = """
     SELECT printf('the record %s is stored %d times: %s', id, count(*), string_agg(DISTINCT file, ', '))
@@ -106,14 +106,14 @@ def validate(crawl: Crawl) -> dict[str, Any]:
             records += checked.records
             connection.from_arrow(checked.captures).insert_into("captures")
         for sql in [_ACROSS_FILES] if table_problems else [_ACROSS_FILES, _REVISITS]:
-            problems += [problem for (problem,) in connection.sql(sql).limit(MOST_PROBLEMS).fetchall()]
+            problems += [problem for (problem,) in connection.sql(sql).limit(MAX_PROBLEMS).fetchall()]
         problems += [] if table_problems else _check_locations(crawl, connection, missing)
         [(responses, revisits)] = connection.sql(
             "SELECT count(*) FILTER (type = 'response'), count(*) FILTER (type = 'revisit') FROM captures"
         ).fetchall()
     counts = {"files": len(sizes), "bytes": sum(sizes.values()), "records": records, "responses": responses}
     counts |= {"revisits": revisits, "version": head.version, "urls": head.rows("urls")}
-    return {"ok": not problems, **counts, "problems": problems[:MOST_PROBLEMS]}
+    return {"ok": not problems, **counts, "problems": problems[:MAX_PROBLEMS]}
 
 
 def _receipts(store: Store) -> tuple[list[Receipt], list[str]]:
@@ -153,7 +153,7 @@ def _check_locations(crawl: Crawl, connection: duckdb.DuckDBPyConnection, missin
     problems: list[str] = []
     for table, words in ("urls", "the CrawlDB"), ("requests", "the request log"):
         result = connection.execute(_LOCATIONS.format(table=table), {"missing": missing})
-        while len(problems) < MOST_PROBLEMS and (row := result.fetchone()):
+        while len(problems) < MAX_PROBLEMS and (row := result.fetchone()):
             url, file, offset, found = row
             if found is None or normalise(found) != normalise(url):
                 there = f"that of {found}" if found else "no such record"

@@ -11,7 +11,7 @@ from warcmill.server.served import Served
 from warcmill.spark.engine import InlineEngine
 from warcmill.urls import parse_host
 
-MOST_LINES = 1000
+MAX_LINES = 1000
 
 Document = dict[str, Any]
 
@@ -47,8 +47,8 @@ def _lines(body: Document, name: str) -> list[str]:
     lines = body.get(name)
     if not isinstance(lines, list) or not lines or not all(isinstance(line, str) for line in lines):
         raise UsageError(f'Give at least one of the {name}, as in {{"{name}": ["example.com"]}}.')
-    if len(lines) > MOST_LINES:
-        raise UsageError(f"That is more than {MOST_LINES:,} {name}. Give long lists to the command line.")
+    if len(lines) > MAX_LINES:
+        raise UsageError(f"That is more than {MAX_LINES:,} {name}. Give long lists to the command line.")
     return lines
 
 

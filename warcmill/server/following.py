@@ -18,9 +18,9 @@ from warcmill.server.served import Served
 from warcmill.spark.engine import InlineEngine
 from warcmill.urls import UrlRules, host_of, origin_of, resolve
 
-_MOST_REFILTERED = 500_000  # URLs. More are a job for Spark.
-_MOST_JUDGED = 20_000
-_MOST_SEEDS = 100
+_MAX_REFILTERED = 500_000  # URLs. More are a job for Spark.
+_MAX_JUDGED = 20_000
+_MAX_SEEDS = 100
 
 
 def links_of(page: Html) -> dict[int, str]:
@@ -37,7 +37,7 @@ def is_limited(crawl: Crawl, url: str) -> bool:
 def preview(crawl: Crawl, page: Html, links: list[str]) -> dict[str, Any]:
     normalise, exclude = normaliser(crawl.settings).normalise, _exclude(crawl, page, links)
     check = UrlRules(exclude=exclude).check
-    known = _rows(crawl, page.url)["url"][:_MOST_JUDGED].to_pylist()
+    known = _rows(crawl, page.url)["url"][:_MAX_JUDGED].to_pylist()
     return {
         "following": {
             "followed": [url for url in known if not check(url)],
@@ -54,7 +54,7 @@ def save(site: Served, page: Html, links: list[str]) -> dict[str, Any]:
     crawl = Crawl.open(site.store.location, crawl.choices | {"rules.exclude": _exclude(crawl, page, links)})
     crawl.url_rules()
     crawl.save_settings()
-    is_small = CrawlDb(site.store).head().rows("urls") <= _MOST_REFILTERED
+    is_small = CrawlDb(site.store).head().rows("urls") <= _MAX_REFILTERED
     refiltered = refilter(Driver(crawl, InlineEngine())) if is_small else None
     return {"exclude": list(crawl.settings.rules.exclude), "refiltered": refiltered}
 
@@ -65,7 +65,7 @@ def _exclude(crawl: Crawl, page: Html, links: list[str]) -> list[str]:
         return without_links(exclude, page.url)
     # The seeds and the way from them stay in, or no later visit would find new links.
     seeds = _rows(crawl, page.url).filter((pc.field("depth") == 0) & pc.field("kind").is_null())
-    ways_in = [*explain(crawl, page.url)["path"], *seeds["url"][:_MOST_SEEDS].to_pylist()]
+    ways_in = [*explain(crawl, page.url)["path"], *seeds["url"][:_MAX_SEEDS].to_pylist()]
     return with_links(exclude, page.url, map(normaliser(crawl.settings).normalise, links), ways_in)
 
 

@@ -10,7 +10,7 @@ from warcmill.errors import UsageError
 from warcmill.worker import Worker
 
 _SECONDS = 5.0  # of CPU
-_MOST_WAITING = 3
+_MAX_WAITING = 3
 
 Context = dict[str, Any]
 
@@ -19,7 +19,7 @@ class Previews:
     def __init__(self) -> None:
         self._worker = Worker(_caller, _SECONDS)
         weakref.finalize(self, self._worker.stop)
-        self._turn, self._places = threading.Lock(), threading.Semaphore(1 + _MOST_WAITING)
+        self._turn, self._places = threading.Lock(), threading.Semaphore(1 + _MAX_WAITING)
 
     def run(self, function: Callable[..., Context], *arguments: object) -> Context:
         if not self._places.acquire(blocking=False):

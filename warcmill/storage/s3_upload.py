@@ -11,7 +11,7 @@ from warcmill.storage.s3_errors import Refused
 
 # R2 takes only parts of one size, the last excepted. S3 wants at least 5 MiB, and no more than 10,000.
 _PART = 8 << 20
-_MOST_PARTS = 10_000
+_MAX_PARTS = 10_000
 
 
 class Upload:
@@ -71,10 +71,10 @@ class Upload:
         if self._id is None:
             self._id = self._call("create_multipart_upload", Metadata={WRITE_TOKEN: self._token})["UploadId"]
         number = len(self._parts) + 1
-        if number > _MOST_PARTS:
+        if number > _MAX_PARTS:
             raise StorageError(
                 f"Cannot write {self._bucket.url(self._key)}: a file on S3 can have at most "
-                f"{_PART * _MOST_PARTS >> 30} GiB here. Write it to a folder."
+                f"{_PART * _MAX_PARTS >> 30} GiB here. Write it to a folder."
             )
         answer = self._call(operation, UploadId=self._id, PartNumber=number, **arguments)
         self._parts.append({"PartNumber": number, "ETag": answer.get("CopyPartResult", answer)["ETag"]})

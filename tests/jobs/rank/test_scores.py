@@ -75,7 +75,7 @@ def test_harmonic_centrality_of_a_small_graph_is_exact(both, monkeypatch):
 def test_hyperball_is_near_the_exact_centrality(both, monkeypatch):
     graph, _ = both(3000, random_pairs(3000, 12_000))
     exact = graph.compute("centrality", harmonic.harmonic_centrality)
-    monkeypatch.setattr(harmonic, "MOST_EXACT_VERTICES", 0)
+    monkeypatch.setattr(harmonic, "MAX_EXACT_VERTICES", 0)
     estimated = graph.compute("centrality", harmonic.harmonic_centrality)
     assert 0 < np.abs(estimated - exact).sum() / exact.sum() < 0.15
     assert np.corrcoef(estimated, exact)[0, 1] > 0.99

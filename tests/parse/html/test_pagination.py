@@ -1,9 +1,9 @@
 import pytest
 
-from warcmill.fetch.parsing.page_parser import PageReader, ReaderSettings, Response
+from warcmill.fetch.parsing.page_parser import PageParser, ParserSettings, Response
 
 SITE = "http://a.test"
-READER = PageReader(ReaderSettings("warcmill", (), {}, 1))
+READER = PageParser(ParserSettings("warcmill", (), {}, 1))
 
 
 def next_of(path, markup):

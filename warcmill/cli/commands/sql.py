@@ -12,7 +12,7 @@ from warcmill.cli.options import Options, crawl_command
 from warcmill.errors import UsageError
 
 # A table needs all its rows before the first can be laid out.
-MOST_TABLE_ROWS = 10_000
+MAX_TABLE_ROWS = 10_000
 
 
 @crawl_command
@@ -65,9 +65,9 @@ def _show_rows(header: list[str], rows: Iterator[list[Any]]) -> None:
     from warcmill.cli.layout import show_table
     from warcmill.cli.output import show_warning
 
-    show_table(header, islice(rows, MOST_TABLE_ROWS), indent=0, exact=True)
+    show_table(header, islice(rows, MAX_TABLE_ROWS), indent=0, exact=True)
     if next(rows, None) is not None:
-        show_warning(f"These are the first {MOST_TABLE_ROWS:,} rows. --csv and --json give them all.")
+        show_warning(f"These are the first {MAX_TABLE_ROWS:,} rows. --csv and --json give them all.")
 
 
 def register(root: typer.Typer) -> None:

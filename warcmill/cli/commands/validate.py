@@ -24,13 +24,13 @@ def validate(options: Options) -> None:
 def _show(report: dict[str, Any]) -> None:
     from warcmill.cli.layout import say, show_facts
     from warcmill.cli.output import counted, size
-    from warcmill.reports.validate import MOST_PROBLEMS
+    from warcmill.reports.validate import MAX_PROBLEMS
 
     problems = report["problems"]
     for problem in problems[:_SHOWN]:
         say(problem)
     if problems:
-        more = " or more" * (len(problems) == MOST_PROBLEMS) + "; --json lists them" * (len(problems) > _SHOWN)
+        more = " or more" * (len(problems) == MAX_PROBLEMS) + "; --json lists them" * (len(problems) > _SHOWN)
         say(f"{counted(len(problems), 'problem')}{more}. `warcmill db repair` mends what it can.", "bold red")
     else:
         say("No problems found", "bold green")

@@ -21,7 +21,7 @@ from warcmill.textfiles import SENT_FILES
 
 _HOME = "warcmill-stage"  # in the driver's working folder
 # Python before 3.13 runs no zip application that needs 64-bit sizes.
-_MOST_BYTES = (1 << 31) - (1 << 20)
+_MAX_BYTES = (1 << 31) - (1 << 20)
 _MAIN = f"""
 import json, os, sys, tarfile, zipfile
 
@@ -57,7 +57,7 @@ def write_bundle(
         archive = shipping.pack_code(settings, folder, files)
     except OSError as error:
         raise UsageError(f"The stage's files cannot be packed: {error}. Check the path, and TMPDIR.") from None
-    if archive.stat().st_size > _MOST_BYTES:
+    if archive.stat().st_size > _MAX_BYTES:
         raise UsageError("A driver in the cluster can be sent 2 GB of packed seed lists. Put them on S3.")
     order = {"location": relay.store.location, "endpoint": settings.s3.endpoint, "name": relay.name}
     with zipfile.ZipFile(path := folder / f"{stage}.py", "w") as bundle:

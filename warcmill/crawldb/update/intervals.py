@@ -9,7 +9,7 @@ DUPLICATE_WAIT_FACTOR = 4
 # A page falls due this far into `recrawl.max_interval`, which leaves the rest for a round to reach it.
 _LONGEST_WAIT_SHARE = 0.9
 # The news that a page has changed brings its visit forward to no less than its interval divided by this.
-_MOST_HASTE = 30
+_MAX_HASTE = 30
 _FEED_INTERVAL, _SITEMAP_INTERVAL = 3600, DAY
 
 
@@ -26,7 +26,7 @@ def interval_values(settings: Settings) -> dict[str, Any]:
         "feed_interval": min(max(_FEED_INTERVAL, shortest), round(recrawl.interval)),
         "sitemap_interval": min(max(_SITEMAP_INTERVAL, shortest), round(recrawl.interval)),
         "longest_wait": longest * 1000,
-        "most_haste": _MOST_HASTE,
+        "most_haste": _MAX_HASTE,
         "long_wait_factor": LONG_WAIT_FACTOR,
         "duplicate_wait_factor": DUPLICATE_WAIT_FACTOR,
         "retry_waits": [float(wait) for wait in settings.fetch.retry_waits],
@@ -36,4 +36,4 @@ def interval_values(settings: Settings) -> dict[str, Any]:
 def least_wait(settings: Settings, interval: int | None) -> int:
     """Seconds from a fetch to the visit that news of a change can bring about, as update_urls.sql sets it."""
     values = interval_values(settings)
-    return max(values["min_interval"], (interval or values["interval"]) // _MOST_HASTE)
+    return max(values["min_interval"], (interval or values["interval"]) // _MAX_HASTE)

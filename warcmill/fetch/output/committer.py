@@ -9,12 +9,17 @@ import gevent
 from warcmill import clock
 from warcmill.fetch.output.checkpoints import Checkpoints, Part
 from warcmill.fetch.output.recorder import Recorder
-from warcmill.fetch.task_group import Crew, in_thread
+from warcmill.fetch.task_group import TaskGroup, in_thread
 
 
 class Committer:
     def __init__(
-        self, recorder: Recorder, checkpoints: Checkpoints, crew: Crew, interval: float, check_lease: Callable[[], None]
+        self,
+        recorder: Recorder,
+        checkpoints: Checkpoints,
+        crew: TaskGroup,
+        interval: float,
+        check_lease: Callable[[], None],
     ) -> None:
         self.safe_until = 0.0  # whatever was recorded before this time is committed
         self._recorder = recorder

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from warcmill.fetch.parsing.found_links import FoundLinks
-from warcmill.fetch.results import Target
+from warcmill.fetch.results import FetchItem
 from warcmill.records import ON_TOPIC, LinkKind, UrlKind
 from warcmill.urls import host_of, registered_domain
 
@@ -28,7 +28,7 @@ class Place(NamedTuple):
 
 @dataclass(slots=True)
 class Outlinks:
-    source: Target
+    source: FetchItem
     time: int  # milliseconds
     found: FoundLinks
     topic: float | None = None
@@ -71,11 +71,11 @@ class Outlinks:
         owner = (source.owner or registered_domain(host_of(source.url))) if kind == LinkKind.SITEMAP else None
         return Place(source.depth + 1, chain, tunnel, _KIND_OF_TARGET.get(LinkKind(kind)), owner)
 
-    def target(self, url: str) -> tuple[str, Target]:
+    def target(self, url: str) -> tuple[str, FetchItem]:
         """With the kind of the link."""
         kind = self.found.kinds.get(url, _PLAIN)
         return kind, followed_target(url, self.score(url), self.place(kind))
 
 
-def followed_target(url: str, score: float, place: Place) -> Target:
-    return Target(url, place.depth, place.chain, score, place.tunnel, place.target_kind, place.owner, followed=True)
+def followed_target(url: str, score: float, place: Place) -> FetchItem:
+    return FetchItem(url, place.depth, place.chain, score, place.tunnel, place.target_kind, place.owner, followed=True)

@@ -18,10 +18,10 @@ from warcmill.crawldb.states import Outcome
 from warcmill.fetch.host import Host, milliseconds, trouble_of
 from warcmill.fetch.output.checkpoints import Checkpoint, Part
 from warcmill.fetch.output.outlinks import Outlinks
-from warcmill.fetch.output.rows import Rows, reading_counters
+from warcmill.fetch.output.rows import Rows, parse_counters
 from warcmill.fetch.parsing.found_links import FoundLinks
-from warcmill.fetch.parsing.page_parser import Reading
-from warcmill.fetch.results import Target, Visit, location_of
+from warcmill.fetch.parsing.page_parser import ParseResult
+from warcmill.fetch.results import FetchItem, Visit, location_of
 from warcmill.net.politeness.backoff import success_rate_after
 from warcmill.records import NOT_THE_HOSTS_FAULT, Exchange, LinkKind
 from warcmill.urls import registered_domain
@@ -59,7 +59,7 @@ class Recorder:
     def touch(self, host: Host) -> None:
         self._changed_hosts[host.key] = host
 
-    def record(self, visit: Visit, reading: Reading | None) -> Outlinks | None:
+    def record(self, visit: Visit, reading: ParseResult | None) -> Outlinks | None:
         """Returns the links that the visit found and that may be followed."""
         written = self._record_exchange(visit, visit.exchange, reading) if visit.exchange else None
         when = milliseconds(visit.exchange.started if visit.exchange else clock.now())
@@ -93,7 +93,7 @@ class Recorder:
         self._name = name or file_name(segment.name, now, now + self._settings.round_seconds, serial)
         self._writer = ArchiveWriter(archive_info(self._settings, segment), segment.name, self._name, offsets)
 
-    def _record_exchange(self, visit: Visit, exchange: Exchange, reading: Reading | None) -> Written | None:
+    def _record_exchange(self, visit: Visit, exchange: Exchange, reading: ParseResult | None) -> Written | None:
         host, target = visit.host, visit.target
         row: dict[str, Any] = {
             "url": exchange.url,
@@ -151,13 +151,13 @@ class Recorder:
             if visit.is_for_browser:
                 counters["rendered" if visit.rendered else "render_errors"] += 1
 
-    def _record_reading(self, host: Host, target: Target, when: int, reading: Reading) -> None:
+    def _record_reading(self, host: Host, target: FetchItem, when: int, reading: ParseResult) -> None:
         self._rows.add_page(target.url, host.key, when, reading)
-        self.counters.update(reading_counters(reading))
+        self.counters.update(parse_counters(reading))
         if reading.kind and target.earlier is None:
             host.sitemap_urls += len(reading.links.anchors)
 
-    def _record_outcome(self, visit: Visit, target: Target, when: int, written: Written | None) -> None:
+    def _record_outcome(self, visit: Visit, target: FetchItem, when: int, written: Written | None) -> None:
         row: dict[str, Any] = {
             "url": target.url,
             "host_key": visit.host.key,
@@ -192,10 +192,10 @@ class Recorder:
                 row |= {"etag": _validator(exchange, "etag"), "last_modified": _validator(exchange, "last-modified")}
 
 
-def _links_of(visit: Visit, when: int, reading: Reading | None) -> Outlinks | None:
+def _links_of(visit: Visit, when: int, reading: ParseResult | None) -> Outlinks | None:
     target = visit.target
     if visit.exchange and visit.wanted_by and visit.sitemaps:
-        source = Target(visit.exchange.url, visit.wanted_by.depth, 0, visit.wanted_by.score)
+        source = FetchItem(visit.exchange.url, visit.wanted_by.depth, 0, visit.wanted_by.score)
         source.owner = registered_domain(visit.host.name)
         return Outlinks(source, when, visit.sitemaps, seen_before=True)
     if target and reading:

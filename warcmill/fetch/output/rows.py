@@ -7,7 +7,7 @@ import pyarrow as pa
 from warcmill.crawldb.parquet import conform
 from warcmill.crawldb.schemas import OUTCOMES, PAGES, REQUESTS, STAGED_LINKS
 from warcmill.fetch.output.outlinks import Outlinks, Place
-from warcmill.fetch.parsing.page_parser import Reading
+from warcmill.fetch.parsing.page_parser import ParseResult
 from warcmill.records import ON_TOPIC
 
 
@@ -19,7 +19,7 @@ class Rows:
         self._links: list[Outlinks] = []
         self.size = 0  # of the links, roughly in bytes
 
-    def add_page(self, url: str, host_key: str, time: int, reading: Reading) -> None:
+    def add_page(self, url: str, host_key: str, time: int, reading: ParseResult) -> None:
         derived = reading.derived
         languages = (derived and derived.languages) or None
         self._pages.append(
@@ -55,7 +55,7 @@ class Rows:
         return tables | ({STAGED_LINKS.name: _link_table(self._links)} if self._links else {})
 
 
-def reading_counters(reading: Reading) -> dict[str, int]:
+def parse_counters(reading: ParseResult) -> dict[str, int]:
     counters = {"parse_errors": 1} if reading.error else {}
     if reading.topic is not None:
         counters |= {"judged": 1, "on_topic": int(reading.topic >= ON_TOPIC)}

@@ -31,7 +31,7 @@ _NEWS_ENTRIES, _NEWS_AGE = 1000, 2 * 86_400
 _RELEVANCE_OF_A_SITEMAP = 0.5
 
 
-class ReaderSettings(NamedTuple):
+class ParserSettings(NamedTuple):
     """Plain values, so that the parser process starts without loading the settings' machinery."""
 
     agent: str
@@ -63,7 +63,7 @@ class Response(NamedTuple):
 
 
 @dataclass(slots=True)
-class Reading:
+class ParseResult:
     derived: Derived | None = None
     title: str | None = None
     charset: str | None = None
@@ -77,15 +77,15 @@ class Reading:
     error: str | None = None
 
 
-class PageReader:
-    def __init__(self, settings: ReaderSettings) -> None:
+class PageParser:
+    def __init__(self, settings: ParserSettings) -> None:
         self._settings = settings
         self._keys = LinkKeys(settings.drop_parameters)
         self._plugins: dict[str, Parser] = {mime: load_plugin(name) for mime, name in settings.plugins.items()}
         scorers = [load_plugin(name, "links") for name in settings.scorers]
         self._scorer = build_scorer(settings.languages, settings.keywords, settings.model, scorers)
 
-    def read(self, response: Response) -> Reading:
+    def read(self, response: Response) -> ParseResult:
         if looks_like_sitemap(response.mime, response.body) and (
             sitemap := read_sitemap(response.body, response.url, time.time())
         ):
@@ -106,12 +106,12 @@ class PageReader:
             return document_parser(response.mime)(response.body, response.content_type)
         return None
 
-    def reading_of(self, response: Response, page: ParsedPage | None) -> Reading:
+    def reading_of(self, response: Response, page: ParsedPage | None) -> ParseResult:
         directives = page_directives(self._settings.agent, response.headers, page.metas if page else [])
         labels = directives.labels()
         if response.site_signal and not directives.content_signal:
             labels.append(f"content-signal: {response.site_signal}")
-        reading = Reading(signals="; ".join(labels) or None)
+        reading = ParseResult(signals="; ".join(labels) or None)
         if page is None:
             if self._settings.requisites and response.mime == "text/css":
                 keys = self._keys.all(requisites.of_style_sheet(response.body), response.url)
@@ -156,9 +156,9 @@ class PageReader:
         found.drop("", response.key)
         return found
 
-    def _reading_of_sitemap(self, response: Response, sitemap: Sitemap) -> Reading:
+    def _reading_of_sitemap(self, response: Response, sitemap: Sitemap) -> ParseResult:
         is_feed = sitemap.kind == "feed"
-        reading = Reading(kind=(UrlKind.FEED if is_feed or _is_news(sitemap) else UrlKind.SITEMAP).value)
+        reading = ParseResult(kind=(UrlKind.FEED if is_feed or _is_news(sitemap) else UrlKind.SITEMAP).value)
         reading.error = "cut short" if sitemap.cut else None
         if page_directives(self._settings.agent, response.headers, []).nofollow:
             return reading

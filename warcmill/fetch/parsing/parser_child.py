@@ -10,7 +10,7 @@ import time
 from typing import BinaryIO
 
 from warcmill.confinement import confine, time_limit
-from warcmill.fetch.parsing.page_parser import PageReader, Reading, Response
+from warcmill.fetch.parsing.page_parser import PageParser, ParseResult, Response
 
 _LONGEST_HOLD = 0.04
 # A page makes thousands of short-lived objects and no cycles.
@@ -20,7 +20,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 def serve(questions: BinaryIO, answers: BinaryIO) -> None:
     """The first `one_by_one` answers go out at once, so that a crash among them can be pinned on its page."""
     settings, one_by_one = pickle.load(questions)
-    reader = PageReader(settings)
+    reader = PageParser(settings)
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     more_questions = select.poll()
@@ -39,12 +39,12 @@ def serve(questions: BinaryIO, answers: BinaryIO) -> None:
                 flushed = time.monotonic()
 
 
-def _read(reader: PageReader, response: Response, timeout: float) -> bytes:
+def _read(reader: PageParser, response: Response, timeout: float) -> bytes:
     try:
         with time_limit(timeout):
             return pickle.dumps(reader.read(response))
     except Exception as error:
-        return pickle.dumps(Reading(error=ascii(error)[:200]))
+        return pickle.dumps(ParseResult(error=ascii(error)[:200]))
 
 
 def _answer(answers: BinaryIO, data: bytes) -> None:

@@ -14,10 +14,10 @@ from warcmill.config.settings import Settings
 from warcmill.confinement import cause_of_death, child_command
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
-from warcmill.fetch.parsing.page_parser import ReaderSettings, Reading, Response
-from warcmill.fetch.task_group import Crew
+from warcmill.fetch.parsing.page_parser import ParseResult, ParserSettings, Response
+from warcmill.fetch.task_group import TaskGroup
 
-Then = Callable[[Reading | None], None]
+Then = Callable[[ParseResult | None], None]
 
 _SOCKET_BUFFER = 4 << 20
 # A tree is many small nodes, and with huge pages glibc spares the processor most look-ups of their addresses.
@@ -25,8 +25,8 @@ _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 _NO_RESPONSE = pickle.dumps(None)
 
 
-def reader_settings(settings: Settings, focus_model: str | None = None) -> ReaderSettings:
-    return ReaderSettings(
+def parser_settings(settings: Settings, focus_model: str | None = None) -> ParserSettings:
+    return ParserSettings(
         settings.agent,
         settings.rules.drop_parameters,
         settings.parse.plugins,
@@ -45,9 +45,9 @@ def reader_settings(settings: Settings, focus_model: str | None = None) -> Reade
 class ParserProcess:
     """Calls back in the order of `submit`, from a greenlet of the crew."""
 
-    def __init__(self, crawl: Crawl, crew: Crew) -> None:
+    def __init__(self, crawl: Crawl, crew: TaskGroup) -> None:
         self.backlog_bytes = 0
-        self._settings = reader_settings(crawl.settings, crawl.focus_model)
+        self._settings = parser_settings(crawl.settings, crawl.focus_model)
         self._crew = crew
         self._waiting: deque[tuple[Response | None, Then]] = deque()
         self._unsent: deque[Response | None] = deque()
@@ -128,11 +128,11 @@ class ParserProcess:
     def _blame_oldest(self, exit_status: int) -> None:
         """The child holds answers back, and something else may have killed it. So only a second death blames a page."""
         if self._suspects and self._waiting[0][0]:
-            self._deliver(Reading(error=cause_of_death(exit_status)))
+            self._deliver(ParseResult(error=cause_of_death(exit_status)))
         else:
             self._suspects = len(self._waiting)
 
-    def _deliver(self, reading: Reading | None) -> None:
+    def _deliver(self, reading: ParseResult | None) -> None:
         response, then = self._waiting.popleft()
         self._suspects = max(0, self._suspects - 1)
         self.backlog_bytes -= len(response.body) if response else 0

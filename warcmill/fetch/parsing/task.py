@@ -17,11 +17,11 @@ from warcmill.crawldb.segments import Receipt, Segment, load_receipt
 from warcmill.fetch.output.outlinks import Outlinks
 from warcmill.fetch.output.publish import TablePublisher
 from warcmill.fetch.output.recorder import archive_info
-from warcmill.fetch.output.rows import Rows, reading_counters
-from warcmill.fetch.parsing.page_parser import Reading, Response
+from warcmill.fetch.output.rows import Rows, parse_counters
+from warcmill.fetch.parsing.page_parser import ParseResult, Response
 from warcmill.fetch.parsing.parser_process import ParserProcess
-from warcmill.fetch.results import Target
-from warcmill.fetch.task_group import Crew
+from warcmill.fetch.results import FetchItem
+from warcmill.fetch.task_group import TaskGroup
 from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile, reading
 
@@ -36,7 +36,7 @@ def parse_list(crawl: Crawl, segment: Segment, fetched: Receipt) -> Receipt:
     """It sends no request and every attempt writes the same files, so it needs neither lease nor checkpoint."""
     if done := load_receipt(crawl.store, segment.name, "parse", fetched.partition):
         return done
-    crew = Crew()
+    crew = TaskGroup()
     parser = ParserProcess(crawl, crew)
     try:
         with crew:
@@ -59,7 +59,9 @@ def stored_records(store: Store, key: str) -> Iterator[StoredRecord]:
 
 
 class _ListParse:
-    def __init__(self, crawl: Crawl, segment: Segment, fetched: Receipt, crew: Crew, parser: ParserProcess) -> None:
+    def __init__(
+        self, crawl: Crawl, segment: Segment, fetched: Receipt, crew: TaskGroup, parser: ParserProcess
+    ) -> None:
         self._store = crawl.store
         self._segment = segment
         self._fetched = fetched
@@ -114,14 +116,14 @@ class _ListParse:
         return {row["capture_offset"]: row for row in rows}
 
     def _take(
-        self, writer: DerivedWriter, record: StoredRecord, place: dict[str, Any] | None, reading: Reading | None
+        self, writer: DerivedWriter, record: StoredRecord, place: dict[str, Any] | None, reading: ParseResult | None
     ) -> None:
         writer.add(record, reading.derived if reading else None)
         if place and reading:
-            source = Target(*(place[name] for name in _TARGET))
+            source = FetchItem(*(place[name] for name in _TARGET))
             self._rows.add_page(source.url, place["host_key"], place["time"], reading)
             self._rows.add_links(Outlinks(source, place["time"], reading.links, reading.topic, place["seen_before"]))
-            self._counters.update(reading_counters(reading), parsed=1)
+            self._counters.update(parse_counters(reading), parsed=1)
             if self._rows.size > _MAX_ROWS_BYTES:
                 self._publish_rows()
         self._crew.notify()

@@ -8,7 +8,7 @@ from warcmill.urls.patterns import Pattern, PatternList
 # Bytes of visible text. A page with an empty mount point may still have a static menu and footer around it.
 _LITTLE_TEXT, _LITTLE_TEXT_AROUND_A_MOUNT = 200, 2000
 # This runs in the fetch task, so its time must not grow with the page.
-_MOST_TAGS = 3000
+_MAX_TAGS = 3000
 
 _TAG = re.compile(rb"<!--|<([/!?]?[a-z][^\s/>]*+)([^>]*+)>?", re.IGNORECASE)
 _ENDS = {
@@ -24,7 +24,7 @@ def looks_like_a_shell(body: bytes) -> bool:
     """It runs a script and shows next to no text."""
     position = text = 0
     has_script = has_mount = False
-    for _ in range(_MOST_TAGS):
+    for _ in range(_MAX_TAGS):
         tag = _TAG.search(body, position)
         text += len(body[position : tag.start() if tag else None].strip())
         if tag is None or text > _LITTLE_TEXT_AROUND_A_MOUNT:

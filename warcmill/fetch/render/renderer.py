@@ -19,15 +19,15 @@ from warcmill.fetch.render.chromium.messages import Open
 from warcmill.fetch.render.request_handler import Cache, Sources, Supplies
 from warcmill.fetch.render.subresources import Errands
 from warcmill.fetch.render.verdict import Wait, defer, judge
-from warcmill.fetch.results import Target, Visit
-from warcmill.fetch.task_group import Crew
+from warcmill.fetch.results import FetchItem, Visit
+from warcmill.fetch.task_group import TaskGroup
 from warcmill.parse import is_html
 from warcmill.records import UrlKind
 from warcmill.urls import UrlRules
 
 _MAX_HELD_BYTES = 128 << 20
 # Then the page is rendered with what there is.
-_MOST_ROUNDS_IN_A_WAIT = 10
+_MAX_ROUNDS_IN_A_WAIT = 10
 
 
 class Renderer:
@@ -35,7 +35,7 @@ class Renderer:
         self,
         crawl: Crawl,
         rules: UrlRules,
-        crew: Crew,
+        crew: TaskGroup,
         heartbeat: Heartbeat,
         wake: Callable[[Host], None],
         report: Callable[[Visit], None],
@@ -78,12 +78,12 @@ class Renderer:
             return False
         return has_pages
 
-    def settle(self, host: Host, target: Target) -> Visit | None:
+    def settle(self, host: Host, target: FetchItem) -> Visit | None:
         """Before a page's request, which is spared while what the page waits for has not come."""
         if target.kind is None and self._sources.choice.naming(target.url):
             target.etag = target.last_modified = None  # a 304 would say nothing of its data
         wait, shelf = Wait.of(target.reason), self._sources.shelf
-        if wait.rounds < _MOST_ROUNDS_IN_A_WAIT and any(
+        if wait.rounds < _MAX_ROUNDS_IN_A_WAIT and any(
             shelf.is_to_come(shelf.row(url), is_script=False) for url in wait.urls
         ):
             return Visit(host, None, target, Outcome.DEFERRED, str(wait._replace(rounds=wait.rounds + 1)))

@@ -16,7 +16,7 @@ from warcmill.fetch.render.archive_cache import Shelf
 from warcmill.fetch.render.choice import Choice
 from warcmill.fetch.render.chromium.messages import Ask
 from warcmill.fetch.render.subresources import ROUND_IS_OVER, Errands
-from warcmill.fetch.results import Target, location_of
+from warcmill.fetch.results import FetchItem, location_of
 from warcmill.records import Exchange, Failure, UrlKind
 from warcmill.urls import UrlRules, host_of
 
@@ -63,7 +63,7 @@ class Sources(NamedTuple):
 class Supplies:
     sources: Sources
     host: Host
-    page: Target
+    page: FetchItem
     missing: dict[str, None] = field(default_factory=dict)  # what other hosts have yet to be asked for
     looked_up: set[str] = field(default_factory=set)  # on other hosts
     is_cut_short: bool = False
@@ -91,7 +91,7 @@ class Supplies:
         row = sources.shelf.row(key) if ask.is_script else None
         if row and sources.shelf.is_fresh(row) and (exchange := sources.shelf.capture(row)):
             return sources.cache.put((ask.url, ask.headers), exchange)
-        target = Target(key, page.depth + 1, 0, page.score, kind=UrlKind.REQUISITE, is_new=False)
+        target = FetchItem(key, page.depth + 1, 0, page.score, kind=UrlKind.REQUISITE, is_new=False)
         target.request_url = None if ask.url == key else ask.url
         target.headers = ask.headers
         visit = sources.errands.run(self.host, page, target)

@@ -9,14 +9,14 @@ from warcmill.crawldb.states import Outcome
 from warcmill.fetch.host import Host
 from warcmill.fetch.output.outlinks import Outlinks
 from warcmill.fetch.parsing.found_links import FoundLinks
-from warcmill.fetch.results import Target, Visit
+from warcmill.fetch.results import FetchItem, Visit
 from warcmill.records import LinkKind
 
 ROUND_IS_OVER = "round_is_over"
 
 
 class _Errand(NamedTuple):
-    page: Target
+    page: FetchItem
     result: AsyncResult
 
 
@@ -26,11 +26,11 @@ class Errands:
     def __init__(self, wake: Callable[[Host], None], record: Callable[[Visit], None]) -> None:
         self._wake = wake
         self._record = record
-        self._waiting: dict[Host, Target] = {}
+        self._waiting: dict[Host, FetchItem] = {}
         self._open: dict[int, _Errand] = {}  # by the identity of the target
         self._is_closed = False
 
-    def run(self, host: Host, page: Target, target: Target) -> Visit:
+    def run(self, host: Host, page: FetchItem, target: FetchItem) -> Visit:
         """Blocks until the target is settled."""
         errand = self._open[id(target)] = _Errand(page, AsyncResult())
         try:
@@ -45,16 +45,16 @@ class Errands:
     def has_work(self, host: Host) -> bool:
         return host in self._waiting
 
-    def take(self, host: Host) -> Target:
+    def take(self, host: Host) -> FetchItem:
         return self._waiting.pop(host)
 
-    def put_back(self, host: Host, target: Target) -> None:
+    def put_back(self, host: Host, target: FetchItem) -> None:
         if id(target) in self._open:
             self._waiting[host] = target
         if self._is_closed:
             self.refuse(host, ROUND_IS_OVER)
 
-    def refund(self, host: Host, target: Target) -> None:
+    def refund(self, host: Host, target: FetchItem) -> None:
         """Errands have no quota."""
 
     def refuse(self, host: Host, reason: str) -> None:
@@ -81,7 +81,7 @@ class Errands:
             self._record(visit)
 
 
-def needs_of(page: Target, urls: list[str], now: float) -> Outlinks:
+def needs_of(page: FetchItem, urls: list[str], now: float) -> Outlinks:
     """Each is worth more than the page, so that a short list never takes the page and leaves these behind."""
-    source = Target(page.url, page.depth, 0, 2 * page.score * len(urls), page.tunnel)
+    source = FetchItem(page.url, page.depth, 0, 2 * page.score * len(urls), page.tunnel)
     return Outlinks(source, int(now * 1000), FoundLinks.of(urls, LinkKind.REQUISITE), seen_before=True)

@@ -13,8 +13,8 @@ from warcmill.items.page import Page
 from warcmill.items.tables import Role
 
 _SAME_TEMPLATE = 0.8
-_MOST_TEMPLATES = 100
-_FEWEST_LISTED = 3  # A shorter list may well run empty.
+_MAX_TEMPLATES = 100
+_MIN_LISTED = 3  # A shorter list may well run empty.
 _WORDS = {
     "dns_no_such_host": "its name is not in DNS",
     "dns_failed": "its DNS does not answer",
@@ -93,7 +93,7 @@ def _looks_different(old: Page, new: Page) -> bool:
         return True
     roles = Counter(item.role for item in old.items if item.type == "product")
     has_none = not any(item.type == "product" for item in new.items)
-    return has_none and (roles[Role.OWN] > 0 or roles[Role.LISTED] >= _FEWEST_LISTED)
+    return has_none and (roles[Role.OWN] > 0 or roles[Role.LISTED] >= _MIN_LISTED)
 
 
 def _by_template(pairs: list[Pair]) -> Iterator[list[Pair]]:
@@ -102,7 +102,7 @@ def _by_template(pairs: list[Pair]) -> Iterator[list[Pair]]:
         assert pair.old
         kind, skeleton = next(((item.type, item.role) for item in pair.old.items), None), pair.old.skeleton
         alike = (own for k, s, own in templates if k == kind and skeleton_likeness(s, skeleton) >= _SAME_TEMPLATE)
-        if own := next(alike, None) or (templates[-1][2] if len(templates) == _MOST_TEMPLATES else None):
+        if own := next(alike, None) or (templates[-1][2] if len(templates) == _MAX_TEMPLATES else None):
             own.append(pair)
         else:
             templates.append((kind, skeleton, [pair]))

@@ -8,11 +8,11 @@ from datetime import datetime, timedelta
 from warcmill.items.page import Page
 from warcmill.items.tables import Result
 
-_MOST_HOPS = 5
-_MOST_REFERRERS = 1000
+_MAX_HOPS = 5
+_MAX_REFERRERS = 1000
 _ROUNDING = timedelta(seconds=1)  # The CrawlDB's times are whole seconds.
 _NEARLY_ALL = 0.9
-_FEWEST_GONE = 3
+_MIN_GONE = 3
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _is_new(one: History, histories: Mapping[str, History], since: datetime) -> 
     """New on the site, and not just to a crawl that had not got so far: a page that was read before now leads to it."""
     if one.first_visit <= since:
         return False
-    for _ in range(_MOST_REFERRERS):
+    for _ in range(_MAX_REFERRERS):
         referrer = histories.get(one.referrer or "")
         if referrer is None or one.first_seen is None:
             return False
@@ -104,7 +104,7 @@ def _follow_redirects(pairs: dict[str, Pair], histories: Mapping[str, History], 
 
 
 def _target(url: str, histories: Mapping[str, History]) -> str:
-    for _ in range(_MOST_HOPS):
+    for _ in range(_MAX_HOPS):
         if (one := histories.get(url)) and one.now == Result.MOVED and one.redirect_to:
             url = one.redirect_to
     return url
@@ -114,7 +114,7 @@ def _outage(checked: list[Pair], held: int) -> str | None:
     """A server that is out of order need not say so in its status."""
     if checked and not any(pair.new for pair in checked):
         has_front_page = any(pair.url.count("/") == 3 and pair.url.endswith("/") for pair in checked)
-        is_all = len(checked) >= max(_FEWEST_GONE, _NEARLY_ALL * held)
+        is_all = len(checked) >= max(_MIN_GONE, _NEARLY_ALL * held)
         return "every page is gone" if has_front_page or is_all else None
     texts = Counter(pair.new.lines for pair in checked if pair.new and pair.old and pair.new.lines != pair.old.lines)
     if texts and texts.most_common(1)[0][1] >= max(2, _NEARLY_ALL * len(checked)):

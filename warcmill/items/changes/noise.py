@@ -12,7 +12,7 @@ from warcmill.items.page_text import heading_of, split_prices, unpacked
 from warcmill.items.tables import Role
 
 _LONGEST_ADVERT = 200
-_FEWEST_WORDS_IN_AN_ADVERT = 3
+_MIN_WORDS_IN_AN_ADVERT = 3
 _HEADING = re.compile(r"(?:^|>)(?:title|h1)\b[^>]*$")
 
 
@@ -46,7 +46,7 @@ class Noise:
     def _rotates(self, pair: Pair, place: Place, edit: Edit) -> bool:
         texts = edit.removed[place], edit.added[place]
         is_pooled = all(
-            len(self._shown[place, text]) > 1 and len(text.split()) >= _FEWEST_WORDS_IN_AN_ADVERT for text in texts
+            len(self._shown[place, text]) > 1 and len(text.split()) >= _MIN_WORDS_IN_AN_ADVERT for text in texts
         )
         if not (is_pooled or place in self._restless) or max(map(len, texts)) > _LONGEST_ADVERT:
             return False
@@ -59,7 +59,7 @@ def _differs_in_amounts(old: str, new: str) -> bool:
     return bool(old_amounts) and old_shape == new_shape
 
 
-_MOST_LINES = 3  # after a teaser's title
+_MAX_LINES = 3  # after a teaser's title
 
 
 class Teasers:
@@ -88,7 +88,7 @@ class Teasers:
             if not named or (url in named and (title[0], 1) not in lines) or (title[0], lines[title]) in kept:
                 continue
             places.add(title)
-            for before, place in pairwise(order[number : number + _MOST_LINES + 1]):
+            for before, place in pairwise(order[number : number + _MAX_LINES + 1]):
                 if place[0] == title[0] or steps[before[0], place[0]] < 2:
                     break
                 places.add(place)

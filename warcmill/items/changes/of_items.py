@@ -15,7 +15,7 @@ from warcmill.items.identity import Shown
 from warcmill.items.page import Page
 from warcmill.items.tables import Role
 
-_MOST_CANDIDATES = 50
+_MAX_CANDIDATES = 50
 _LIKE_NAMES = 0.8
 _LIST = re.compile(r"List$|Catalog$|Page$")
 _PAGINATION = re.compile(r"\?.*|\b(?:page|seite|index|html?|php)|[\d\W_]")
@@ -50,7 +50,7 @@ class _Index:
             known = self._by_mark[mark]
             # A recommendation on every page must not crowd out the page that is about it.
             known.insert(0 if item.role == Role.OWN else len(known), item)
-            del known[_MOST_CANDIDATES:]
+            del known[_MAX_CANDIDATES:]
 
     def like(self, item: Shown) -> Iterator[Shown]:
         return (other for mark in item.marks.items() for other in self._by_mark.get(mark, ()) if item.may_be(other))
@@ -122,7 +122,7 @@ class ItemChanges:
         kind = field.partition(" (")[0]  # A listing does not say which variant's price it shows.
         values = (kind, comparable(field, old), comparable(field, new)) if what == "changed" else ()
         index, told = self._told[what, *values]
-        alike = (one for one in islice(reversed(told), _MOST_CANDIDATES) if _has_like_name(item, one))
+        alike = (one for one in islice(reversed(told), _MAX_CANDIDATES) if _has_like_name(item, one))
         if earlier := next((one for one in index.like(item) if _is_same(item, one)), None) or next(alike, None):
             told[earlier].pages += earlier.url != item.url
             return

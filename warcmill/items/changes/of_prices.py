@@ -15,7 +15,7 @@ from warcmill.items.page_text import Line, heading_of, split_prices
 
 _LONGEST_LABEL = 100
 _CURRENCY_LETTERS = 3
-_MOST_CANDIDATES = 200
+_MAX_CANDIDATES = 200
 
 
 class Repriced(NamedTuple):
@@ -51,7 +51,7 @@ class TextPrices:
     def _tell(self, pair: Pair, name: str, words: str, old: Price, new: Price, used: set[int], *, is_own: bool) -> None:
         """A list may call a product anything, so there the amounts are enough to know a change again."""
         told = self._told[old.amount, new.amount]
-        others = [change for change in told[-_MOST_CANDIDATES:] if change.url != pair.url and id(change) not in used]
+        others = [change for change in told[-_MAX_CANDIDATES:] if change.url != pair.url and id(change) not in used]
         named = [change for change in others if f" {plain_name(change.name or '')} " in f" {plain_name(words)} "]
         if earlier := next(iter(named or (() if is_own else others)), None):
             earlier.pages += 1

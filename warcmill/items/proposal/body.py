@@ -12,7 +12,7 @@ from warcmill.items.rules import Locator
 from warcmill.items.rules.dom import Node
 from warcmill.items.teach.selectors import css_step, own_selectors, tag_of
 
-_MOST_DATA = 0.8
+_MAX_DATA = 0.8
 _PROSE = 200  # characters on a page
 _PHRASE = 20
 _KEPT = 3
@@ -29,7 +29,7 @@ def bodies_of(samples: Sequence[Sample]) -> list[Element]:
     totals = [sample.data_in(body) for sample, body in zip(samples, bodies, strict=True)]
     while children := _richest_children(samples, bodies):
         held = [sample.data_in(child) for sample, child in zip(samples, children, strict=True)]
-        if mean(own / total if total else 1 for own, total in zip(held, totals, strict=True)) < _MOST_DATA:
+        if mean(own / total if total else 1 for own, total in zip(held, totals, strict=True)) < _MAX_DATA:
             break
         if children[0].tag == "section" and bodies[0].tag != "body" and all(map(_is_all_of, samples, children, bodies)):
             break  # Another page may have two.

@@ -15,7 +15,7 @@ from warcmill.items.proposal.slots import Scope, slots_of
 MAX_LEARNT = 40  # records of a page
 _FEWEST = 3
 _MAX_TRIED = 8
-_LEAST_SHARE = 0.25  # of the page's data
+_MIN_SHARE = 0.25  # of the page's data
 _LONGEST = 700  # characters. Longer parts are the sections of a text.
 
 
@@ -40,7 +40,7 @@ def _runs(sample: Sample) -> Iterator[list[Element]]:
     for found in repeated(sample.layout):
         run = [each for each in found if each.size > 2 and sample.data_in(each) and not _is_head(sample, each)]
         is_listed = len(run) >= _FEWEST and run[0].tag not in ("p", "pre", "dd", "section")
-        if is_listed and share_of(sample, run) >= _LEAST_SHARE and median(map(sample.data_in, run)) <= _LONGEST:
+        if is_listed and share_of(sample, run) >= _MIN_SHARE and median(map(sample.data_in, run)) <= _LONGEST:
             yield run
 
 

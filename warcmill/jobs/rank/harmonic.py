@@ -11,7 +11,7 @@ import numpy as np
 from warcmill.jobs.rank.blocks import Graph
 from warcmill.parse.signatures.shingles import scramble
 
-MOST_EXACT_VERTICES = 8192
+MAX_EXACT_VERTICES = 8192
 _LONGEST_DISTANCE = 100
 _REGISTERS = 128
 _BIAS = 0.7213 / (1 + 1.079 / _REGISTERS)
@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 65_536
 
 
 def harmonic_centrality(graph: Graph) -> np.ndarray:
-    if graph.vertices <= MOST_EXACT_VERTICES:
+    if graph.vertices <= MAX_EXACT_VERTICES:
         return _grow_balls(graph, _bit_sets(graph.vertices), np.bitwise_or, _count_bits)
     return _grow_balls(graph, _counters(graph.vertices), np.maximum, _estimate_sizes)
 

@@ -10,7 +10,7 @@ DAMPING = 0.85
 # Of the sum of all scores. Rounding errors stay far below it.
 _TOLERANCE = 1e-9
 _KRYLOV_VECTORS = 12
-_MOST_RESTARTS = 25
+_MAX_RESTARTS = 25
 
 
 class Scores(NamedTuple):
@@ -42,7 +42,7 @@ def hits(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
     authority = graph.over_inlinks(np.ones(graph.vertices), np.add)
     if not authority.any():
         return authority, authority
-    for _ in range(_MOST_RESTARTS):
+    for _ in range(_MAX_RESTARTS):
         authority, converged = _lanczos(graph, authority)
         if converged:
             break

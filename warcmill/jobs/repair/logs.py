@@ -26,7 +26,7 @@ from warcmill.fetch.output.rows import Rows
 from warcmill.fetch.parsing.found_links import FoundLinks
 from warcmill.fetch.parsing.link_keys import LinkKeys
 from warcmill.fetch.parsing.task import stored_records
-from warcmill.fetch.results import Target, location_of
+from warcmill.fetch.results import FetchItem, location_of
 from warcmill.fetch.robots_chain import sitemap_links
 from warcmill.parse.robots import parse_robots
 from warcmill.records import LinkKind
@@ -168,7 +168,7 @@ def links_without_parsing(crawl: Crawl, outcomes: pa.Table, hosts: pa.Table) -> 
     """The table of the links that no page holds: redirects, and the sitemaps of robots.txt."""
     rows = Rows()
     for row in to_rows(outcomes.filter(pc.field("redirect_to") != pc.field("url"))):
-        source = Target(row["url"], *(row[name] for name in _POSITION))
+        source = FetchItem(row["url"], *(row[name] for name in _POSITION))
         rows.add_links(Outlinks(source, row["time"], FoundLinks.of([row["redirect_to"]], LinkKind.REDIRECT)))
     if crawl.settings.discovery.sitemaps:
         for links in _sitemap_links(crawl, outcomes, hosts):
@@ -185,7 +185,7 @@ def _sitemap_links(crawl: Crawl, outcomes: pa.Table, hosts: pa.Table) -> Iterato
     """
     settings, keys = crawl.settings, LinkKeys(crawl.settings.rules.drop_parameters)
     for file in query(sql, hosts=hosts, outcomes=outcomes).filter(pc.field("failures") == 0).to_pylist():
-        source = Target(f"{file['origin']}/robots.txt", file["depth"], 0, file["score"])
+        source = FetchItem(f"{file['origin']}/robots.txt", file["depth"], 0, file["score"])
         source.owner = registered_domain(file["host"])
         found = sitemap_links(settings, keys, parse_robots(file["body"], settings.agent), file["origin"], source.url)
         yield Outlinks(source, file["fetched"], found, seen_before=True)

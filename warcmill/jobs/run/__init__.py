@@ -15,7 +15,7 @@ from warcmill.spark.engine import Engine
 from warcmill.storage import Store
 
 _TASK_BYTES = 128 << 20
-_MOST_REDUCERS = 1000
+_MAX_REDUCERS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def run_job(
     sources = _sources(settings, given, checked_subset(given.records or wanted))
     output.claim(overwrite=overwrite)
     tasks = _tasks(sources, engine.slots, can_share=given.where is not None) if sources else []
-    job = UserJob(file, settings, output, given.where, min(len(tasks), _MOST_REDUCERS))
+    job = UserJob(file, settings, output, given.where, min(len(tasks), _MAX_REDUCERS))
     tally = Tally.sum(list(engine.shuffle("run", tasks, job.run, job.reduce, job.reducers).values()))
     if tally.totals["failed"] == tally.totals["records"] > 0:
         raise failed_throughout(tally)

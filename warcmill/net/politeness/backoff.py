@@ -19,9 +19,9 @@ SHORT_STRIKES = 4
 _FIRST_LONG_PAUSE = 300.0
 _SHORTEST_UNIT = 0.5
 _SLOW_ANSWER = 3.0
-_LEAST_RATE_OF_A_WORKING_HOST = 0.04
+_MIN_RATE_OF_A_WORKING_HOST = 0.04
 _STRIKES_FOR_BROKEN_PAGES = 2
-_LEAST_RATE_OF_A_FLAKY_HOST = 0.002
+_MIN_RATE_OF_A_FLAKY_HOST = 0.002
 _STRIKES_FOR_A_FLAKY_HOST = 9  # a pause of most of a day
 _STRIKES = {
     # The whole host is at fault, not one page.
@@ -41,10 +41,10 @@ _STRIKES = {
 def strikes_after(strikes: int, exchange: Exchange, success_rate: float = 0) -> int:
     after = _counted(strikes, exchange)
     # A broken folder on a site that works is no overload. It takes about twenty 500s in a row to lose this credit.
-    if exchange.status == 500 and success_rate > _LEAST_RATE_OF_A_WORKING_HOST:
+    if exchange.status == 500 and success_rate > _MIN_RATE_OF_A_WORKING_HOST:
         return min(after, max(strikes, _STRIKES_FOR_BROKEN_PAGES))
     # Asked once a week, a flaky host would never be got through. This credit lasts for about a month of daily failures.
-    if success_rate > _LEAST_RATE_OF_A_FLAKY_HOST:
+    if success_rate > _MIN_RATE_OF_A_FLAKY_HOST:
         return min(after, max(strikes, _STRIKES_FOR_A_FLAKY_HOST))
     return after
 

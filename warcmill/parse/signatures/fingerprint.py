@@ -7,7 +7,7 @@ import mmh3
 _PARAGRAPH_BYTES = 200
 _ARTICLE_BYTES = 1000
 _PRICE_LINE_BYTES = 40
-_MOST_WORDS_IN_A_STAMP = 7
+_MAX_WORDS_IN_A_STAMP = 7
 
 _ADVERT_LABELS = (
     r"ads?(?=[:\])\n])|advert(?:isement)?s?\b|sponsored\b|promoted\b|anzeige\b|werbung\b|publicité|publicidade?\b"
@@ -59,6 +59,6 @@ def _steady(line: bytes) -> bytes:
     ticking = not _TICKING_WORDS.isdisjoint(words)
     if (not ticking and without_clock == line) or _PRICE.search(line):
         return without_clock
-    if ticking and len(words) <= _MOST_WORDS_IN_A_STAMP:
+    if ticking and len(words) <= _MAX_WORDS_IN_A_STAMP:
         return b""
     return b" ".join(word for word in words if word not in _DATE_WORDS)

@@ -16,7 +16,7 @@ BANDS = 16
 MATCHES_PER_ROW = 3
 _BAND_BINS = 8
 # Two texts of a few words can be equal while their pages, a gallery's say, are not.
-_FEWEST_FILLED_BINS = 10
+_MIN_FILLED_BINS = 10
 _LEADERS_PER_BUCKET = 3
 _CHUNK = 4096
 _EMPTY = np.uint16(0xFFFF)
@@ -35,7 +35,7 @@ def similarity(sketches: Sketches, others: Sketches) -> NDArray[np.float64]:
 
 
 def is_comparable(sketches: Sketches) -> NDArray[np.bool_]:
-    return _count(_nonzero_bins(sketches.view(np.uint64))) >= _FEWEST_FILLED_BINS
+    return _count(_nonzero_bins(sketches.view(np.uint64))) >= _MIN_FILLED_BINS
 
 
 def band_keys(sketches: Sketches) -> Hashes:

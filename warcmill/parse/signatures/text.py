@@ -12,7 +12,7 @@ CODES = 15
 MINHASH_BYTES = BINS // 2
 
 _BIN_STARTS = np.arange(BINS, dtype=np.uint64) << np.uint64(56)
-_MOST_IN_A_BYTE = 255
+_MAX_IN_A_BYTE = 255
 
 
 class Signature(NamedTuple):
@@ -29,7 +29,7 @@ def sign(text: str) -> Signature | None:
 def _simhash(hashes: Hashes) -> int:
     """Each bit is what most shingles have there. Bits are spread to bytes, so that one addition counts eight."""
     spread = np.unpackbits(hashes.view(np.uint8)).view(np.uint64).reshape(-1, 8)
-    counts = np.add.reduceat(spread, np.arange(0, len(spread), _MOST_IN_A_BYTE)).view(np.uint8).sum(axis=0)
+    counts = np.add.reduceat(spread, np.arange(0, len(spread), _MAX_IN_A_BYTE)).view(np.uint8).sum(axis=0)
     return int.from_bytes(np.packbits(counts > len(hashes) // 2).tobytes(), "little", signed=True)
 
 

@@ -13,7 +13,7 @@ Rows = Iterable[Mapping[str, Any]]
 
 # Without it Excel reads a file in the code page of its machine.
 _BYTE_ORDER_MARK = "\ufeff"
-MOST_ROWS = 1_048_575  # of an Excel sheet, below its header
+MAX_ROWS = 1_048_575  # of an Excel sheet, below its header
 _MEASURED_ROWS = 200
 _WIDEST_COLUMN = 50
 
@@ -52,9 +52,9 @@ def write_workbook(sink: IO[bytes], title: str, columns: Sequence[str], rows: Ro
         sheet.column_dimensions[get_column_letter(number)].width = min(longest + 4, _WIDEST_COLUMN)
     sheet.freeze_panes = "A2"
     for number, line in enumerate(chain(first, lines)):
-        if number > MOST_ROWS:
+        if number > MAX_ROWS:
             sheet.close()
-            raise UsageError(f"An Excel sheet holds {MOST_ROWS:,} rows, and there are more. Choose fewer, or CSV.")
+            raise UsageError(f"An Excel sheet holds {MAX_ROWS:,} rows, and there are more. Choose fewer, or CSV.")
         sheet.append([typed(value) for value in line])
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{number + 1}"
     book.save(sink)

@@ -24,7 +24,7 @@ _EXECUTOR = {"spark.executor.cores": str(EXECUTOR_CORES), "spark.executor.memory
 # The first release with both Spark 3.5 and Python 3.11, and the last whose Spark we know.
 _OLDEST_RELEASE, _NEWEST_RELEASE = (7, 1), (8, 1)
 _MAX_STEP_CHARACTERS = 10_240
-_LEAST_IDLE, _MOST_IDLE = 60, 7 * 86_400
+_MIN_IDLE, _MAX_IDLE = 60, 7 * 86_400
 _YARN = {
     # The driver is on the primary node, but the application also ends with its YARN master.
     "yarn.node-labels.enabled": "true",
@@ -57,7 +57,7 @@ def idle_seconds(time: str) -> int:
         seconds = math.ceil(parse_seconds(time))
     except ValueError as error:
         raise UsageError(f"--keep-alive {time}: {error}.") from None
-    if seconds and not _LEAST_IDLE <= seconds <= _MOST_IDLE:
+    if seconds and not _MIN_IDLE <= seconds <= _MAX_IDLE:
         raise UsageError(f"--keep-alive {time}: EMR takes 1m to 7d, and a bare number is seconds.")
     return seconds
 

@@ -13,7 +13,7 @@ from warcmill.items.extract.page.tree import Element, Tree, parse
 
 _SAMPLE = 128  # the smallest hashes, so that two pages sample the same kinds
 _REDESIGNED = 0.5
-_FEWEST_CHANGES = 3  # One class that follows the stock makes two.
+_MIN_CHANGES = 3  # One class that follows the stock makes two.
 _PLACE = 60  # characters
 _PROSE = 300  # characters
 _NOT_LAYOUT = frozenset("head script style template svg noscript iframe link meta br".split())  # noqa: SIM905
@@ -50,7 +50,7 @@ def skeleton_likeness(one: bytes, other: bytes) -> float:
 
 def is_redesign(one: bytes, other: bytes) -> bool:
     first, second = _comparable(one, other)
-    return len(first ^ second) >= _FEWEST_CHANGES and skeleton_likeness(one, other) <= _REDESIGNED
+    return len(first ^ second) >= _MIN_CHANGES and skeleton_likeness(one, other) <= _REDESIGNED
 
 
 def _is_frame_or_advert(element: Element) -> bool:

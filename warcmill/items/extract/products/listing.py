@@ -10,7 +10,7 @@ from warcmill.items.extract.products.shown_price import ShownPrice
 from warcmill.items.extract.values.availability import OUT_OF_STOCK
 from warcmill.items.extract.words import word_likeness
 
-_LEAST_SHARE = 0.3  # of the text from the heading to the end of the list
+_MIN_SHARE = 0.3  # of the text from the heading to the end of the list
 _INTRODUCTION = 500  # characters that any list may have before it
 _MAX_OWN_PRICES = 4  # More are a filter's.
 _MAX_BUTTONS = 30
@@ -21,7 +21,7 @@ _SUGGESTS = re.compile(r"also (?:like|bought|viewed)|related|similar|ähnlich|ka
 def listed_cards(layout: Layout, shown: list[ShownPrice]) -> list[Card]:
     """Empty unless the page is a listing."""
     cards = longest_list(layout, shown)
-    if not cards or _share_of_text(layout, cards) < _LEAST_SHARE or _are_about_the_heading(layout, cards):
+    if not cards or _share_of_text(layout, cards) < _MIN_SHARE or _are_about_the_heading(layout, cards):
         return []
 
     def is_own(element: Element) -> bool:
