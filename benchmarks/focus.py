@@ -2,7 +2,7 @@
 
     python -m benchmarks.focus [--webs N] [--set KEY=VALUE]...
 
-Needs Debian's python3.11-doc, postgresql-doc-15 and debian-handbook, and scikit-learn. docs/focus.md describes the
+Needs Debian's python3.11-doc, postgresql-doc-15 and debian-handbook, and scikit-learn. docs/guides/focus.md has the
 webs. A page is on topic by where its text came from, never by a scorer's verdict, and fetches are counted in the
 server's log. The exit status is 1 if a focus is under four times the better of breadth-first and no focus.
 """

@@ -3,7 +3,8 @@
 python -m benchmarks.teach FOLDER    (product-extraction-benchmark, as for benchmarks.products)
 
 Every page that has both values takes its turn as the example. Where the truth has no value, only none is right.
-The learner was written against the sites that benchmarks.products studies. docs/teach.md says what it saw of the rest.
+The learner was written against the sites that benchmarks.products studies.
+docs/guides/teach.md says what it saw of the rest.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the commands and settings themselves. `make docs` runs it."""
+"""Writes docs/reference/commands.md from the commands and settings themselves. `make docs` runs it."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -9,12 +9,13 @@ from scripts.outputs import output_names
 from warcmill.cli.template import shown_default
 from warcmill.config.sources import FIELDS
 
-PAGE = surface.ROOT / "docs/reference.md"
+PAGE = surface.ROOT / "docs/reference/commands.md"
 _OPENING = """# Reference
 
 Made from the code by `make docs`. Every name here keeps working in later releases, and so do the
-[stored files](../crawldb/README.md), the [extraction rules' format](teach.md) and the plug-ins' signatures. Later
-releases may add names. Modules below `warcmill`, text that is printed for people and the dashboard's HTML may change.
+[stored files](../../crawldb/README.md), the [extraction rules' format](../guides/teach.md) and the plug-ins'
+signatures. Later releases may add names. Modules below `warcmill`, text that is printed for people and the
+dashboard's HTML may change.
 
 Exit status is 0 for done, 1 for failed and 2 for wrong usage or configuration. A `TIME` is a duration, such as `90` or
 `2h`; a `WHEN` is a moment.
@@ -61,13 +62,15 @@ def _names() -> Iterator[str]:
     yield from ("| command | names |", "| --- | --- |")
     yield from (_row(f"`{command}`", _listed(names)) for command, names in output_names().items())
     yield f"\n## Scripts\n\nFor spark-submit, in `jobs/`: {_listed(surface.job_files())}.\n"
-    yield f"The options of [`scripts/crawl.sh`](cluster.md): {_listed(surface.script_flags())}.\n"
+    yield f"The options of [`scripts/crawl.sh`](../guides/cluster.md): {_listed(surface.script_flags())}.\n"
     yield f"Environment variables: {_listed(surface.variables())}."
-    yield "\n## Routes\n\nOf `warcmill serve`. See [dashboard.md](dashboard.md) and [index.md](index.md).\n"
+    yield "\n## Routes\n\nOf `warcmill serve`."
+    yield "See [the dashboard](../guides/dashboard.md) and [indexes](../guides/indexes.md).\n"
     yield _listed(surface.routes())
-    yield "\n## Python\n\nWhat `import warcmill` gives. See [python.md](python.md).\n"
+    yield "\n## Python\n\nWhat `import warcmill` gives. See [python.md](../guides/python.md).\n"
     yield _listed(name if given is None else f"{name}({', '.join(given)})" for name, given in surface.exports())
-    yield "\n## Columns\n\nSee [the tables](../crawldb/README.md), [export.md](export.md) and [index.md](index.md).\n"
+    yield "\n## Columns\n\nSee [the tables](../../crawldb/README.md),"
+    yield "[export](../guides/export.md) and [indexes](../guides/indexes.md).\n"
     yield from ("| table | columns |", "| --- | --- |")
     yield from (_row(table, _listed(schema.names)) for table, schema in surface.SCHEMAS.items())
 

@@ -1,4 +1,4 @@
-"""On docs/nutch.md, what is ours stands in backticks and what is Nutch's does not."""
+"""On docs/guides/nutch.md, what is ours stands in backticks and what is Nutch's does not."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ from warcmill.cli.app import app
 from warcmill.config.sources import FIELDS, from_assignments, from_file
 from warcmill.errors import UsageError
 
-PAGE = (Path(__file__).parents[1] / "docs" / "nutch.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs/guides/nutch.md").read_text()
 QUOTED = re.findall(r"(?<!`)`([^`\n]+)`", PAGE)
 
 

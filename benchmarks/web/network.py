@@ -17,7 +17,7 @@ _INSIDE = "WARCMILL_BENCHMARK_ISOLATED"
 
 def require(*programs: str) -> None:
     if missing := [program for program in programs if not shutil.which(program)]:
-        raise SystemExit(f"This benchmark needs {', '.join(missing)}. docs/benchmarks.md names the packages.")
+        raise SystemExit(f"This benchmark needs {', '.join(missing)}. docs/internals/benchmarks.md names the packages.")
 
 
 def isolate() -> None:

@@ -21,7 +21,9 @@ def manuals() -> dict[str, Path]:
     try:
         return {host: next(_DOCS.glob(pattern)) for host, pattern in _MANUALS.items()}
     except StopIteration:
-        raise SystemExit("The webs are made from three manuals. Install those that docs/benchmarks.md names.") from None
+        raise SystemExit(
+            "The webs are made from three manuals. Install those that docs/internals/benchmarks.md names."
+        ) from None
 
 
 class PageMaker:

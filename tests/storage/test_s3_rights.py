@@ -1,4 +1,4 @@
-"""Public buckets, and the rights that docs/s3.md lists."""
+"""Public buckets, and the rights that docs/guides/s3.md lists."""
 
 import json
 import os
@@ -23,7 +23,7 @@ from warcmill.jobs.run import Input, run_job
 from warcmill.jobs.run.user_code import JobFile
 from warcmill.storage import NotFound, StorageError, open_store
 
-PAGE = Path(__file__).parents[2] / "docs" / "s3.md"
+PAGE = Path(__file__).parents[2] / "docs/guides/s3.md"
 NEEDED = ["s3:ListBucket", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
 STRANGER = "stranger"
 

@@ -37,7 +37,7 @@ def serving(*command, cwd=None):
 
 
 def configure_pywb(home, crawl):
-    """As docs/index.md has it: pywb's collection `ours` reads the crawl's own indexes."""
+    """As docs/guides/indexes.md has it: pywb's collection `ours` reads the crawl's own indexes."""
     indexes = {folder.name: f"{folder}/indexes/" for folder in crawl.glob("cc-index/collections/*")}
     config = {"collections": {"ours": {"index_group": indexes, "archive_paths": f"{crawl}/"}}}
     (home / "config.yaml").write_text(json.dumps(config))

@@ -36,7 +36,9 @@ PATH_SETTINGS = ("rules.files", "fetch.ca_file", "focus.model")
 def from_file(path: Path) -> Choices:
     """A no-break space, which copying from a page brings along, counts as a space."""
     if path.suffix == ".xml":
-        raise UsageError(f"{path} is XML, and settings are TOML. docs/nutch.md has our name for each of Nutch's.")
+        raise UsageError(
+            f"{path} is XML, and settings are TOML. docs/guides/nutch.md has our name for each of Nutch's."
+        )
     try:
         document = tomllib.loads(read_text_file(path, "configuration file").replace("\xa0", " "))
     except tomllib.TOMLDecodeError as error:
@@ -129,7 +131,9 @@ def _known_name(name: str, source: str) -> str:
     if spelled in FIELDS:
         return spelled
     if ours := SETTING_FOR.get(name):
-        raise UsageError(f"{name} in {source} is Nutch's name. Use {ours}; docs/nutch.md says how the two differ.")
+        raise UsageError(
+            f"{name} in {source} is Nutch's name. Use {ours}; docs/guides/nutch.md says how the two differ."
+        )
     leaf = spelled.rpartition(".")[2]
     # A key below the wrong [section] is the commonest slip in TOML, so its own name counts before near spellings.
     near = [known for known in FIELDS if known.rpartition(".")[2] == leaf] or difflib.get_close_matches(spelled, FIELDS)

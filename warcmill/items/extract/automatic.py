@@ -21,7 +21,7 @@ _PAGE_PARTS = re.compile(r"Breadcrumb\w*|ListItem|SiteNavigationElement|WP\w+|We
 
 
 def items_of(html: str, url: str) -> list[Item]:
-    """Products, then articles, businesses and other things. Any text is accepted. docs/items.md has the fields."""
+    """A page's products, articles, businesses and other items, in that order. See docs/guides/items.md."""
     return items_in(parse(html), url)
 
 

@@ -1,4 +1,4 @@
-"""Extraction rules, which say where a site's pages hold their data. docs/teach.md describes the file."""
+"""Extraction rules, which say where a site's pages hold their data. docs/guides/teach.md describes the file."""
 
 from warcmill.items.rules.applying import Applied, apply_rules, combined
 from warcmill.items.rules.locators import Locator

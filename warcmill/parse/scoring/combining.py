@@ -54,7 +54,7 @@ class _Plugin:
         if not isinstance(scorer, Scorer):
             raise UsageError(
                 f"The scorer {self._name} needs the methods page(url, title, text, language) and "
-                "links(page_relevance, urls, anchors). See docs/focus.md."
+                "links(page_relevance, urls, anchors). See docs/guides/focus.md."
             )
 
     def page(self, url: str, title: str, text: str, language: str | None) -> float:
