@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from warcmill.items.extract.page.names import kind_of, repeated
+from warcmill.items.extract.page.names import kind_of
+from warcmill.items.extract.page.repeats import repeated
 from warcmill.items.extract.page.tree import Element
 from warcmill.items.extract.products.cards import LOOSE
 from warcmill.items.extract.products.listing import listed_cards

@@ -1,13 +1,7 @@
-"""What a template calls its elements, and the parts of a page that it repeats.
-
-Repeated parts are only candidates. products.cards chooses among them by prices, and proposal.records by varying text.
-"""
+"""What a template calls an element, in its id, classes and itemprop."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
 
-from warcmill.items.extract.page.layout import Layout
 from warcmill.items.extract.page.tree import Element
 
 _ADVERT_NAME = re.compile(
@@ -34,23 +28,3 @@ def is_advert(element: Element) -> bool:
     is_small = element.size <= _MAX_ADVERT and element.tag not in ("html", "body", "main")
     name = _ADVERT_NAME.search(names_of(element)) if is_small and element.attributes else None
     return bool(name and not (name[1] and any(_ON_OFFER.search(names_of(each)) for each in element.lineage(2))))
-
-
-_MAX_RECORD = 300  # elements
-
-
-def repeated(layout: Layout) -> Iterator[list[Element]]:
-    """Runs of elements of one kind in one place, the outer first. Cousins count too, since a grid has rows."""
-    places: dict[Element | None, int] = {None: 0}
-    numbers: dict[tuple[int, str], int] = {}
-    runs: dict[tuple[int, str], list[Element]] = defaultdict(list)
-    for element in layout.tree.elements:
-        if element.parent in places and element.tag != "aside" and not layout.is_aside(element):
-            place = places[element] = numbers.setdefault((places[element.parent], element.tag), len(numbers) + 1)
-            if element.end_piece > element.first_piece and element.size <= _MAX_RECORD:
-                # Stripes and badges give records different classes, so their tag alone is tried as well.
-                runs[place, kind_of(element)].append(element)
-                runs[place, ""].append(element)
-    for (place, kind), run in runs.items():
-        if len(run) > 1 and (kind or len(run) > len(runs[place, kind_of(run[0])])):
-            yield run

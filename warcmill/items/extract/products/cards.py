@@ -9,7 +9,8 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from warcmill.items.extract.page.layout import Layout
-from warcmill.items.extract.page.names import kind_of, names_of, repeated
+from warcmill.items.extract.page.names import kind_of, names_of
+from warcmill.items.extract.page.repeats import repeated
 from warcmill.items.extract.page.tree import Element
 from warcmill.items.extract.products.shown_price import ShownPrice
 from warcmill.items.extract.values.prices import find_prices
