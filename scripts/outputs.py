@@ -23,7 +23,7 @@ _PRODUCT = "name=Kettle", "price=10.00"
 @cache
 def output_names() -> dict[str, list[str]]:
     """By command line. `rows[].url` is a key of the objects in the list `rows`."""
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), patch("warcmill.cli.running.SparkEngine", NoSpark):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), patch("warcmill.cli.stage.SparkEngine", NoSpark):
         return {command: _names(command, arguments) for command, *arguments in _session()}
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from scripts import surface
 from scripts.outputs import output_names
-from warcmill.cli.template import shown_default
 from warcmill.config.sources import FIELDS
+from warcmill.config.template import shown_default
 
 PAGE = surface.ROOT / "docs/reference/commands.md"
 _OPENING = """# Reference

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.reporting import json_of, warcmill
-from warcmill.cli import template
-from warcmill.config import sources
+from warcmill.config import sources, template
 from warcmill.config.settings import Settings
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError

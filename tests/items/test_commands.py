@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.serving import serving
-from warcmill.cli import extracting
+from warcmill.cli import auto_extract
 from warcmill.reports.items import sheets
 from warcmill.reports.items.cells import readable
 
@@ -109,7 +109,7 @@ def test_a_first_crawl_has_no_changes(two_crawls, warcmill, folder):
 
 
 def test_a_large_backlog_is_named_with_its_command(warcmill, folder, monkeypatch):
-    monkeypatch.setattr(extracting, "MAX_VISITS", 1)
+    monkeypatch.setattr(auto_extract, "MAX_VISITS", 1)
     result = warcmill("changes", "--set", "extract.automatic=false", "--json")
     assert "out of date" in result.err and "warcmill extract --dir" in result.err
     assert result.json["unextracted"] and prices(result.json) == PRICES

@@ -20,8 +20,8 @@ from warcmill.jobs.output import Output
 from warcmill.jobs.rank import rank
 from warcmill.jobs.run import Input, run_job
 from warcmill.jobs.run.user_code import JobFile
-from warcmill.reports.items.chosen import ItemFilter
 from warcmill.reports.items.export import export_items, items_file
+from warcmill.reports.items.selection import ItemFilter
 from warcmill.storage import open_store
 
 KINDS = [

@@ -1,8 +1,8 @@
 from tests.support.crawling import open_driver, run_crawl
 from tests.support.reporting import json_of
+from warcmill.cli.commands.crawl.summary import show_summary
 from warcmill.cli.demo import LoopbackWeb, html, static_site, text
-from warcmill.cli.summary import show_summary
-from warcmill.reports.outlook import outlook
+from warcmill.reports.remaining import outlook
 
 FINE = static_site({"/": html("Fine")})
 ONE_TRY = {"fetch.retry_waits": [600]}

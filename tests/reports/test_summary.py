@@ -4,12 +4,12 @@ import pytest
 
 from tests.support.crawling import open_driver
 from tests.support.reporting import warcmill
+from warcmill.cli.commands.crawl.summary import show_summary
 from warcmill.cli.demo import LoopbackWeb, links, static_site, text
-from warcmill.cli.summary import show_summary
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
 from warcmill.jobs.crawl import crawl_loop
-from warcmill.reports import outlook
+from warcmill.reports import remaining
 
 
 def summary_of_run(folder, web, choices, seeds, capsys):
@@ -27,7 +27,7 @@ def test_says_what_waits_and_offers_commands_that_work(crawled, capsys):
 
 
 def test_a_large_crawldb_is_not_read(crawled, copy, capsys, monkeypatch):
-    monkeypatch.setattr(outlook, "MAX_URLS_READ", 5)
+    monkeypatch.setattr(remaining, "MAX_URLS_READ", 5)
     for file in (copy / "crawldb").rglob("*.parquet"):
         file.unlink()
     show_summary(Crawl.open(str(copy)), crawled.report, as_json=False)

@@ -34,7 +34,7 @@ class NoSpark(InlineEngine):
 
 def command_line(monkeypatch, capsys, folder):
     """A function that runs one command on the crawl in `folder`."""
-    monkeypatch.setattr("warcmill.cli.running.SparkEngine", NoSpark)
+    monkeypatch.setattr("warcmill.cli.stage.SparkEngine", NoSpark)
 
     def run(*words):
         status = 0

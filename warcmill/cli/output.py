@@ -1,10 +1,14 @@
 """Printing. Results go to standard output, and everything else to standard error."""
 
 import json
+import shlex
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -51,3 +55,75 @@ def size(count: float) -> str:
             return f"{count:.{1 if count < 10 and unit != 'B' else 0}f} {unit}"
         count /= 1000
     return f"{count:,.1f} TB"
+
+
+# One long URL must not push a whole column off the screen.
+_WIDEST_COLUMN = 72
+
+
+def say(line: str = "", style: str = "") -> None:
+    out.print(Text(printable(line), style))
+
+
+def heading(title: str) -> None:
+    say()
+    say(title, "bold")
+
+
+def show_facts(facts: Mapping[str, object], indent: int = 2) -> None:
+    """Labels and values, without those that have none. A list takes a line for each item."""
+    known = {label: value for label, value in facts.items() if value not in (None, "", [])}
+    width = max(map(len, known), default=0)
+    for label, value in known.items():
+        for number, item in enumerate(value if isinstance(value, list) else [value]):
+            margin = " " * indent + ("" if number else label).ljust(width + 2)
+            out.print(Text.assemble((printable(margin), "cyan"), _cell(item)))
+
+
+def show_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 2, *, exact: bool = False
+) -> None:
+    """Nothing is cut or wrapped, so a URL can be copied. With `exact`, numbers are neither rounded nor grouped."""
+    values = [*([header] if header else []), *rows]
+    lines = [[str(value) if exact and type(value) in (int, float) else _cell(value) for value in row] for row in values]
+    numeric = [any(type(value) in (int, float) for value in column) for column in zip(*values, strict=True)]
+    widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) for column in zip(*lines, strict=True)]
+    padded = [" " * indent + "  ".join(map(_padded, line, widths, numeric)).rstrip() for line in lines]
+    if header:
+        say(padded.pop(0), "cyan")
+    out.file.writelines(f"{line}\n" for line in padded)  # rich would take a millisecond over each
+
+
+def when(moment: str | float | None) -> str | None:
+    """An ISO time or seconds since 1970, with its distance from now."""
+    if moment is None:
+        return None
+    seconds = datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment
+    ahead = seconds - time.time()
+    distance = f"in {duration(ahead)}" if ahead > 0 else f"{duration(-ahead)} ago"
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC ({distance})"
+
+
+def tally(counts: Mapping[str, int], most: int = 8) -> str:
+    """The first few of counts that are in order."""
+    shown = [f"{name} ({count:,})" for name, count in list(counts.items())[:most]]
+    return ", ".join(shown) + (f" and {len(counts) - most:,} more" if len(counts) > most else "")
+
+
+def command_line(*words: str) -> str:
+    return shlex.join(["warcmill", *words])
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return "" if value is None else printable(str(value))
+
+
+def _padded(cell: str, width: int, to_the_right: bool) -> str:
+    gap = " " * (width - cell_len(cell))
+    return gap + cell if to_the_right else cell + gap

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from pydantic import BeforeValidator
+
+from warcmill.errors import UsageError
 
 _SECONDS = {
     **dict.fromkeys(("ms",), 0.001),
@@ -64,3 +67,15 @@ Seconds = Annotated[float, BeforeValidator(parse_seconds)]
 Bytes = Annotated[int, BeforeValidator(parse_bytes)]
 Count = Annotated[int, BeforeValidator(parse_count)]
 Strings = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+def moment_of(text: str) -> datetime:
+    """In UTC with no zone, as the tables have it."""
+    try:
+        try:
+            moment = datetime.fromisoformat(text.strip().removesuffix(" UTC"))
+        except ValueError:
+            moment = datetime.now(UTC) - timedelta(seconds=parse_seconds(text.strip().removesuffix(" ago")))
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
+        raise UsageError(f"--since {text} is not a time. Write 2027-01-31, 2027-01-31T09:00, 12h or 7d.") from None

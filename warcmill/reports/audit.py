@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warcmill.config.units import moment_of
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
@@ -16,7 +17,6 @@ from warcmill.crawldb.segments import load_receipts
 from warcmill.errors import UsageError
 from warcmill.records import Failure
 from warcmill.reports.lookup import Lookup, Row, first_row
-from warcmill.reports.moments import moment_of
 from warcmill.reports.staged import staged_parts
 from warcmill.reports.tables import connect, explaining_damage, plain, rows
 from warcmill.storage import Store

@@ -17,7 +17,7 @@ from warcmill.reports.explain import explain
 from warcmill.reports.stats import stats
 from warcmill.reports.status import status
 from warcmill.server import control, teaching
-from warcmill.server.served import Served, json_object, required, served
+from warcmill.server.context import Served, json_object, required, served
 
 _MAX_BODY = 1 << 20
 

@@ -14,11 +14,11 @@ from warcmill.config.sources import Choices
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.server import api, cdx, files, items, memento, pages, teaching
+from warcmill.server.context import Served
 from warcmill.server.guard import Guard
 from warcmill.server.overview import Overview
 from warcmill.server.previews import Previews
-from warcmill.server.rendering import render
-from warcmill.server.served import Served
+from warcmill.server.templating import render
 
 ROUTES = [route for part in (pages, items, teaching, api, memento, files, cdx) for route in part.ROUTES]
 

@@ -7,7 +7,7 @@ from warcmill.archive.lookup.query import timestamp_of
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.reports.lookup import Lookup, first_row
-from warcmill.server.served import Served
+from warcmill.server.context import Served
 
 _PLACE = ("url", "mime", "capture_time", "capture_file", "capture_offset", "capture_length")
 

@@ -12,9 +12,9 @@ from starlette.routing import Route
 from warcmill.archive.index.cdxj import FIELDS, IndexEntry
 from warcmill.archive.lookup import Archive, Query
 from warcmill.errors import UsageError
+from warcmill.server.context import origin, required, served, whole_number
 from warcmill.server.downloads import streamed
-from warcmill.server.replay_urls import REPLAY
-from warcmill.server.served import origin, required, served, whole_number
+from warcmill.server.rewriting import REPLAY
 
 _NAMES = ("urlkey", "timestamp", *FIELDS)
 _WAYBACK_NAMES = {"original": "url", "mimetype": "mime", "statuscode": "status"}

@@ -7,7 +7,7 @@ from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.inject import inject_seeds
 from warcmill.parse.seeds import BadSeed, Seed, parse_seed
-from warcmill.server.served import Served
+from warcmill.server.context import Served
 from warcmill.spark.engine import InlineEngine
 from warcmill.urls import parse_host
 

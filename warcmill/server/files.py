@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from warcmill.server.served import served
+from warcmill.server.context import served
 from warcmill.storage import NotFound, Store
 
 _ROOT = "crawl-data"

@@ -7,16 +7,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from warcmill.config.units import moment_of
 from warcmill.crawldb.crawl import Crawl
 from warcmill.jobs.export import selection
 from warcmill.reports.items.backlog import backlog
 from warcmill.reports.items.changes import COLUMNS, as_rows, changes
-from warcmill.reports.items.chosen import ItemFilter, choosing, fields_of
-from warcmill.reports.moments import moment_of
+from warcmill.reports.items.selection import ItemFilter, choosing, fields_of
+from warcmill.server.context import served, whole_number
 from warcmill.server.downloads import download
 from warcmill.server.pages import PAGE_ROWS, paged
-from warcmill.server.rendering import render
-from warcmill.server.served import served, whole_number
+from warcmill.server.templating import render
 
 
 def items_page(request: Request) -> Response:

@@ -14,8 +14,8 @@ from warcmill.archive.lookup import Archive
 from warcmill.archive.lookup.query import absolute_url
 from warcmill.errors import UsageError
 from warcmill.server import captures, replay
-from warcmill.server.replay_urls import REPLAY, replay_path
-from warcmill.server.served import origin, served
+from warcmill.server.context import origin, served
+from warcmill.server.rewriting import REPLAY, replay_path
 from warcmill.urls import resolve_location
 
 _TIMEMAP = "timemap/link/"

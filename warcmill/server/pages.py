@@ -17,11 +17,11 @@ from warcmill.reports import audit
 from warcmill.reports.explain import explain
 from warcmill.reports.status import status
 from warcmill.server import captures, listings
+from warcmill.server.context import required, served, whole_number
 from warcmill.server.downloads import download
 from warcmill.server.listings import Listing
 from warcmill.server.overview import WINDOWS
-from warcmill.server.rendering import render
-from warcmill.server.served import required, served, whole_number
+from warcmill.server.templating import render
 
 PAGE_ROWS = 50
 

@@ -9,8 +9,7 @@ from starlette.responses import HTMLResponse, Response
 from warcmill.archive.lookup import Capture
 from warcmill.parse import is_html, sniff_type
 from warcmill.parse.charset import decode
-from warcmill.server.replay_urls import REPLAY
-from warcmill.server.rewriting import Rewriter
+from warcmill.server.rewriting import REPLAY, Rewriter
 
 _HEADER_VALUE = re.compile(r"[\w.+-]+/[\w.+-]+(?:; ?charset=\"?[\w.:-]+\"?)?", re.ASCII | re.IGNORECASE)
 # Types that hold no link. SVG, XML and PDF do.

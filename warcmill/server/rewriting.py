@@ -7,6 +7,7 @@ import html
 import re
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
 import tinycss2
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -14,8 +15,22 @@ from tinycss2.serializer import serialize_string_value
 
 from warcmill.parse.html.flatten import flatten
 from warcmill.parse.html.hazards import is_hazardous
-from warcmill.server.replay_urls import REPLAY, into_archive
 from warcmill.urls import resolve
+
+REPLAY = "/web/"
+
+
+def replay_path(timestamp: str, url: str, *, raw: bool = False) -> str:
+    return f"{REPLAY}{timestamp}{'id_' if raw else ''}/{url}"
+
+
+def into_archive(href: str, base: str, timestamp: str, codec: str = "utf-8") -> str | None:
+    """What a reference on an archived page becomes. None if the archive can hold nothing of its kind."""
+    if href.strip().startswith("#"):
+        return href.strip()
+    url, fragment = resolve(href, base, codec), href.partition("#")[2].strip()
+    return url and replay_path(timestamp, url) + (f"#{quote(fragment, safe='%/=&:!')}" if fragment else "")
+
 
 _LINKS = ("href", "xlink:href")
 _SOURCES = ("src", "poster", "background")

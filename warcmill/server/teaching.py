@@ -16,12 +16,12 @@ from warcmill.items.rules import Rule
 from warcmill.items.rules.applying import located_items
 from warcmill.items.rules.dom import Dom
 from warcmill.items.teach import Example, Value, learn
-from warcmill.reports.items.lessons import KNOWN_FIELDS, ArchivedPages, Html, field_named, trial
-from warcmill.server import captures, following, replay
+from warcmill.reports.items.teaching import KNOWN_FIELDS, ArchivedPages, Html, field_named, trial
+from warcmill.server import captures, link_rules, replay
+from warcmill.server.context import Served, json_object, required, served
 from warcmill.server.control import Document
-from warcmill.server.rendering import render
 from warcmill.server.rewriting import Rewriter
-from warcmill.server.served import Served, json_object, required, served
+from warcmill.server.templating import render
 
 _NUMBER = "data-warcmill"  # teach.js reads it
 
@@ -30,13 +30,13 @@ def teach(request: Request) -> Response:
     """With a `lesson`, it also shows what would be learnt. Nothing is saved."""
     crawl = served(request).crawl()
     page = _archived(ArchivedPages(crawl), required(request, "url"))
-    context: dict[str, Any] = {"url": page.url, "is_limited": following.is_limited(crawl, page.url)}
+    context: dict[str, Any] = {"url": page.url, "is_limited": link_rules.is_limited(crawl, page.url)}
     try:
         lesson = _lesson(request.query_params.get("lesson", "{}"))
         if lesson.get("values"):
             context |= served(request).previews.run(_preview, crawl, page, lesson)
         elif lesson.get("links"):
-            context |= following.preview(crawl, page, _pointed_links(page, lesson))
+            context |= link_rules.preview(crawl, page, _pointed_links(page, lesson))
     except UsageError as error:
         context["problem"] = str(error)
     return render(request, "teach.html", context | {"known_fields": KNOWN_FIELDS})
@@ -58,7 +58,7 @@ def save(site: Served, lesson: Document) -> Document:
     crawl = site.crawl()
     page = _archived(ArchivedPages(crawl), str(lesson.get("url", "")))
     if "links" in lesson:
-        return following.save(site, page, _pointed_links(page, lesson))
+        return link_rules.save(site, page, _pointed_links(page, lesson))
     rule = _learnt(crawl, page, lesson)
     return {"rule": rule.name, "saved": site.store.url(saved_rules.keep(site.store, rule))}
 
@@ -97,7 +97,7 @@ def _is_value(value: Any) -> bool:
 
 
 def _pointed_links(page: Html, lesson: Document) -> list[str]:
-    links, given = following.links_of(page), lesson["links"]
+    links, given = link_rules.links_of(page), lesson["links"]
     if not isinstance(given, list) or not all(type(number) is int and number in links for number in given):
         raise UsageError("Only links that stay on this page's host can be chosen. The crawl's scope decides on others.")
     return [links[number] for number in given]

@@ -33,8 +33,7 @@ def audit(
 
 
 def _show(report: dict[str, Any]) -> None:
-    from warcmill.cli.layout import heading, say, show_facts, show_table
-    from warcmill.cli.output import counted
+    from warcmill.cli.output import counted, heading, say, show_facts, show_table
 
     requests, gap, asked = report["requests"], report["smallest_gap"], report["crawl_delay"]
     since = f" since {report['since']}" if report["since"] else ""

@@ -31,13 +31,13 @@ def changes(
     """List the items and pages that were added, removed or changed, and the sites that could not be read."""
     import sys
 
-    from warcmill.cli.extracting import catch_up
+    from warcmill.cli.auto_extract import catch_up
     from warcmill.cli.output import show_json
+    from warcmill.config.units import moment_of
     from warcmill.jobs.export import selection
     from warcmill.reports.items.changes import COLUMNS, as_rows, changes
     from warcmill.reports.items.export import changes_file
     from warcmill.reports.items.sheets import sheet_lines
-    from warcmill.reports.moments import moment_of
 
     if as_csv and options.as_json:
         raise UsageError("Give --csv or --json, not both.")
@@ -58,8 +58,7 @@ def changes(
 def _show_changes(report: dict[str, Any], folder: str) -> None:
     from itertools import groupby
 
-    from warcmill.cli.layout import command_line, heading, say, when
-    from warcmill.cli.output import counted
+    from warcmill.cli.output import command_line, counted, heading, say, when
 
     found = f"{counted(len(report['changes']), 'change')} and {counted(len(report['warnings']), 'warning')}"
     say(f"{found} since {when(report['since'])}." if report["since"] else f"{found}.")
@@ -87,7 +86,7 @@ def _show_changes(report: dict[str, Any], folder: str) -> None:
 def _show_change(change: dict[str, Any]) -> None:
     from textwrap import shorten
 
-    from warcmill.cli.layout import say
+    from warcmill.cli.output import say
     from warcmill.reports.items.cells import readable
 
     old, new = (shorten(readable(change[side]), _LONGEST_VALUE) for side in ("old", "new"))

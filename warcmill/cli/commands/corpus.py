@@ -12,7 +12,7 @@ from warcmill.cli.options import Options, crawl_command, settings_command
 from warcmill.errors import UsageError
 
 if TYPE_CHECKING:
-    from warcmill.cli.terminal import Terminal
+    from warcmill.cli.progress import Terminal
     from warcmill.config.settings import Settings
     from warcmill.jobs.export.selection import Selection
     from warcmill.spark.spark_engine import SparkEngine
@@ -112,12 +112,11 @@ def _export_items(
     all_captures: bool,
     overwrite: bool,
 ) -> None:
-    from warcmill.cli.extracting import catch_up
-    from warcmill.cli.layout import say
-    from warcmill.cli.output import counted, show_json
+    from warcmill.cli.auto_extract import catch_up
+    from warcmill.cli.output import counted, say, show_json
     from warcmill.jobs.export.selection import RESPECTED, Selection
-    from warcmill.reports.items.chosen import ItemFilter
     from warcmill.reports.items.export import export_items, items_file
+    from warcmill.reports.items.selection import ItemFilter
 
     if replace(selection, domains=(), exclude_domains=(), include=()) != Selection(languages=[], exclude_signals=[]):
         raise UsageError(
@@ -193,7 +192,7 @@ def _with_master(options: Options, master: str | None) -> Options:
 @contextmanager
 def _spark(settings: "Settings", output: "Store", stage: str) -> Iterator[tuple["SparkEngine", "Terminal"]]:
     """Unlike a stage of the crawl, these save no settings, and Ctrl-C ends them at once."""
-    from warcmill.cli.terminal import Terminal
+    from warcmill.cli.progress import Terminal
     from warcmill.spark.spark_engine import SparkEngine
 
     terminal = Terminal()

@@ -15,8 +15,7 @@ app = typer.Typer(help="Look after the CrawlDB: history, rollback, gc, repair, r
 @crawl_command
 def history(options: Options, limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 30) -> None:
     """List the CrawlDB's versions, the newest first."""
-    from warcmill.cli.layout import show_table, when
-    from warcmill.cli.output import show_json
+    from warcmill.cli.output import show_json, show_table, when
     from warcmill.crawldb.history import stored_files, versions
     from warcmill.crawldb.parquet import iso_time
 
@@ -102,7 +101,7 @@ def repair(
 ) -> None:
     """Find files that are cut or lost, rebuild what can be, and make the pages that are lost due again."""
     from warcmill.cli.output import show_json
-    from warcmill.cli.running import driving
+    from warcmill.cli.stage import driving
     from warcmill.jobs.repair import repair
     from warcmill.jobs.repair.records import open_damaged
     from warcmill.storage import open_store
@@ -118,8 +117,7 @@ def repair(
 
 
 def _show_repair(report: dict[str, Any], dry_run: bool) -> None:
-    from warcmill.cli.layout import say
-    from warcmill.cli.output import counted, show_warning
+    from warcmill.cli.output import counted, say, show_warning
 
     for finding in report["findings"]:
         say(f"{finding['file']} {finding['problem']}")
@@ -141,7 +139,7 @@ def _show_repair(report: dict[str, Any], dry_run: bool) -> None:
 def refilter(options: Options) -> None:
     """Apply changed URL rules and dropped parameters to the stored URLs."""
     from warcmill.cli.output import counted, out, show_json
-    from warcmill.cli.running import driving
+    from warcmill.cli.stage import driving
     from warcmill.jobs.refilter import refilter
 
     with driving(options.open()) as driver:
@@ -165,7 +163,7 @@ def import_dump(
 ) -> None:
     """Add the output of Nutch's `readdb -dump`, with its states, times and scores."""
     from warcmill.cli.output import counted, out, show_json
-    from warcmill.cli.running import driving
+    from warcmill.cli.stage import driving
     from warcmill.jobs.import_nutch import import_nutch
 
     with driving(options.open(create=True), save=False) as driver:

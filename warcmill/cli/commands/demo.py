@@ -17,7 +17,7 @@ def demo(
     ] = None,
 ) -> None:
     """Start a small web on this machine and crawl it."""
-    from warcmill.cli.commands.crawling import run_crawl
+    from warcmill.cli.commands.crawl import run_crawl
     from warcmill.cli.demo import DEMO_SEED_HOSTS, LoopbackWeb, Politeness, demo_sites, politeness
     from warcmill.cli.output import err, out
     from warcmill.crawldb.crawl import Crawl

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from warcmill.cli.commands.crawling import Recrawl, RetryFailed
+from warcmill.cli.commands.crawl import Recrawl, RetryFailed
 from warcmill.cli.options import Json, Options, stage_command
 from warcmill.errors import UsageError
 

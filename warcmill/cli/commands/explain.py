@@ -27,8 +27,7 @@ def explain(options: Options, url: Annotated[str, typer.Argument(metavar="URL", 
 
 
 def _show(report: dict[str, Any]) -> None:
-    from warcmill.cli.layout import heading, say, show_facts, show_table, when
-    from warcmill.cli.output import counted
+    from warcmill.cli.output import counted, heading, say, show_facts, show_table, when
 
     say(report["url"], "bold")
     show_facts(_facts(report))
@@ -55,8 +54,7 @@ def _show(report: dict[str, Any]) -> None:
 
 
 def _facts(report: dict[str, Any]) -> dict[str, object]:
-    from warcmill.cli.layout import when
-    from warcmill.cli.output import duration
+    from warcmill.cli.output import duration, when
 
     get = report.get
     state = _STATES.get(report["state"], report["state"])

@@ -19,7 +19,7 @@ def extract(
 ) -> None:
     """Find the items in every capture that has not been read with the present rules."""
     from warcmill.cli.output import show_json
-    from warcmill.cli.running import driving
+    from warcmill.cli.stage import driving
     from warcmill.items import saved_rules
     from warcmill.items.recipe import Recipe
     from warcmill.items.rules import parse_rules
@@ -43,8 +43,7 @@ def extract(
 
 
 def _show_extracted(report: dict[str, Any]) -> None:
-    from warcmill.cli.layout import say, tally
-    from warcmill.cli.output import counted, show_warning
+    from warcmill.cli.output import counted, say, show_warning, tally
 
     if report["redone"]:
         say("The rules have changed, so every capture was read again.")

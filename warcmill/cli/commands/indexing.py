@@ -12,7 +12,7 @@ from warcmill.errors import UsageError, WarcmillError
 def index(options: Options) -> None:
     """Add the finished segments to the CDXJ and columnar indexes. `crawl` does it at its end."""
     from warcmill.cli.output import counted, out, show_json
-    from warcmill.cli.running import driving
+    from warcmill.cli.stage import driving
     from warcmill.jobs.index import index
 
     with driving(options.open()) as driver:

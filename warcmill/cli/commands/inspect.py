@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from warcmill.cli.options import Options, page_command
-from warcmill.cli.pages import NO_URL, is_file, url_of
+from warcmill.cli.page_arguments import NO_URL, is_file, url_of
 from warcmill.errors import UsageError
 
 if TYPE_CHECKING:
@@ -78,8 +78,7 @@ def _add_rule_items(report: dict[str, Any], rules: "list[Rule]", html: str) -> N
 
 
 def _show(report: dict[str, Any], most: int | None) -> None:
-    from warcmill.cli.layout import heading, say, show_facts, show_table
-    from warcmill.cli.output import size
+    from warcmill.cli.output import heading, say, show_facts, show_table, size
 
     say(report["url"], "bold")
     cut = f", cut short ({report['truncated']})" if report["truncated"] else ""

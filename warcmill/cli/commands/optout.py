@@ -18,8 +18,7 @@ Sites = Annotated[list[str], typer.Argument(metavar="SITES...", help="Hosts, URL
 @crawl_command
 def add(options: Options, sites: Sites, note: Annotated[str, typer.Option(help="Who asked, and why.")] = "") -> None:
     """Send no more requests to these hosts or their subdomains. Running fetchers stop within a minute."""
-    from warcmill.cli.layout import say
-    from warcmill.cli.output import show_json
+    from warcmill.cli.output import say, show_json
     from warcmill.crawldb import optouts
 
     store, hosts = options.open().store, _hosts(sites)
@@ -40,8 +39,7 @@ def add(options: Options, sites: Sites, note: Annotated[str, typer.Option(help="
 @crawl_command
 def remove(options: Options, sites: Sites) -> None:
     """Allow requests to these hosts again."""
-    from warcmill.cli.layout import say
-    from warcmill.cli.output import show_json
+    from warcmill.cli.output import say, show_json
     from warcmill.crawldb import optouts
 
     store, hosts = options.open().store, _hosts(sites)
@@ -64,8 +62,7 @@ def remove(options: Options, sites: Sites) -> None:
 @crawl_command
 def list_all(options: Options) -> None:
     """List the opt-outs."""
-    from warcmill.cli.layout import say, show_table, when
-    from warcmill.cli.output import show_json
+    from warcmill.cli.output import say, show_json, show_table, when
     from warcmill.crawldb import optouts
 
     entries = optouts.entries(options.open().store)

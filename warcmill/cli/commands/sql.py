@@ -39,8 +39,7 @@ def sql(
 
 
 def _show_tables(options: Options) -> None:
-    from warcmill.cli.layout import heading, show_facts
-    from warcmill.cli.output import show_json
+    from warcmill.cli.output import heading, show_facts, show_json
     from warcmill.reports.sql import columns
 
     tables = columns(options.open())
@@ -62,8 +61,7 @@ def _show_objects(header: list[str], rows: Iterator[list[Any]]) -> None:
 
 
 def _show_rows(header: list[str], rows: Iterator[list[Any]]) -> None:
-    from warcmill.cli.layout import show_table
-    from warcmill.cli.output import show_warning
+    from warcmill.cli.output import show_table, show_warning
 
     show_table(header, islice(rows, MAX_TABLE_ROWS), indent=0, exact=True)
     if next(rows, None) is not None:

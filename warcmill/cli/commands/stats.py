@@ -45,7 +45,7 @@ def stats(
 
 
 def _show_yields(rows: list[dict[str, Any]], by: str, languages: list[str], limit: int) -> None:
-    from warcmill.cli.layout import say, show_table
+    from warcmill.cli.output import say, show_table
 
     heads = {by: by, "urls": "URLs", "pages": "pages"}
     heads |= {"in_language": f"in {', '.join(languages)}"} if languages else {}
@@ -59,8 +59,7 @@ def _show_yields(rows: list[dict[str, Any]], by: str, languages: list[str], limi
 
 def _show(report: dict[str, Any]) -> None:
     from warcmill.archive import SUBSETS
-    from warcmill.cli.layout import heading, say, show_facts, show_table, tally, when
-    from warcmill.cli.output import counted, size
+    from warcmill.cli.output import counted, heading, say, show_facts, show_table, size, tally, when
     from warcmill.reports.standing import STANDINGS
 
     work = f"{counted(report['requests'], 'request')} ({size(report['bytes'])}), {counted(report['rounds'], 'round')}"

@@ -37,8 +37,7 @@ def status(
 
 
 def _show(report: dict[str, Any]) -> None:
-    from warcmill.cli.layout import heading, say, show_facts, show_table, when
-    from warcmill.cli.output import counted
+    from warcmill.cli.output import counted, heading, say, show_facts, show_table, when
 
     totals = ", ".join(counted(report[f"{noun}s"], noun.replace("url", "URL")) for noun in ("round", "page", "url"))
     say(report["location"] + " (paused)" * report["paused"], "bold")

@@ -22,8 +22,7 @@ def validate(options: Options) -> None:
 
 
 def _show(report: dict[str, Any]) -> None:
-    from warcmill.cli.layout import say, show_facts
-    from warcmill.cli.output import counted, size
+    from warcmill.cli.output import counted, say, show_facts, size
     from warcmill.reports.validate import MAX_PROBLEMS
 
     problems = report["problems"]

@@ -9,7 +9,7 @@ from warcmill.cli.options import Options, stage_command
 def dedup(options: Options) -> None:
     """Mark duplicates, mirrors and soft 404s, so that the crawl spends less on them."""
     from warcmill.cli.output import counted, out, show_json
-    from warcmill.cli.running import driving
+    from warcmill.cli.stage import driving
     from warcmill.jobs.dedup import dedup
 
     with driving(options.open()) as driver:
@@ -30,7 +30,7 @@ def dedup(options: Options) -> None:
 def rank(options: Options) -> None:
     """Build the page, host and domain graphs, and score them with PageRank and HITS."""
     from warcmill.cli.output import counted, out, show_json
-    from warcmill.cli.running import driving
+    from warcmill.cli.stage import driving
     from warcmill.jobs.rank import LEVELS, rank
 
     with driving(options.open()) as driver:

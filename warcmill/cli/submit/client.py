@@ -11,7 +11,7 @@ import typer
 
 from warcmill.cli import run_app
 from warcmill.cli.options import Options, stage_command
-from warcmill.cli.running import stopping_cleanly
+from warcmill.cli.stage import stopping_cleanly
 from warcmill.cli.submit.bundle import write_bundle
 from warcmill.cli.submit.command import SparkSubmit
 from warcmill.cli.submit.relay import PERIOD, Relay

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
-from warcmill.reports.items.chosen import ItemFilter, choosing
+from warcmill.reports.items.selection import ItemFilter, choosing
 from warcmill.reports.items.sheets import Rows, sheet_lines, write_workbook
 from warcmill.reports.items.view import VIEW
 from warcmill.storage import open_store

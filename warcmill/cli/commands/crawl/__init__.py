@@ -43,8 +43,8 @@ def crawl(
 def run_crawl(
     opened: "Crawl", seeds: list[str], *, as_json: bool, recrawl: bool = False, retry_failed: bool = False
 ) -> None:
-    from warcmill.cli.running import driving, exit_if_stopped
-    from warcmill.cli.summary import show_summary
+    from warcmill.cli.commands.crawl.summary import show_summary
+    from warcmill.cli.stage import driving, exit_if_stopped
     from warcmill.jobs.crawl import crawl_loop
 
     with driving(opened, save=False, warm_up=True) as driver:
@@ -57,7 +57,7 @@ def run_crawl(
 def inject(options: Options, seeds: Annotated[list[str], _SEEDS]) -> None:
     """Add seeds to the CrawlDB."""
     from warcmill.cli.output import show_json
-    from warcmill.cli.running import driving
+    from warcmill.cli.stage import driving
     from warcmill.jobs.inject import inject
 
     with driving(options.open(create=True), save=False) as driver:
@@ -93,7 +93,7 @@ def generate(options: Options, recrawl: Recrawl = False, retry_failed: RetryFail
 @stage_command
 def fetch(options: Options, names: Segments = None, every: Every = False) -> None:
     """Fetch a segment into WARC files, and by default parse it too."""
-    from warcmill.cli.terminal import fetched
+    from warcmill.cli.progress import fetched
     from warcmill.jobs.fetch import fetch
 
     def work(driver: "Driver") -> dict[str, Any]:
@@ -144,7 +144,7 @@ def _run_segment_stage(options: Options, stage: str, work: Work, result: Wording
 
 def _run_stage(options: Options, work: Work, in_words: Wording) -> None:
     from warcmill.cli.output import out, show_json
-    from warcmill.cli.running import driving, exit_if_stopped
+    from warcmill.cli.stage import driving, exit_if_stopped
 
     with driving(options.open()) as driver:
         report = work(driver)

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from warcmill.cli.layout import command_line, heading, say, show_facts, tally, when
-from warcmill.cli.output import counted, duration, show_json
-from warcmill.cli.terminal import fetched
+from warcmill.cli.output import command_line, counted, duration, heading, say, show_facts, show_json, tally, when
+from warcmill.cli.progress import fetched
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
-from warcmill.reports.outlook import outlook
+from warcmill.reports.remaining import outlook
 from warcmill.reports.standing import HOLDS, STANDINGS, urls_by_standing
 from warcmill.reports.stats import errors_by_name
 

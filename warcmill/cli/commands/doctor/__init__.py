@@ -16,9 +16,8 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Write a commented warcmill.toml and a seeds.txt. Files that exist are left alone."""
-    from warcmill.cli import template
-    from warcmill.cli.layout import command_line, say
-    from warcmill.cli.output import show_json
+    from warcmill.cli.output import command_line, say, show_json
+    from warcmill.config import template
 
     files = {folder / "warcmill.toml": template.configuration(), folder / "seeds.txt": template.SEEDS}
     written = [str(path) for path, text in files.items() if _create(path, text)]
@@ -55,7 +54,7 @@ def doctor(
     """Check that this machine can crawl, and say how to mend what cannot."""
     from rich.text import Text
 
-    from warcmill.cli.checkup import check_up
+    from warcmill.cli.commands.doctor.checks import check_up
     from warcmill.cli.output import out, show_json
     from warcmill.config import sources
     from warcmill.textfiles import printable

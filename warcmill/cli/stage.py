@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import typer
 
-from warcmill.cli.terminal import Terminal
+from warcmill.cli.progress import Terminal
 from warcmill.crawldb.crawl import Crawl
 from warcmill.jobs.driver import Driver
 from warcmill.spark.spark_engine import SparkEngine

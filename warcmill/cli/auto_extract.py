@@ -1,7 +1,6 @@
 """Brings the items up to date for a command that reads them, if that needs no Spark."""
 
-from warcmill.cli.layout import command_line
-from warcmill.cli.output import err, show_warning
+from warcmill.cli.output import command_line, err, show_warning
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
 from warcmill.reports.items.backlog import backlog

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from warcmill.cli.layout import heading, say, show_table
-from warcmill.cli.output import counted
-from warcmill.cli.pages import NO_URL
+from warcmill.cli.output import counted, heading, say, show_table
+from warcmill.cli.page_arguments import NO_URL
 from warcmill.reports.items.cells import readable
 
 _ROWS_SHOWN = 5

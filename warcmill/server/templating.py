@@ -11,8 +11,8 @@ from starlette.responses import HTMLResponse
 
 from warcmill.reports.items.cells import readable
 from warcmill.reports.standing import STANDINGS
-from warcmill.server.replay_urls import replay_path
-from warcmill.server.served import origin, served
+from warcmill.server.context import origin, served
+from warcmill.server.rewriting import replay_path
 from warcmill.urls import host_of
 
 _POLICY = (

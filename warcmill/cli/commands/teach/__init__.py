@@ -31,15 +31,15 @@ def teach(
     ] = None,
 ) -> None:
     """Learn an extraction rule from a page and the values on it."""
-    from warcmill.cli import teaching
+    from warcmill.cli.commands.teach import examples as teaching
+    from warcmill.cli.commands.teach.summary import show_rules, show_trial
     from warcmill.cli.output import show_json, show_warning
-    from warcmill.cli.teaching_summary import show_rules, show_trial
     from warcmill.config import sources
     from warcmill.crawldb.crawl import SETTINGS
     from warcmill.items import saved_rules
     from warcmill.items.rules import parse_rules
     from warcmill.items.teach import Example, learn, misread
-    from warcmill.reports.items.lessons import ArchivedPages, trial
+    from warcmill.reports.items.teaching import ArchivedPages, trial
     from warcmill.textfiles import read_text_file
 
     lessons = teaching.split_words(words)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from warcmill.cli.pages import NO_URL, is_file, url_of
+from warcmill.cli.page_arguments import NO_URL, is_file, url_of
 from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
@@ -16,7 +16,7 @@ from warcmill.items.rules import Rule, url_patterns, with_rule
 from warcmill.items.rules.model import free_rule_name
 from warcmill.items.teach import Value
 from warcmill.items.teach.learning import MAX_EXAMPLES
-from warcmill.reports.items.lessons import ArchivedPages, Html, field_named
+from warcmill.reports.items.teaching import ArchivedPages, Html, field_named
 from warcmill.storage import open_store
 from warcmill.urls import host_of
 

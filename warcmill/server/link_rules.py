@@ -12,9 +12,9 @@ from warcmill.items.teach.following import shapes_in, with_links, without_links
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.refilter import refilter
 from warcmill.reports.explain import explain
-from warcmill.reports.items.lessons import Html
+from warcmill.reports.items.teaching import Html
 from warcmill.reports.lookup import Lookup
-from warcmill.server.served import Served
+from warcmill.server.context import Served
 from warcmill.spark.engine import InlineEngine
 from warcmill.urls import UrlRules, host_of, origin_of, resolve
 
