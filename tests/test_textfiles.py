@@ -31,3 +31,30 @@ def test_a_file_that_cannot_be_used_is_named(tmp_path, size, message):
         (tmp_path / "f").write_bytes(bytes(size))
     with pytest.raises(UsageError, match=f"rule file .*f.*{message}"):
         read_text_file(tmp_path / "f", "rule file")
+
+
+def read(tmp_path, text, encoding):
+    (tmp_path / "f").write_bytes(text.encode(encoding))
+    return read_text_file(tmp_path / "f", "rule file")
+
+
+@pytest.mark.parametrize("text", [">bücher.test", "£5 – €6", "ação", "à côté", "[äöüß]", "créée", "+.", ""])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le", "utf-16-be"])
+def test_a_short_file_is_not_misread(tmp_path, text, encoding):
+    assert read(tmp_path, text, encoding) == text
+
+
+@pytest.mark.parametrize("line", ["-/корзина", ">пример.рф", "-/да/", "brand = '//th[. = \"Марка\"]'"])
+@pytest.mark.parametrize("encoding", ["cp1251", "koi8-r"])
+def test_another_code_page_is_refused_with_its_line(tmp_path, line, encoding):
+    with pytest.raises(UsageError, match=r"rule file .*f is in an encoding .* line 2 .* Save it as UTF-8"):
+        read(tmp_path, f"# rules\n{line}\n", encoding)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_any_word_is_accepted_in_unicode(tmp_path, encoding):
+    assert read(tmp_path, "þú корзина", encoding) == "þú корзина"
+
+
+def test_comments_may_be_in_any_code_page(tmp_path):
+    assert read(tmp_path, "#корзина\n-/cart\n+.", "cp1251").endswith("\n-/cart\n+.")

@@ -1,8 +1,16 @@
-"""Text files as people save them: any of the usual encodings, any line ends."""
+"""Reads the text files that users write: UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ends.
+
+No other code page is guessed. On a file with a few non-ASCII words, statistical detectors often pick the wrong one.
+"""
 
 import codecs
+import json
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
+
+from resiliparse.parse.encoding import bytes_to_str
 
 from warcmill.errors import UsageError
 
@@ -10,15 +18,9 @@ MAX_TEXT_FILE_BYTES = 16 << 20
 # On a cluster, it names the folder under which files from the user's machine lie, each at its full path.
 SENT_FILES = "WARCMILL_SENT_FILES"
 
-# UTF-32 first, because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_SAMPLE_BYTES = 4096
-_STRAY_BYTES = "warcmill.cp1252"
+# Cyrillic, Greek, Hebrew or Arabic, when read as Windows-1252: a word of nothing but accented letters.
+_GARBLED_WORD = re.compile(r"(?<![A-Za-zÀ-ÿ\[])[À-ÿ]{2,}(?![A-Za-zÀ-ÿ\]])")
+_COMMENT = re.compile(r"(?:^\s*#|\s#\s).*")  # A garbled comment does no harm.
 
 
 def on_this_machine(path: str) -> str:
@@ -36,28 +38,43 @@ def read_text_file(path: Path, what: str) -> str:
         raise UsageError(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
     if len(data) > MAX_TEXT_FILE_BYTES:
         raise UsageError(f"The {what} {path} is over the limit of {MAX_TEXT_FILE_BYTES >> 20} MiB. Check the path.")
+    return checked_text(data, f"The {what} {path}")
+
+
+def checked_text(data: bytes, name: str) -> str:
+    """A file's text. Raises UsageError, starting with `name`, if it is binary or would be misread."""
     text = decode_text(data)
     if "\0" in text:
-        raise UsageError(f"The {what} {path} is not text. Save it as plain text.")
+        raise UsageError(f"{name} is not text. Save it as plain text.")
+    raw_lines = split_lines(b"".join(ascii_compatible(data, [data])))
+    for number, (line, raw) in enumerate(zip(text.split("\n"), raw_lines, strict=True), 1):
+        if (word := _GARBLED_WORD.search(_COMMENT.sub("", line))) and word[0].encode() not in raw:
+            raise UsageError(
+                f"{name} is in an encoding that warcmill does not read, such as Windows-1251: "
+                f"line {number} comes out as {word[0][:40]!r}. Save it as UTF-8."
+            )
     return text
 
 
 def decode_text(data: bytes) -> str:
     """A whole file's text, with no byte-order mark and with LF for every line end."""
-    return unify_line_ends(text_decoder(data).decode(data, final=True)).lstrip("\ufeff")
+    return "\n".join(map(decode_line, split_lines(b"".join(ascii_compatible(data, [data])))))
 
 
-def text_decoder(start: bytes) -> codecs.IncrementalDecoder:
-    """A decoder that never fails, for the file that begins with `start`. It keeps byte-order marks and line ends."""
-    if encoding := wide_encoding(start):
-        return codecs.getincrementaldecoder(encoding)("replace")
-    # Falling back byte by byte suits a stream, and a list pasted together from files in both encodings.
-    return codecs.getincrementaldecoder("utf-8")(_STRAY_BYTES)
+def decode_line(line: bytes) -> str:
+    """One line's text. Lines are decoded apart, since a list may be pasted together from UTF-8 and Windows-1252."""
+    return bytes_to_str(line, errors="replace").replace("\ufeff", "")
 
 
-def unify_line_ends(text: str) -> str:
-    """CR CR LF is one line end: Windows makes it of a CRLF written in text mode."""
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+def ascii_compatible(start: bytes, chunks: Iterable[bytes]) -> Iterable[bytes]:
+    """The chunks of the file that begins with `start`, with UTF-16 or UTF-32 turned into UTF-8."""
+    encoding = json.detect_encoding(start)  # It serves for any text that starts with a byte-order mark or ASCII.
+    return chunks if "utf-8" in encoding else map(str.encode, codecs.iterdecode(chunks, encoding, "replace"))
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """Splits at any line end. CR CR LF is one: Windows makes it of a CRLF written in text mode."""
+    return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
 
 
 def printable(text: str) -> str:
@@ -67,27 +84,6 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def wide_encoding(start: bytes) -> str | None:
-    """The UTF-16 or UTF-32 codec for the file that begins with `start`, if it needs one."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    # In UTF-16 every other byte of ASCII is zero, and URLs, rules and settings are largely ASCII.
-    sample = start[:_SAMPLE_BYTES]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) * 8 > len(sample) > 1 and min(even, odd) * 8 < max(even, odd):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(_STRAY_BYTES, _as_cp1252)
-
-
 def is_hidden(relative_path: str) -> bool:
-    """Whether reading a folder passes a file over: Hadoop's _SUCCESS and .crc files, .git, and Office's ~$ files."""
+    """Whether a file in a folder is ignored: Hadoop's _SUCCESS and .crc files, .git, and Office's ~$ files."""
     return any(part.startswith((".", "_", "~$")) for part in relative_path.split("/"))

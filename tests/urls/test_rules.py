@@ -96,6 +96,8 @@ def test_exclusions_win_over_inclusions():
         ({"files": {"f.txt": "+a\n-(b"}}, r"f.txt:2: '\(b' is not a regular expression"),
         ({"files": {"f.txt": "\nprivate"}}, "f.txt:2: 'private' is not a rule"),
         ({"files": {"f.txt": "-a"}}, r"f.txt: no line starts with \+"),
+        ({"files": {"f.txt": "-[äö?]\n-/корзина\n+."}}, "f.txt:2: 'корзина' can never match"),
+        ({"files": {"f.xml": '<?xml version="1.0"?>\n<configuration/>'}}, "f.xml is XML or HTML, not a rule file"),
         ({"exclude": ["*.pdf"]}, r"rules.exclude: '\*.pdf' is not a regular expression"),
         ({"exclude": [""]}, "rules.exclude has an empty pattern"),
         ({"exclude_hosts": ["*.a.test"]}, "rules.exclude_hosts: .* is not a host"),

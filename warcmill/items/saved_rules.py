@@ -5,7 +5,7 @@ import re
 from warcmill.errors import UsageError
 from warcmill.items.rules import Rule, parse_rules, with_rule
 from warcmill.storage import Store
-from warcmill.textfiles import decode_text, is_hidden
+from warcmill.textfiles import checked_text, is_hidden
 
 _FOLDER = "extraction-rules"
 
@@ -32,8 +32,8 @@ def keep(store: Store, rule: Rule) -> str:
 
 
 def _files(store: Store) -> dict[str, str]:
-    keys = (entry.key for entry in store.list(_FOLDER))
-    return {key: decode_text(store.read(key)) for key in keys if key.endswith(".toml") and not is_hidden(key)}
+    keys = (entry.key for entry in store.list(_FOLDER) if entry.key.endswith(".toml") and not is_hidden(entry.key))
+    return {key: checked_text(store.read(key), store.url(key)) for key in keys}
 
 
 def _key(name: str) -> str:

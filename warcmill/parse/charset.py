@@ -68,6 +68,20 @@ def declared_encoding(body: bytes, content_type: str | None) -> str | None:
     return _IN_MARKUP.get(encoding, encoding) if encoding else None
 
 
+def without_wide_encoding(body: bytes) -> bytes:
+    """A robots.txt or sitemap with UTF-16 or UTF-32 turned into UTF-8. A stray NUL does not make it either."""
+    if body.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return body.decode("utf-32", "replace").encode()
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return body.decode("utf-16", "replace").encode()
+    # In UTF-16 every other byte of ASCII is zero, and URLs and markup are largely ASCII.
+    sample = body[:4096]
+    even, odd = sample[0::2].count(0), sample[1::2].count(0)
+    if max(even, odd) * 8 > len(sample) > 1 and min(even, odd) * 8 < max(even, odd):
+        return body.decode("utf-16-be" if even > odd else "utf-16-le", "replace").encode()
+    return body
+
+
 def _encoding_named(label: str) -> str | None:
     return webencodings.LABELS.get(label.strip("\t\n\f\r ").lower())
 

@@ -12,8 +12,20 @@ from warcmill.urls.parts import host_of, target_of
 from warcmill.urls.patterns import Pattern, PatternList
 from warcmill.urls.traps import TrapLimits, find_trap
 
+_MAX_PLUGIN_REASON = 200
+_DEFAULT_TRAPS = TrapLimits()
+_has_path = re.compile(r"[^/:]/\S").search
+# A bare < is a rule: it ends the rules for one host.
+_starts_as_markup = re.compile(r"\s*<[?!a-zA-Z]").match
+
 
 def parse_filter_file(name: str, text: str) -> PatternList:
+    """Parses a rule file in the format of Nutch's regex-urlfilter.txt. `name` names it in reasons and messages."""
+    if _starts_as_markup(text):
+        raise UsageError(
+            f"{name} is XML or HTML, not a rule file. Give a text file like Nutch's regex-urlfilter.txt, "
+            r"with lines such as -\.pdf$ and +."
+        )
     patterns, only_on = [], None
     for number, line in enumerate(text.split("\n"), start=1):
         line, where = line.rstrip(), f"{name}:{number}"
@@ -21,6 +33,7 @@ def parse_filter_file(name: str, text: str) -> PatternList:
         if not line or line[0] == " " or line.lstrip()[0] == "#":
             continue
         if line[0] in "+-":
+            _require_ascii(line, where)
             patterns.append(Pattern(line[1:], where, accepts=line[0] == "+", sign=line[0], only_on=only_on))
         elif line[0] == "<":
             only_on = None
@@ -33,9 +46,13 @@ def parse_filter_file(name: str, text: str) -> PatternList:
     return PatternList(patterns, f"{name}: no line matches")
 
 
-_MAX_PLUGIN_REASON = 200
-_DEFAULT_TRAPS = TrapLimits()
-_has_path = re.compile(r"[^/:]/\S").search
+def _require_ascii(line: str, where: str) -> None:
+    """Refuses text that no URL can hold. In a character class it is harmless, since the other members still match."""
+    if word := re.search(r"[^\x00-\x7f]+", re.sub(r"(?<!\\)\[[^]]*\]", "", line)):
+        raise UsageError(
+            f"{where}: {word[0][:40]!r} can never match, because rules see URLs in ASCII. Write a path escaped, "
+            "as in caf%C3%A9, and a host in Punycode, as in xn--bcher-kva."
+        )
 
 
 class UrlRule(Protocol):
@@ -63,8 +80,10 @@ class UrlRules:
         self._traps = traps
         self._this_year = (today or date.today()).year
         self._rules: list[UrlRule] = []
-        if include_hosts or exclude_hosts or include_domains or exclude_domains:
-            self._rules.append(_HostRule(include_hosts, exclude_hosts, include_domains, exclude_domains))
+        lists = {"include_hosts": include_hosts, "exclude_hosts": exclude_hosts}
+        lists |= {"include_domains": include_domains, "exclude_domains": exclude_domains}
+        if any(lists.values()):
+            self._rules.append(_HostRule(lists))
         if "" in exclude:
             raise UsageError("rules.exclude has an empty pattern, which would keep every URL out. Remove it.")
         if include or exclude:
@@ -86,28 +105,18 @@ class UrlRules:
 
 
 class _HostRule:
-    def __init__(
-        self,
-        include_hosts: Sequence[str],
-        exclude_hosts: Sequence[str],
-        include_domains: Sequence[str],
-        exclude_domains: Sequence[str],
-    ) -> None:
-        self._include_hosts = _parse_hosts(include_hosts, "include_hosts")
-        self._exclude_hosts = _parse_hosts(exclude_hosts, "exclude_hosts")
-        self._include_domains = _parse_hosts(include_domains, "include_domains")
-        self._exclude_domains = _parse_hosts(exclude_domains, "exclude_domains")
-        lists = {"rules.include_hosts": include_hosts, "rules.include_domains": include_domains}
-        given = ", ".join(key for key, hosts in lists.items() if hosts)
+    def __init__(self, lists: dict[str, Sequence[str]]) -> None:
+        self._hosts = {key: _parse_hosts(spellings, key) for key, spellings in lists.items()}
+        given = ", ".join(f"rules.{key}" for key in ("include_hosts", "include_domains") if lists[key])
         self._unlisted = f"{given}: not listed" if given else None
 
     def __call__(self, url: str) -> str | None:
         host = host_of(url)
-        if host in self._exclude_hosts:
+        if host in self._hosts["exclude_hosts"]:
             return f"rules.exclude_hosts: {host}"
-        if domain := _enclosing_domain(host, self._exclude_domains):
+        if domain := _enclosing_domain(host, self._hosts["exclude_domains"]):
             return f"rules.exclude_domains: {domain}"
-        if host in self._include_hosts or _enclosing_domain(host, self._include_domains):
+        if host in self._hosts["include_hosts"] or _enclosing_domain(host, self._hosts["include_domains"]):
             return None
         return self._unlisted
 

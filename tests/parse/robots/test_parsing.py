@@ -117,3 +117,7 @@ def test_content_signals():
 )
 def test_statuses(statuses, access):
     assert set(map(policy_for_status, statuses)) == {access}
+
+
+def test_a_stray_nul_does_not_make_a_file_utf16():
+    assert parse_robots(b"\0\nUser-agent: *\nDisallow: /", "ourbot").forbidding_rule("/a")

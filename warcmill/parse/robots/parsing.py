@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from warcmill.parse.charset import without_wide_encoding
 from warcmill.parse.robots.directives import parse_signals
 from warcmill.parse.robots.rules import RobotsRules, Rule
-from warcmill.textfiles import printable, wide_encoding
+from warcmill.textfiles import printable
 
 MAX_ROBOTS_BYTES = 500 * 1024
 _MAX_CRAWL_DELAY = 1e9
@@ -113,9 +114,7 @@ def _records(body: bytes) -> Iterator[tuple[int, bytes, str, bytes]]:
 
 def _lines(body: bytes) -> list[bytes]:
     """Lines stay bytes, so that a path in any charset matches the URL that has those bytes escaped."""
-    text = body[:MAX_ROBOTS_BYTES]
-    if encoding := wide_encoding(text):
-        text = text.decode(encoding, "replace").encode()
+    text = without_wide_encoding(body[:MAX_ROBOTS_BYTES])
     for byte in codecs.BOM_UTF8:  # One by one, because a mark is sometimes cut short.
         text = text.removeprefix(bytes([byte]))
     lines = text.splitlines()

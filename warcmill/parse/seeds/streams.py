@@ -9,7 +9,7 @@ from itertools import chain
 from typing import BinaryIO
 
 from warcmill.errors import UsageError
-from warcmill.textfiles import text_decoder, unify_line_ends
+from warcmill.textfiles import ascii_compatible, decode_line, decode_text, split_lines
 
 MAX_LINE_LENGTH = 65_536
 
@@ -39,17 +39,16 @@ def open_chunks(stream: BinaryIO, name: str) -> tuple[bytes, Iterator[bytes]]:
 def read_lines(start: bytes, chunks: Iterator[bytes], name: str) -> Iterator[str]:
     """Every line, blank ones too. One over MAX_LINE_LENGTH may be cut, but stays over it."""
     _refuse_binary(start, name)
-    decoder = text_decoder(start)
-    rest = held = ""
-    for chunk in chunks:
-        text = held + decoder.decode(chunk)
+    rest = b""
+    for chunk in ascii_compatible(start, chunks):
+        data = rest + chunk
         # A CR at the end of a chunk may be half of a line end.
-        held = text[len(text.rstrip("\r")) :][-2:]
-        *lines, rest = (rest + unify_line_ends(text.removesuffix(held)).replace("\ufeff", "")).split("\n")
-        rest = rest[: MAX_LINE_LENGTH + 1]
-        yield from lines
+        held = data[len(data.rstrip(b"\r")) :][-2:]
+        *lines, rest = split_lines(data.removesuffix(held))
+        rest = rest[: 4 * (MAX_LINE_LENGTH + 1)] + held  # A character has up to four bytes.
+        yield from map(decode_line, lines)
     # Ctrl-Z is how DOS tools end a file.
-    yield (rest + decoder.decode(b"", final=True)).removesuffix("\x1a")
+    yield decode_line(rest.rstrip(b"\r")).removesuffix("\x1a")
 
 
 def not_a_seed_list(name: str, what: str) -> UsageError:
@@ -60,9 +59,11 @@ def _refuse_binary(start: bytes, name: str) -> None:
     for magic, what in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise not_a_seed_list(name, what)
-    text = text_decoder(start).decode(start)
+    text = decode_text(start)
     # A stray control character costs its line. In compressed or binary data about one byte in ten is one.
-    if len(text) - len(text.translate(_CONTROLS)) > 2 + len(text) // 50:
+    has_controls = len(text) - len(text.translate(_CONTROLS)) > 2 + len(text) // 50
+    # Binary data that starts with a NUL passes for UTF-16, but then has next to no ASCII.
+    if has_controls or (b"\0" in start[:2] and len(text.encode("ascii", "ignore")) < len(text) // 4):
         raise not_a_seed_list(name, "a binary file")
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import webencodings
 
-from warcmill.textfiles import wide_encoding
+from warcmill.parse.charset import without_wide_encoding
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _MAX_LAYERS = 2  # Some servers compress a .gz file again and do not say so.
@@ -27,9 +27,7 @@ def unpack(body: bytes, limit: int) -> Unpacked:
         if body.startswith(_GZIP_MAGIC):
             body, ends_early = _inflate(body, limit + 1)
             cut |= ends_early
-    data = body[:limit]
-    if b"\0" in data[:16] and (encoding := wide_encoding(data)):
-        data = data.decode(encoding, "replace").encode()
+    data = without_wide_encoding(body[:limit]) if b"\0" in body[:16] else body[:limit]
     return Unpacked(data, cut or len(body) > limit)
 
 
