@@ -15,9 +15,10 @@ from warcmill.items.extract.item import Item
 from warcmill.items.extract.page.layout import Layout
 from warcmill.items.extract.page.skeleton import tree_skeleton
 from warcmill.items.extract.page.tree import parse
+from warcmill.items.extract.values.prices import split_prices
 from warcmill.items.extract.words import word_likeness
 from warcmill.items.identity import Shown, name_of, plain_name
-from warcmill.items.page_text import Line, PageText, packed, page_text, split_prices
+from warcmill.items.page_text import Line, PageText, packed, page_text
 from warcmill.items.recipe import Extractor, Recipe
 from warcmill.items.rules import apply_rules, combined
 from warcmill.items.tables import Role

@@ -1,24 +1,19 @@
 """What a page itself says, line by line: no menus, adverts, recommendations or counters."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from warcmill.items.extract.page.layout import Layout
 from warcmill.items.extract.page.names import is_advert
 from warcmill.items.extract.page.tree import Element
-from warcmill.items.extract.values.prices import Price, find_prices
-from warcmill.parse.signatures.fingerprint import content_fingerprint
+from warcmill.parse.signatures.fingerprint import is_labelled_advert
 from warcmill.urls import host_of, registered_domain, resolve
 
 _MAX_CHARACTERS = 200_000
 _MAX_ROW_PIECES = 60
 _MAX_LABEL = 20
 _BOXES = ("body", "div", "section", "header", "main", "center")
-_MAX_PRICED_LINE = 200
-_CENTS = re.compile(r"(?<![\d.,])\d[\d,]*\.\d\d(?![\d.%])|(?<![\d.,])\d[\d.]*,\d\d(?![\d,%])")
-_NOTHING = content_fingerprint("")
 
 
 class Line(NamedTuple):
@@ -37,7 +32,7 @@ def page_text(layout: Layout, url: str) -> PageText:
     in_aside = _within(layout, lambda element: element.tag == "aside")
     found, before = PageText([], [], []), ""
     for element, text in _blocks(layout):
-        if in_advert[element.index] or _is_labelled_advert(text) or _is_labelled_advert(before, text):
+        if in_advert[element.index] or is_labelled_advert(text) or is_labelled_advert(before, text):
             found.adverts.append(text)
         else:
             found.others.append(text)
@@ -45,17 +40,6 @@ def page_text(layout: Layout, url: str) -> PageText:
                 found.lines.append(Line(_slot(element), text))
         before = text if len(text) <= _MAX_LABEL else ""
     return found
-
-
-def split_prices(line: str) -> tuple[str, list[Price]]:
-    """The line without its amounts, and those: numbers with a currency, or with cents."""
-    if len(line) > _MAX_PRICED_LINE:
-        return line, []
-    line = unicodedata.normalize("NFKC", line)
-    prices = [price for price in find_prices(line) if price.currency or _CENTS.match(line, price.start)]
-    for price in reversed(prices):
-        line = line[: price.start] + line[price.end :]
-    return line, prices
 
 
 def heading_of(lines: Iterable[Line]) -> str:
@@ -77,10 +61,6 @@ def _is_paid_link(element: Element, url: str) -> bool:
     target = resolve(element.get("href"), url) if parent.tag in _BOXES and "//" in element.get("href") else None
     leaves = target and registered_domain(host_of(target)) != registered_domain(host_of(url))
     return bool(leaves) or "sponsored" in element.get("rel")
-
-
-def _is_labelled_advert(*lines: str) -> bool:
-    return bool(lines[0]) and content_fingerprint("\n".join(["", *lines])) == _NOTHING
 
 
 def _within(layout: Layout, test: Callable[[Element], bool]) -> list[bool]:

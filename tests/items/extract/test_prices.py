@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warcmill.items.extract.values.prices import decimal_string, find_prices, read_price
+from warcmill.items.extract.values.prices import decimal_string, find_prices, join_cents, read_price
 
 
 @pytest.mark.parametrize(
@@ -39,3 +39,19 @@ def test_any_separators_give_the_same_amount(cents, separators, form):
     amount = Decimal(cents) / 100
     text = form.format(f"{amount:,.2f}".translate(str.maketrans(",.", separators)))
     assert [price[:2] for price in find_prices(text)] == [(amount, "EUR")]
+
+
+@pytest.mark.parametrize(
+    ("text", "piece", "joined"),
+    [
+        ("$19", "99", "$19.99"),
+        ("$19", "99 each", "$19.99 each"),
+        ("1.299,\n", " 99 €", "1.299,99 €"),
+        ("19 ", ",99", "19,99"),
+        ("$19 ", "12 left", None),
+        ("$19", "20%", None),
+        ("$19.99", "50", None),
+    ],
+)
+def test_cents_in_an_element_of_their_own(text, piece, joined):
+    assert join_cents(text, piece) == joined

@@ -73,3 +73,8 @@ def test_one_word_of_an_article_or_its_title_is_a_change():
 @given(st.text(st.characters()))
 def test_any_text_has_a_signed_fingerprint(text):
     assert -(2**63) <= content_fingerprint(text) < 2**63
+
+
+def test_a_stored_fingerprint_never_changes():
+    text = "Kettle\n$19.99\n1,204 views\nAd: tea\nMon 10:15 Storm closes harbour\n4.5 out of 5\nOpens 9:00"
+    assert content_fingerprint(text) == -8976654209383808202

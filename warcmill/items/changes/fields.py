@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from typing import Any
 
-from warcmill.items.extract.values.prices import read_price
 from warcmill.items.identity import Shown
 
 # These tick by themselves, or say only where the item stands.
@@ -86,7 +86,7 @@ def comparable(field: str, value: Any) -> object:
         return None
     text = " ".join(str(value).split())
     is_amount = "price" in field and re.fullmatch(r"\d{1,12}(?:\.\d{1,6})?", text)
-    return price.amount if is_amount and (price := read_price(text)) else text
+    return Decimal(text) if is_amount else text
 
 
 def _differs(field: str, old: Any, new: Any) -> bool:

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 from warcmill.items.changes.history import Pair
 from warcmill.items.changes.lines import Edit, Lines, Place
+from warcmill.items.extract.values.prices import split_prices
 from warcmill.items.identity import plain_name
 from warcmill.items.page import Page
-from warcmill.items.page_text import heading_of, split_prices, unpacked
+from warcmill.items.page_text import heading_of, unpacked
 from warcmill.items.tables import Role
 
 _LONGEST_ADVERT = 200

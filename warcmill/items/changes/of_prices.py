@@ -9,9 +9,9 @@ from warcmill.items.changes.fields import comparable
 from warcmill.items.changes.findings import Change
 from warcmill.items.changes.history import Pair
 from warcmill.items.changes.lines import Edit, Lines, Place, edit_of
-from warcmill.items.extract.values.prices import Price, decimal_string
+from warcmill.items.extract.values.prices import Price, decimal_string, split_prices
 from warcmill.items.identity import plain_name
-from warcmill.items.page_text import Line, heading_of, split_prices
+from warcmill.items.page_text import Line, heading_of
 
 _LONGEST_LABEL = 100
 _CURRENCY_LETTERS = 3

@@ -10,8 +10,8 @@ from warcmill.items.changes.noise import Noise, Teasers
 from warcmill.items.changes.of_items import ItemChanges, is_listing
 from warcmill.items.changes.of_prices import TextPrices, count_prices
 from warcmill.items.extract.values.hours_lines import is_about_hours
+from warcmill.items.extract.values.prices import split_prices
 from warcmill.items.identity import plain_name
-from warcmill.items.page_text import split_prices
 
 _LONGEST_QUOTE = 1000
 

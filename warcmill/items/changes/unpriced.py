@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from warcmill.items.changes.history import Pair
 from warcmill.items.extract.values.availability import OUT_OF_STOCK, read_notice
+from warcmill.items.extract.values.prices import split_prices
 from warcmill.items.identity import Shown
 from warcmill.items.page import Page
-from warcmill.items.page_text import heading_of, split_prices, unpacked
+from warcmill.items.page_text import heading_of, unpacked
 from warcmill.items.tables import Role
 
 _NEAR = 6  # lines after the heading

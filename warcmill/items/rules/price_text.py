@@ -7,12 +7,12 @@ import re
 from itertools import islice
 
 from warcmill.items.extract.page.tree import UNSEEN
+from warcmill.items.extract.values.prices import join_cents
 from warcmill.items.rules.dom import Node, pieces_of, text_of
 
+# Narrower than the hints in products.shown_price, which must find the price among everything on a page.
 _STRUCK = re.compile(r"strike|line-through|crossed|(?:old|was)[_-]?price|price[_-]{0,2}(?:old|was)", re.IGNORECASE)
 _MAX_PIECES = 60
-_CENTS = re.compile(r"\s*[.,]?\d\d\s*\D{0,4}")
-_WHOLE = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[.,]\d{3})+|\d+)([.,]?)\s*$")
 
 
 def price_text_of(element: Node) -> str:
@@ -27,11 +27,7 @@ def price_text_of(element: Node) -> str:
 
     text = ""
     for piece in islice(pieces_of(element, lambda each: each.tag in UNSEEN or is_former(each)), _MAX_PIECES):
-        whole = _CENTS.fullmatch(piece) and _WHOLE.search(text[-40:])
-        if whole and "%" not in piece:
-            text, piece = text.rstrip(), piece.lstrip()
-            text += "" if whole[1] or piece[0] in ".," else "."
-        text += piece[:500]
+        text = join_cents(text, piece[:500]) or text + piece[:500]
     return " ".join(text.split())
 
 

@@ -1,4 +1,8 @@
-"""A hash of what a page says, which stays the same when only an advert, a counter or a timestamp changes."""
+"""Hashes of a page and of a line that stay the same when only an advert, a counter or a timestamp changes.
+
+A page's hash is stored in the CrawlDB, so the same text must give the same one in every release. A line's is not
+stored: it builds on the page's with further rules, which are free to change.
+"""
 
 import re
 
@@ -62,3 +66,42 @@ def _steady(line: bytes) -> bytes:
     if ticking and len(words) <= _MAX_WORDS_IN_A_STAMP:
         return b""
     return b" ".join(word for word in words if word not in _DATE_WORDS)
+
+
+def is_labelled_advert(*lines: str) -> bool:
+    """Whether the lines are all advertising, going by a label such as "Sponsored"."""
+    return bool(lines[0]) and not _ADVERT.sub(b"", "\n".join(["", *lines]).encode(errors="replace").lower())
+
+
+EMPTY_LINE = content_fingerprint("\n")
+# A time of day that somebody has set is no clock.
+_FIXED_TIME = re.compile(
+    r"\b(?:opens?|clos(?:es?|ing)|until|starts?|begins?|departs?|daily|last (?:orders?|entry|admission)"
+    r"|check-(?:in|out)|geöffnet|beginn|einlass|täglich|ouvert|ferme|abierto|cierra)\b\D{0,20}\d\d?:\d\d",
+    re.IGNORECASE,
+)
+_STAMP = re.compile(r"\d:\d\d:\d\d|\d{4}-\d\d-\d\d|\d[./]\d\d?[./]\d\d|\b(?:19|20)\d\d\b")
+_AGE = re.compile(r"\b(?:\d+|an?) (?:sec|min|hour|hr|day|week|month|year)\w* ago\b", re.IGNORECASE)
+_TALLY = re.compile(
+    r"\b\d[.,]\d (?:out of|von|sur|de) 5|\b\d[\d.,]*k?\+? (?:ratings?|reviews?|sold|bewertung(?:en)?|verkauft|avis"
+    r"|vendus?|opiniones|vendidos?|recensioni)\b",
+    re.IGNORECASE,
+)
+_DELIVERY = re.compile(r"order within|get it|deliver|arrives|lieferung|zustellung|livr[aé]|entrega", re.IGNORECASE)
+_MONTH = (
+    r"(?:jan|ene|f[eé][bv]|m[aä]r|a[pvb]r|ma[iy]|jui?[nl]|aug|ago|août|sep|o[ck]t|nov|d[eéi][cz])"
+    r"(?:[a-z]{0,3}(?:ber|bre|ry|ier)|uar|ruar|ch|z|s|il|e|i|y|ust|t|o|ero|rero|zo|io|sto|let)?\b"
+)
+_SOON = re.compile(rf"\d(?:\.|st|nd|rd|th| de)? {_MONTH}|\b{_MONTH}\.? \d|\d ?hrs? \d+ ?min", re.IGNORECASE)
+_MAX_ESTIMATE = 100
+
+
+def line_fingerprint(text: str, *, has_hours: bool) -> int | str:
+    """A key for one line, or EMPTY_LINE if all of it changes by itself. With `has_hours`, its times are no clock."""
+    if (has_hours or _FIXED_TIME.search(text)) and not _STAMP.search(text):
+        return text
+    if len(text) <= _MAX_ESTIMATE and (estimate := _DELIVERY.search(text)) and _SOON.search(text):
+        return estimate[0]
+    rest = _TALLY.sub("", _AGE.sub("", text))
+    is_bare = rest != text and len(re.findall(r"\w+", rest)) <= 1
+    return EMPTY_LINE if is_bare else content_fingerprint(f"\n{rest}")

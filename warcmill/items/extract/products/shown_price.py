@@ -10,7 +10,7 @@ from typing import NamedTuple
 from warcmill.items.extract.page.layout import Layout
 from warcmill.items.extract.page.names import names_of
 from warcmill.items.extract.page.tree import Element, Tree
-from warcmill.items.extract.values.prices import Price, find_prices
+from warcmill.items.extract.values.prices import Price, find_prices, join_cents
 
 _MAX_CANDIDATES = 400
 _NAMED = 1.5  # the score of a price's wording
@@ -39,7 +39,6 @@ _OTHER_AFTER = re.compile(
 )
 _STATED = re.compile(r"""[pP]rice(?:_?[aA]mount|_?[vV]alue)?\\?["']? ?[:=] ?\\?["']?(\d{1,9}(?:\.\d{1,4})?)""")
 _BARE_NUMBER = re.compile(r"\W?\d[\d .,'’]*[^\d%]{0,4}")
-_CENTS = re.compile(r" ?\d\d(?!\d|[.,]\d| ?%)")
 
 
 class ShownPrice(NamedTuple):
@@ -74,7 +73,7 @@ def _candidates(layout: Layout) -> Iterator[tuple[Element, str, Price]]:
     numbered = [element for element, text in layout.short_texts if re.search(r"\d", text)]
     found: dict[Element, tuple[str, list[Price]]] = {}
     for element in numbered[:_MAX_NUMBERS]:
-        text = _with_cents(layout.tree, element)
+        text = _joined_text(layout.tree, element)
         prices = [price for price in find_prices(text) if price.amount]
         is_bare = _BARE_NUMBER.fullmatch(text) and any(_PRICE_NAME.search(names_of(e)) for e in element.lineage(2))
         if prices := [price for price in prices if price.currency or is_bare]:
@@ -102,12 +101,12 @@ def _innermost(
                 yield element, words, widest
 
 
-def _with_cents(tree: Tree, element: Element) -> str:
-    """Puts the point into 19<sup>99</sup>, and keeps other neighbouring numbers apart."""
+def _joined_text(tree: Tree, element: Element) -> str:
+    """An element's text, with cents joined to their amount and other neighbouring numbers kept apart."""
     text = ""
     for piece in tree.pieces[element.first_piece : element.end_piece]:
-        if _CENTS.match(piece) and (whole := re.search(r"(?<![\d.,])(?:\d+|\d{1,3}(?:[.,]\d{3})+)([.,]?\s*)$", text)):
-            text = f"{text[: whole.start(1)]}{',' if '.' in whole[0].rstrip('. ') else '.'}{piece.lstrip()}"
+        if joined := join_cents(text, piece):
+            text = joined
         elif re.match(r"[.,]\d", piece):
             text = text.rstrip() + piece
         elif text[-1:].islower() and piece[0].isupper():

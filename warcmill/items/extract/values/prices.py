@@ -77,6 +77,10 @@ _NUMBER = re.compile(
     r"(?:[.,](\d{1,6}))?(?!\d)"
 )
 _PLAIN = re.compile(r"\d{1,12}(?:\.\d{1,20})?")
+_WITH_CENTS = re.compile(r"(?<![\d.,])\d[\d,]*\.\d\d(?![\d.%])|(?<![\d.,])\d[\d.]*,\d\d(?![\d,%])")
+_MAX_PRICED_LINE = 200
+_WHOLE_PART = re.compile(r"(?<![\d.,])(?:\d+|\d{1,3}(?:[.,]\d{3})+)([.,]?)(\s*)$")
+_CENTS_PART = re.compile(r"\s*([.,]?)\d\d(?!\d|[.,]\d| ?%)( ?[^\W\d]{4})?")
 _ARABIC_MARKS = str.maketrans({"٫": ".", "٬": ",", "\u200e": None, "\u200f": None})
 
 
@@ -133,6 +137,27 @@ def first_price(text: str) -> Price | None:
     """The first number that has a currency, or else the first number."""
     prices = find_prices(text)
     return next((price for price in prices if price.currency), prices[0] if prices else None)
+
+
+def split_prices(line: str) -> tuple[str, list[Price]]:
+    """A line without its prices, and the prices: the numbers that have a currency or cents."""
+    if len(line) > _MAX_PRICED_LINE:
+        return line, []
+    line = unicodedata.normalize("NFKC", line)
+    prices = [price for price in find_prices(line) if price.currency or _WITH_CENTS.match(line, price.start)]
+    for price in reversed(prices):
+        line = line[: price.start] + line[price.end :]
+    return line, prices
+
+
+def join_cents(text: str, piece: str) -> str | None:
+    """Joins an amount to its cents in the next text node, as in 19<sup>99</sup>. None if `piece` is not its cents."""
+    if not (cents := _CENTS_PART.match(piece)) or not (whole := _WHOLE_PART.search(text[-40:])):
+        return None
+    has_mark = whole[1] or cents[1]
+    if not has_mark and cents[2] and (whole[2] or piece[0].isspace()):  # $19 <small>12 left</small>
+        return None
+    return text.rstrip() + ("" if has_mark else ".") + piece.lstrip()
 
 
 def currency_code(text: str) -> str:
