@@ -1,11 +1,9 @@
 """Coming back: revisits, intervals, --recrawl and --continuous."""
 
-import threading
-import time
-
 import pyarrow as pa
 import pytest
 
+from tests.support.clocks import shifted_wall_clock
 from tests.support.crawling import Stored, open_driver, run_crawl
 from warcmill.cli.demo import LoopbackWeb, html, links, static_site, text
 from warcmill.config import sources
@@ -18,6 +16,15 @@ from warcmill.jobs.inject import inject
 
 DAY = 86_400
 URL = "http://a.test/"
+POLL = 600
+# No limit in real seconds is reached, however slow the machine is.
+PATIENT = dict.fromkeys(("timeout", "dns.timeout", "fetch.lease"), 600)
+
+
+@pytest.fixture
+def clock():
+    with shifted_wall_clock() as clock:
+        yield clock
 
 
 def after(row, *, outcomes=(), sightings=(), choices=None):
@@ -62,7 +69,7 @@ def test_a_later_lastmod_brings_the_visit_forward_but_not_to_at_once():
     assert after({"last_fetch": 90_000}, sightings=[{"modified": 60_000, "time": 70_000}])["next_fetch"] == 30_000 * DAY
 
 
-def test_recrawl_stores_revisits_and_tells_a_new_price_from_a_new_clock(tmp_path):
+def test_recrawl_stores_revisits_and_tells_a_new_price_from_a_new_clock(tmp_path, clock):
     story = "<h1>Spades</h1><p>A spade for every garden, forged from one piece and sold all over the country."
     pages = {
         "/": links("/same", "/clock", "/price"),
@@ -71,9 +78,9 @@ def test_recrawl_stores_revisits_and_tells_a_new_price_from_a_new_clock(tmp_path
         "/price": [html(f"{story}<p>Price: {price} EUR") for price in ("19.99", "24.99")],
     }
     with LoopbackWeb({"a.test": static_site(pages)}) as web:
-        before = run_crawl(tmp_path, web).urls()
-        time.sleep(1.1)
-        stored = run_crawl(tmp_path, web, recrawl=True)
+        before = run_crawl(tmp_path, web, PATIENT).urls()
+        clock.advance(60)
+        stored = run_crawl(tmp_path, web, PATIENT, recrawl=True)
     urls = {path: stored.urls()[web.url("a.test", path)] for path in pages}
     assert [path for path, row in urls.items() if row["last_change"] > before[row["url"]]["last_change"]] == ["/price"]
     assert [row["score"] for row in urls.values()] == [before[row["url"]]["score"] for row in urls.values()]
@@ -85,7 +92,7 @@ def test_recrawl_stores_revisits_and_tells_a_new_price_from_a_new_clock(tmp_path
         assert revisit["WARC-Payload-Digest"] == responses[revisit["WARC-Refers-To"]]["WARC-Payload-Digest"]
 
 
-def test_a_continuous_crawl_polls_its_feed_takes_new_seeds_and_can_be_paused(tmp_path):
+def test_a_continuous_crawl_polls_its_feed_takes_new_seeds_and_can_be_paused(tmp_path, clock, monkeypatch):
     def feed(*paths):
         return text(
             "<rss><channel>" + "".join(f"<item><link>{path}</link></item>" for path in paths) + "</channel></rss>"
@@ -94,33 +101,31 @@ def test_a_continuous_crawl_polls_its_feed_takes_new_seeds_and_can_be_paused(tmp
     home = html('<link rel=alternate type="application/rss+xml" href="/feed"><p>News')
     news = static_site({"/": home, "/feed": [feed("/old"), feed("/old", "/breaking")]}, html("<p>A story"))
     with LoopbackWeb({"news.test": news, "late.test": static_site({"/": html("<p>Late")})}) as web:
-        driver = open_driver(tmp_path, web, {"continuous": True, "recrawl.poll": 2, "max_time": 120})
-        seen_while_paused = []
+        driver = open_driver(tmp_path, web, PATIENT | {"continuous": True, "recrawl.poll": POLL})
+        stages, seen_while_paused = [], []
 
-        def wait_for(condition):
-            deadline = time.time() + 100
-            while not condition() and time.time() < deadline:
-                time.sleep(0.05)
+        def when_idle(_seconds):
+            fetched = {(request.host, request.target) for request in web.log}
+            if ("late.test", "/") in fetched:
+                driver.watcher.stop.set()
+            elif ("news.test", "/breaking") in fetched:
+                pausing.pause(driver.crawl.store)
+            clock.advance(POLL)
+            assert clock.elapsed <= 4 * POLL  # within a feed's own interval, so only polling fetches it again
 
-        def operate():
-            wait_for(lambda: any(visit.target == "/breaking" for visit in web.log))
-            pausing.pause(driver.crawl.store)
-            wait_for(lambda: stages[-1] == "paused")
-            inject(open_driver(tmp_path, web), [web.url("late.test")])
-            time.sleep(1.5)
-            seen_while_paused.extend(visit.host for visit in web.log)
-            pausing.resume(driver.crawl.store)
-            wait_for(lambda: any((visit.host, visit.target) == ("late.test", "/") for visit in web.log))
-            driver.watcher.stop.set()
+        def at_stage(name):
+            stages.append(name)
+            if name == "paused" and stages.count(name) == 1:
+                inject(open_driver(tmp_path, web), [web.url("late.test")])
+            elif name == "paused" and stages.count(name) == 3:
+                seen_while_paused.extend(request.host for request in web.log)
+                pausing.resume(driver.crawl.store)
 
-        stages = [""]
-        driver.watcher.stage = stages.append
-        operator = threading.Thread(target=operate)
-        operator.start()
+        monkeypatch.setattr("warcmill.jobs.crawl._LOOK_PERIOD", 0)
+        driver.watcher.waiting, driver.watcher.stage = when_idle, at_stage
         report = crawl_loop(driver, [web.url("news.test")])
-        operator.join()
     captured = Stored(driver.crawl.store).captured()
     assert report["ending"] == "stopped"
-    assert "late.test" not in seen_while_paused
+    assert seen_while_paused and "late.test" not in seen_while_paused
     assert captured[web.url("news.test", "/breaking")] == captured[web.url("late.test")] == 1
     assert [visit.target for visit in web.log].count("/old") == 1
