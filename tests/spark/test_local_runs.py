@@ -12,6 +12,8 @@ from tests.support.commands import WARCMILL, Command, EndlessWeb, assert_calm, d
 from tests.support.commands import wait_until as wait
 from tests.support.crawling import Stored, loopback_flags
 from warcmill.cli.demo import politeness
+from warcmill.config import sources
+from warcmill.spark.spark_engine import SparkEngine
 from warcmill.storage import open_store
 
 DELAY, CHECKPOINT = 0.1, 4
@@ -60,7 +62,7 @@ def test_a_crawl_is_interrupted_in_every_way_and_loses_nothing(tmp_path, tempora
             crawl.ctrl_c()
 
         def ctrl_c_twice(crawl, family):
-            workers = [pid for pid, command in family.items() if "spark_daemon" in command]
+            workers = [pid for pid, command in family.items() if "warcmill.spark.daemon" in command]
             send(workers, signal.SIGSTOP)  # or the run might end before the second
             crawl.ctrl_c()
             crawl.wait_until(lambda: "Ctrl-C again" in crawl.output, "the first Ctrl-C to be heard")
@@ -123,3 +125,10 @@ def test_a_java_that_does_not_start_is_quoted(tmp_path):
     output = run(*WARCMILL, "inject", "http://one.test/", "--dir", tmp_path / "crawl", env=broken, status=1)
     assert "JVM did not start" in output
     assert "stack size" in output
+
+
+def test_a_session_can_follow_one_whose_jvm_was_killed(capfd):
+    for _ in range(2):
+        with SparkEngine(sources.build({})) as engine:
+            assert engine.map("abs", abs, [-1]) == [1]
+    assert capfd.readouterr() == ("", "")

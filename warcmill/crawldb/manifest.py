@@ -1,6 +1,7 @@
 """Versions of the CrawlDB. A version is a numbered manifest, created only if absent, over files that never change."""
 
 import json
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
@@ -13,6 +14,8 @@ from warcmill.errors import UsageError, WarcmillError
 from warcmill.storage import NotFound, Store
 from warcmill.storage.damage import DamagedFile, reading
 from warcmill.storage.lease import Lease, acquire, inspect_lease
+
+log = logging.getLogger(__name__)
 
 FORMAT = 2
 MANIFESTS = "crawldb/manifests"
@@ -101,7 +104,10 @@ class CrawlDb:
             return _parse(self.store.read(manifest_key(number)))
 
     def _create(self, manifest: Manifest) -> bool:
-        return self.store.create(manifest_key(manifest.version), json.dumps(asdict(manifest)).encode())
+        won = self.store.create(manifest_key(manifest.version), json.dumps(asdict(manifest)).encode())
+        outcome = "committed" if won else "lost to another driver the commit of"
+        log.info("%s %s version %d", manifest.operation, outcome, manifest.version)
+        return won
 
     def _is_reserved(self) -> bool:
         state = inspect_lease(self.store, _COMMIT_LEASE)

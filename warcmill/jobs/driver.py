@@ -1,5 +1,6 @@
 """What every stage works with: the crawl, the engine, and whoever watches its progress."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from warcmill.errors import StorageError, WarcmillError
 from warcmill.parse.seeds import BadSeed
 from warcmill.spark.engine import Engine
 from warcmill.storage.lease import Lease, acquire
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,11 @@ class Driver:
     def db(self) -> CrawlDb:
         return CrawlDb(self.crawl.store)
 
+    def start(self, stage: str) -> None:
+        """Logs that a stage begins, and tells the watcher."""
+        log.info("%s started", stage)
+        self.watcher.stage(stage)
+
     def read(self, pin: Pin) -> Manifest:
         """The newest version, whose files stay for as long as the pin does."""
         head = self.db.head()
@@ -96,6 +104,7 @@ class Driver:
 
     def finish(self, stage: str, report: Report) -> Report:
         save_report(self.crawl.store, stage, report, self.db.head().version)
+        log.info("%s finished", stage)
         self.watcher.stage_done(stage, report)
         return report
 

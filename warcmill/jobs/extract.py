@@ -23,7 +23,7 @@ _MAX_SPREADS = 8
 def extract(driver: Driver, *, most_wait: float = MAX_WAIT) -> Report:
     """`pages` and `items` are those of this run. `unfinished` segments wait for fetch."""
     crawl, store = driver.crawl, driver.crawl.store
-    driver.watcher.stage("extract")
+    driver.start("extract")
     with only_job(driver, "extract", most_wait) as lease:
         recipe, old = Recipe.of(crawl), Extracted.newest(store)
         fresh = Extracted(old.version, rules=recipe.rules_hash(), code=recipe.code_hash())

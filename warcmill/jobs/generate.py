@@ -41,7 +41,7 @@ def generate(
     """
     conflicts, outage = 0, DnsOutage(driver, deadline)
     while conflicts < _TRIES:
-        driver.watcher.stage("generate")
+        driver.start("generate")
         try:
             with pinned(driver.crawl.store) as pin:
                 if (report := _generate(driver, pin, max_urls, requisites_only)) is not None:

@@ -18,7 +18,7 @@ from warcmill.storage import files_at
 
 def import_nutch(driver: Driver, locations: Sequence[str], timezone: str | None = None) -> Report:
     crawl, watcher = driver.crawl, driver.watcher
-    watcher.stage("import")
+    driver.start("import")
     zone = zone_named(timezone) if timezone else None
     dumps = [dump for location in locations for dump in _dumps_at(location, crawl.settings.s3.endpoint)]
     with pinned(crawl.store) as pin:

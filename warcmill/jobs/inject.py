@@ -25,7 +25,7 @@ def inject(driver: Driver, words: Sequence[str]) -> Report:
 
 def inject_seeds(driver: Driver, lines: Iterable[Seed | BadSeed]) -> Report:
     crawl, watcher = driver.crawl, driver.watcher
-    watcher.stage("inject")
+    driver.start("inject")
     report = {"seeds": 0, "bad_lines": 0, "excluded": 0, "new_urls": 0}
     seeds = _good_seeds(driver, lines, report)
     chunk = list(islice(seeds, _CHUNK))

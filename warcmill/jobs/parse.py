@@ -11,7 +11,7 @@ from warcmill.jobs.waiting import waiting_for
 
 def parse(driver: Driver, named: Sequence[str] = (), *, every: bool = False) -> Report:
     crawl, store = driver.crawl, driver.crawl.store
-    driver.watcher.stage("parse")
+    driver.start("parse")
     names = waiting_for("parse", store, driver.db.head(), named)[: None if named or every else 1]
     segments = [Segment.load(store, name) for name in names]
     tasks = [(segment, receipt) for segment in segments for receipt in unparsed(load_receipts(store, segment.name))]

@@ -16,7 +16,7 @@ from warcmill.jobs.table_updates import update_tables
 
 def refilter(driver: Driver) -> Report:
     crawl = driver.crawl
-    driver.watcher.stage("refilter")
+    driver.start("refilter")
     with pinned(crawl.store) as pin:
 
         def apply(head: Manifest) -> Manifest:

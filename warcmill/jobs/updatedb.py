@@ -21,7 +21,7 @@ from warcmill.urls import host_of, registered_domain
 
 def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) -> Report:
     store = driver.crawl.store
-    driver.watcher.stage("updatedb")
+    driver.start("updatedb")
     update = ReusableUpdate(driver)
     with pinned(store) as pin:
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial, reduce
 from typing import Any
@@ -51,7 +51,7 @@ def load_table(spark: Any, crawl: Crawl, schema: pa.Schema, files: Mapping[str, 
         parts.append(_read_by_spark(spark, schema, paths))
     if others := [(key, segment) for key, segment in files.items() if key not in legible]:
         engine = SparkEngine(crawl.settings.model_copy(update={"spark": SparkSettings()}), spark=spark)
-        rows = engine.spread(others).flatMap(partial(_rows, crawl.store, schema))
+        rows = engine.spread("read table", partial(_rows, crawl.store, schema), others)
         parts.append(spark.createDataFrame(rows, _columns(schema), verifySchema=False))
     if not parts:
         return spark.range(0).selectExpr(*(f"CAST(NULL AS {_sql_type(one.type)}) AS `{one.name}`" for one in schema))
@@ -66,11 +66,11 @@ def _read_by_spark(spark: Any, schema: pa.Schema, paths: list[str]) -> Any:
     return table.selectExpr("*", f"element_at(split(_metadata.file_path, '/'), -3) AS {_SEGMENT}")
 
 
-def _rows(store: Store, schema: pa.Schema, file: tuple[str, str | None]) -> Iterator[tuple[Any, ...]]:
-    key, segment = file
-    for batch in read_batches(store, key, _BATCH_ROWS):
-        table = pa.table(batch).append_column(_SEGMENT, pa.repeat(pa.scalar(segment, pa.string()), len(batch)))
-        yield from zip(*conform(table, schema).to_pydict().values(), strict=True)
+def _rows(store: Store, schema: pa.Schema, files: Iterable[tuple[str, str | None]]) -> Iterator[tuple[Any, ...]]:
+    for key, segment in files:
+        for batch in read_batches(store, key, _BATCH_ROWS):
+            table = pa.table(batch).append_column(_SEGMENT, pa.repeat(pa.scalar(segment, pa.string()), len(batch)))
+            yield from zip(*conform(table, schema).to_pydict().values(), strict=True)
 
 
 def _root_for_spark(spark: Any, crawl: Crawl) -> str | None:
@@ -79,6 +79,7 @@ def _root_for_spark(spark: Any, crawl: Crawl) -> str | None:
         return f"file://{folder}"
     from py4j.protocol import Py4JJavaError
 
+    # Private names: PySpark has no public way to read the Hadoop configuration or to look for a connector.
     if getattr(spark, "_jsc", None) is None:  # Spark Connect, whose server cannot be asked
         return crawl.store.location
     hadoop = spark._jsparkSession.sessionState().newHadoopConf()

@@ -171,7 +171,7 @@ def _new_tag() -> str:
 
 
 def _live_slots(context: Any) -> int:
-    """`defaultParallelism` is a constant once the property is set, and otherwise still counts departing executors."""
+    """Asks the private Scala context. The public `defaultParallelism` is a constant, or counts departing executors."""
     scala = context._jsc.sc()
     return scala.maxNumConcurrentTasks(scala.resourceProfileManager().defaultResourceProfile())
 
@@ -197,6 +197,7 @@ def _probe(context: Any, marker: str | None, tasks: int, tag: str | None = None)
 def _time_limited(context: Any) -> Iterator[str]:
     """Jobs with the tag that it yields are cancelled if no executor comes."""
     wait = context.getConf().get(WAIT_PROPERTY, _WAIT)
+    # Only Spark's own parser takes every spelling that its other time properties do, such as 5min.
     seconds = getattr(context._jvm, "org.apache.spark.util.Utils").timeStringAsSeconds(wait)
     tag, done, expired = _new_tag(), threading.Event(), threading.Event()
 

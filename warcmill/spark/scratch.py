@@ -1,11 +1,15 @@
 """One session's temporary folder and Spark's log. Only a log that an error message names outlasts the run."""
 
+import logging
 import os
 import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
+
+from warcmill.spark.task_logging import relay, task_level
 
 # It waits for its input to close, as it does when we die, and gives the JVM time to notice the same.
 _JANITOR = 'read -r _; sleep 3; rm -rf "$@"'
@@ -39,6 +43,10 @@ class Scratch:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        self._done = threading.Event()
+        self._relay = threading.Thread(target=relay, args=(self.log, self._done), daemon=True)
+        if task_level(is_local=True) == logging.DEBUG:
+            self._relay.start()
 
     def note(self, text: str) -> str:
         """Returns a sentence that says where the details are."""
@@ -62,6 +70,9 @@ class Scratch:
         return " ".join(thrown[:1] or telling[-2:])[:400] or "it said nothing"
 
     def remove(self, *, failed: bool) -> None:
+        self._done.set()
+        if self._relay.is_alive():
+            self._relay.join()
         self._janitor.kill()
         self._janitor.communicate()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -5,6 +5,7 @@ import math
 import os
 import sys
 import threading
+import warnings
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cached_property
@@ -60,6 +61,7 @@ class CallersSession:
         self._context = getattr(spark, "sparkContext", spark)
         if not hasattr(self._context, "parallelize"):
             raise UsageError(f"spark is a {type(spark).__name__}. Give a SparkSession or a SparkContext.")
+        # PySpark has no public way to ask whether a context has been stopped.
         if self._context._jsc is None or self._context._jsc.sc().isStopped():
             raise UsageError("The Spark session has been stopped. Give one that is running.")
         if settings.spark.master or settings.spark.conf:
@@ -97,7 +99,8 @@ class OwnSession:
     def start_in_background(self) -> None:
         """In a thread also because Spark, started from the main one, would take Ctrl-C for itself."""
         if self._started is None:
-            if getattr(sys.modules.get("pyspark"), "SparkContext", None) and _spark_context()._active_spark_context:
+            # The public `getOrCreate` would start a context where there is none.
+            if "pyspark" in sys.modules and getattr(_spark_context(), "_active_spark_context", None):
                 raise UsageError("This process has a Spark session already, and can have only one. Pass it as spark=.")
             if not is_submitted():
                 self._launch()
@@ -125,12 +128,11 @@ class OwnSession:
         if self._started and is_in_application_master():
             wait([self._started])
         if self._context and not (self._jvm and self._jvm.is_bare):
-            with suppress(Exception):  # the JVM may be gone
-                self._context._jsc.stop()
+            _stop(self._context)
         if self._jvm:
             self._jvm.stop(has_worked=self.has_worked)
         if self._context:
-            _forget(self._context)
+            _stop(self._context)
         if self._gateway_before is not None:
             _use_gateway(*self._gateway_before)
         if "_scratch" in vars(self):
@@ -197,7 +199,8 @@ class OwnSession:
             conf.setAll(list(Container.of(conf.get).sized(self._settings.spark.task_memory, largest).items()))
         self._context = SparkContext(spark_properties.with_retries(master), conf=conf)
         _has_made_context.set()
-        self._context._accumulatorServer.handle_error = lambda *_: None  # it would print the JVM's end as a traceback
+        # Without this private hook, PySpark prints a traceback whenever the JVM ends first.
+        self._context._accumulatorServer.handle_error = lambda *_: None
         return self._context
 
     def _gateway_address(self) -> tuple[int, str]:
@@ -207,11 +210,11 @@ class OwnSession:
 
 
 def _spark_context() -> Any:
-    return sys.modules["pyspark"].SparkContext
+    return getattr(sys.modules["pyspark"], "SparkContext", None)  # None while another thread imports it
 
 
 def _use_gateway(gateway: Any, jvm: Any) -> tuple[Any, Any]:
-    """pyspark keeps one JVM for the life of the process, and ours ends sooner. Returns what it had before."""
+    """Swaps the JVM that PySpark keeps for good in private names, as ours ends sooner. Returns the previous one."""
     kind = _spark_context()
     before = kind._gateway, kind._jvm
     kind._gateway, kind._jvm = gateway, jvm
@@ -256,7 +259,8 @@ def _log_to_file(jvm: Any, scratch: Scratch) -> None:
         configurator.reconfigure(getattr(jvm, "java.net.URI")(scratch.log4j.as_uri()))
 
 
-def _forget(context: Any) -> None:
-    """So that this process can start another session. `context.stop()` would wait a second for a polling thread."""
-    type(context)._active_spark_context = None
-    threading.Thread(target=context._accumulatorServer.shutdown, daemon=True).start()
+def _stop(context: Any) -> None:
+    """Stops a context whose JVM may be gone, so that this process can start another."""
+    for _ in range(2):  # a first call that cannot reach the JVM drops it, and leaves Python's side to the second
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            context.stop()

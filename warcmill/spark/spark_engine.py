@@ -1,10 +1,12 @@
 """Spark as the engine: it schedules and retries the tasks, and shuffles their Arrow batches."""
 
+import logging
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, Self
 
 from warcmill.config.settings import Settings
@@ -12,8 +14,15 @@ from warcmill.errors import WarcmillError
 from warcmill.spark.engine import Item, Piece, Result, combine_by_key
 from warcmill.spark.executors import Executors, collect
 from warcmill.spark.failures import cause_in, reported_in, reporting, text_of
+from warcmill.spark.properties import is_local
 from warcmill.spark.session import CallersSession, OwnSession, is_in_application_master
+from warcmill.spark.task_logging import logged, task_level
 from warcmill.storage import Store
+
+log = logging.getLogger(__name__)
+
+
+_Task = Callable[[Iterable[Any]], Iterable[Any]]
 
 
 class SparkEngine:
@@ -52,7 +61,7 @@ class SparkEngine:
         if not items:
             return []
         with self._explaining(name):
-            return self._collect(name, self.spread(items).mapPartitions(partial(reporting, partial(map, work))))
+            return self._collect(name, self.spread(name, partial(reporting, partial(map, work)), items))
 
     def shuffle(
         self,
@@ -67,15 +76,19 @@ class SparkEngine:
         # Splitting keeps little in memory, so one task takes several items and a small round starts few tasks.
         splitters = min(len(items), max(self.slots, tasks))
         with self._explaining(name):
-            pieces = self.spread(items, splitters).mapPartitions(partial(reporting, partial(_split_all, split)))
-            grouped = pieces.partitionBy(tasks, operator.index)
-            combined = grouped.mapPartitions(partial(reporting, partial(combine_by_key, combine)))
-            return dict(self._collect(name, combined))
+            split_all = partial(reporting, lambda some: chain.from_iterable(map(split, some)))
+            grouped = self.spread(f"{name} (map)", split_all, items, splitters).partitionBy(tasks, operator.index)
+            combine_all = partial(reporting, partial(combine_by_key, combine))
+            return dict(self._collect(name, self._mapped(f"{name} (reduce)", combine_all, grouped)))
 
-    def spread(self, items: Sequence[Any], tasks: int | None = None) -> Any:
-        """An RDD of the items, whose tasks can import warcmill and reach the store."""
+    def spread(self, name: str, work: _Task, items: Sequence[Any], tasks: int | None = None) -> Any:
+        """An RDD of what `work` yields for each task's items. The tasks can import warcmill and reach the store."""
         with self._explaining("preparing its executors"):
-            return self._executors.context.parallelize(items, tasks or len(items))
+            return self._mapped(name, work, self._executors.context.parallelize(items, tasks or len(items)))
+
+    def _mapped(self, name: str, work: _Task, rdd: Any) -> Any:
+        level = task_level(is_local=is_local(rdd.context.master))
+        return rdd.mapPartitionsWithIndex(partial(logged, name, level, work))
 
     @cached_property
     def _executors(self) -> Executors:
@@ -84,7 +97,9 @@ class SparkEngine:
         return executors
 
     def _collect(self, name: str, rdd: Any) -> list[Any]:
+        log.debug("Spark job started: %s", name)
         results = collect(rdd, name)
+        log.debug("Spark job finished: %s", name)
         self._session.has_worked = True
         return results
 
@@ -103,8 +118,3 @@ class SparkEngine:
                 f"Spark could not finish {name}: {cause_in(text)}\n"
                 f"What was committed is safe, and the same command resumes. {self._session.note_in_log(text)}"
             ) from None
-
-
-def _split_all(split: Callable[[Any], Iterable[Any]], items: Iterable[Any]) -> Iterator[Any]:
-    for item in items:
-        yield from split(item)

@@ -10,6 +10,7 @@ The highest epoch is the lease, and is never deleted. A successor starts only wh
 """
 
 import json
+import logging
 import os
 import re
 import socket
@@ -26,10 +27,12 @@ from warcmill.errors import StorageError
 from warcmill.storage.presence import Presence, forget, has_ended
 from warcmill.storage.store import Entry, NotFound, Store
 
+log = logging.getLogger(__name__)
+
 Note = dict[str, Any]
 
 _KEY = re.compile(r"leases/(?P<name>.+)/(?P<epoch>[0-9]{12})\.json")
-_LONGEST_POLL = 1.0
+_FIRST_POLL, _LONGEST_POLL = 0.05, 1.0
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ class Lease:
                 if max(_epochs(self._store, self.name), default=0) != self.epoch:
                     self._lost = True
             except StorageError as failure:
+                log.info("could not renew the lease %s: %s", self.name, failure)
                 self.failure = failure
             else:
                 self.failure = None
@@ -186,10 +190,14 @@ def acquire(
     give_up: Callable[[], bool],
 ) -> Lease | None:
     """Wait for the lease. `give_up` is asked after each attempt that fails."""
-    pause = 0.05
+    pause = _FIRST_POLL
     while (lease := try_acquire(store, name, ttl)) is None and not give_up():
+        if pause == _FIRST_POLL:
+            log.info("waiting for the lease %s", name)
         sleep(pause)
         pause = min(pause * 1.5, _LONGEST_POLL)
+    if pause > _FIRST_POLL:
+        log.info("%s the lease %s", "acquired" if lease else "gave up waiting for", name)
     return lease
 
 

@@ -1,5 +1,6 @@
 """Requests to one bucket, with the one retry loop that all of them share."""
 
+import logging
 import random
 import re
 import time
@@ -11,6 +12,8 @@ from warcmill.storage import s3_errors
 from warcmill.storage.s3_clients import clients_for
 from warcmill.storage.s3_errors import Refused
 from warcmill.storage.store import NotFound
+
+log = logging.getLogger(__name__)
 
 # Each write that may have to recognise itself later is marked with a token under this metadata name.
 WRITE_TOKEN = "warcmill-write"
@@ -59,10 +62,11 @@ class Bucket:
                 return clients_for(self.endpoint).request(self.name, operation, arguments)
             except s3_errors.FAILURES as error:
                 failures += 1
+                url = self.url(arguments.get("Key") or arguments.get("Prefix", ""))
                 # There is always a second try, as one dead connection can use up all the patience.
                 if not s3_errors.is_passing(error) or (failures > 1 and time.monotonic() >= deadline):
-                    url = self.url(arguments.get("Key") or arguments.get("Prefix", ""))
                     raise s3_errors.explain(error, action, operation, url, self.endpoint or "S3") from None
+                log.info("retrying %s on %s after %s (try %d)", operation, url, s3_errors.name_of(error), failures)
             time.sleep(min(0.025 * 2 ** min(failures, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1))
 
     def read(self, key: str, offset: int, length: int | None, etag: str | None = None) -> bytes:

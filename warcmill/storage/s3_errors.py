@@ -79,6 +79,11 @@ def is_passing(error: Exception) -> bool:
     return code in _THROTTLED or code in _TRY_AGAIN or status in (408, 429, 500, 502, 503, 504)
 
 
+def name_of(error: Exception) -> str:
+    """The server's code for a failure, or else its class. Neither can hold a secret."""
+    return _code_and_status(error)[0] if isinstance(error, boto.ClientError) else type(error).__name__
+
+
 def explain(error: Exception, action: str, operation: str, url: str, server: str) -> StorageError:
     if not isinstance(error, boto.ClientError):
         return StorageError(f"Cannot {action} {url}: {_explain_unanswered(error, server)}.")

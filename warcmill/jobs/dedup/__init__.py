@@ -25,7 +25,7 @@ _NEAR_ROUNDS = 6
 
 def dedup(driver: Driver) -> Report:
     store, bucket_rows = driver.crawl.store, driver.crawl.settings.crawldb.bucket_rows
-    driver.watcher.stage("dedup")
+    driver.start("dedup")
     update = ReusableUpdate(driver, changes.RULES)
     # Each job commits only its differences, so two at once could mark two pages as each other's duplicate.
     with only_job(driver, "dedup") as lease, pinned(store) as pin:

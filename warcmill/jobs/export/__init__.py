@@ -1,5 +1,6 @@
 """export: the CrawlDB's pages as a corpus of text, with a data card."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ from warcmill.parse.main_text import check_thorough
 from warcmill.spark.dataflow import Dataflow
 from warcmill.spark.engine import Engine
 
+log = logging.getLogger(__name__)
+
 _PART_PAGES = 20_000
 
 
@@ -29,7 +32,7 @@ def export(driver: Driver, output: Output, selection: Selection, *, overwrite: b
     if selection.text == "thorough":
         check_thorough()
     output.claim(overwrite=overwrite)
-    driver.watcher.stage("export")
+    driver.start("export")
     with pinned(crawl.store) as pin:
         head = driver.read(pin)
         parts = max(driver.engine.slots, min(head.pages, head.rows("urls")) // _PART_PAGES)
@@ -46,6 +49,7 @@ def export(driver: Driver, output: Output, selection: Selection, *, overwrite: b
     write_json(output.store, "card.json", card)
     output.store.write("README.md", as_markdown(card).encode())
     output.complete()
+    log.info("export finished")
     return {"output": output.store.location, **card}
 
 

@@ -18,7 +18,7 @@ from warcmill.storage.lease import Lease
 def index(driver: Driver) -> Report:
     """`captures` are those that this run added. `unfinished` segments wait for fetch or parse."""
     store = driver.crawl.store
-    driver.watcher.stage("index")
+    driver.start("index")
     counts = Counter(captures=0, shards_written=0, shards_kept=0)
     with only_job(driver, "index") as lease:
         ready, unfinished = unindexed(store)

@@ -32,7 +32,7 @@ _EDGES_PER_ROW = 10
 
 def rank(driver: Driver) -> Report:
     store, settings = driver.crawl.store, driver.crawl.settings
-    driver.watcher.stage("rank")
+    driver.start("rank")
     update = ReusableUpdate(driver, changes.RULES)
     # Two at once would mix their graphs' files, whose ids hold for one run only.
     with only_job(driver, "rank") as lease, pinned(store) as pin:

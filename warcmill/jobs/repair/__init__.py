@@ -81,7 +81,7 @@ def repair(driver: Driver, abandon: Sequence[str] = (), *, dry_run: bool = False
         damage = _check(driver, abandon, quick)
         if not (damage.findings or damage.lost_captures):
             return _report(damage, 0, [])
-        driver.watcher.stage("repair")
+        driver.start("repair")
         return driver.finish("repair", _report(damage, *_mend(driver, pin, damage)))
 
 
