@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _SAMPLE_PERIOD = 0.25
-_ROLES = {"bin/py-spy": "profiler", "bin/java": "JVM", "parser_child": "parser", "pyspark.worker": "task"}
+_ROLES = {"bin/py-spy": "profiler", "bin/java": "JVM", "warcmill.worker": "parser", "pyspark.worker": "task"}
 
 
 @dataclass(frozen=True)

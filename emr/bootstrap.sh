@@ -1,1 +1,1 @@
-../warcmill/emr/bootstrap.sh
+../warcmill/spark/emr/bootstrap.sh

@@ -45,5 +45,5 @@ def query_memory() -> int:
 
 
 def body_memory() -> int:
-    """For the bodies that are being downloaded, and as much again for those that wait for the parser."""
+    """The limit for bodies that are being downloaded. Those that wait for the parser get as much again."""
     return min(task_memory() // 16, _MAX_BODY_MEMORY)

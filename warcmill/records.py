@@ -40,6 +40,8 @@ class Truncation(StrEnum):
 
 
 class LinkKind(StrEnum):
+    """How one URL leads to another."""
+
     LINK = "link"
     NOFOLLOW = "nofollow"  # kept for the record; it leads nowhere
     REDIRECT = "redirect"

@@ -1,29 +1,82 @@
-"""Work on pages in a child process, so that a crash or an endless loop in anybody's code costs one page."""
+"""Child processes, in which a crash or an endless loop in anybody's code costs only one page.
+
+Every child has a socket to its parent as standard input, and each message on it is a pickle that follows its length.
+Run as a module, this is the child that calls one function for each message: a parser, an extractor or a preview.
+"""
 
 import contextlib
 import os
 import pickle
+import select
+import signal
+import socket
 import subprocess
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Generic, Self, TypeVar
 
-from warcmill.confinement import cause_of_death, child_command, confine, time_limit
+from warcmill.confinement import confine, time_limit
 from warcmill.errors import WarcmillError
 
 T = TypeVar("T")
 
+LENGTH_BYTES = 4
+
+_SOCKET_BUFFER, _FILE_BUFFER = 4 << 20, 1 << 18
+_MAX_FLUSH_DELAY = 0.04
 _OUT_OF_TIME = "ran out of time"
 
 
+class ChildProcess:
+    """A process that runs a module and can import what this one can. With gevent's `socketpair`, waits yield."""
+
+    def __init__(
+        self, module: str, environment: Mapping[str, str] = os.environ, socketpair: Any = socket.socketpair
+    ) -> None:
+        self.socket, theirs = socketpair()
+        with theirs:
+            os.set_blocking(theirs.fileno(), True)
+            for end in self.socket, theirs:
+                with contextlib.suppress(OSError):  # Linux trims a size over its limit, but macOS refuses it.
+                    end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module],
+                stdin=theirs.fileno(),
+                stdout=2,  # A plug-in's print() must not garble a command's output.
+                env={**environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                # Out of reach of Ctrl-C, and of the signal that tells a task to flush, for which it needs its child.
+                start_new_session=True,
+            )
+
+    def send(self, message: object) -> None:
+        """Sends a message. If the child has died, `messages` tells of it."""
+        with contextlib.suppress(ConnectionError):
+            self.socket.sendall(pack(message))
+
+    def messages(self) -> Iterator[Any]:
+        """The child's messages, until it ends."""
+        with self.socket.makefile("rb", _FILE_BUFFER) as stream:
+            yield from _unpack(stream)
+
+    def kill(self) -> int:
+        """Ends the child if it still runs, and returns its exit status."""
+        self.process.kill()
+        self.socket.close()
+        return self.process.wait()
+
+
 class Worker(Generic[T]):
-    """The child starts with the first call. There `make` gives the function, and each call has `timeout` s of CPU."""
+    """Calls a function in a child process, with `timeout` seconds of CPU for each call.
+
+    The child starts with the first call, and gets the function from `make`. `name` is the subject of its messages.
+    """
 
     def __init__(self, make: Callable[[], Callable[..., T]], timeout: float, name: str = "extraction") -> None:
-        """`name` is the subject of its messages."""
         self._name = name
-        self._orders = make, timeout, name
-        self._child: subprocess.Popen[bytes] | None = None
+        self._orders = make, timeout, name, 0
+        self._child: ChildProcess | None = None
+        self._answers: Iterator[Any] = iter(())
 
     def __enter__(self) -> Self:
         return self
@@ -32,7 +85,7 @@ class Worker(Generic[T]):
         self.stop()
 
     def call(self, *arguments: object) -> T | str:
-        """Or why there is no result. Something else may have killed the child, so a call gets a second try."""
+        """The function's result, or why there is none. A call gets two tries, as anything may have killed the child."""
         for _ in range(2):
             if self._child is None:
                 self._start()
@@ -42,61 +95,77 @@ class Worker(Generic[T]):
                 break
         return cause
 
+    def stop(self) -> int:
+        """Ends the child, and returns its exit status."""
+        child, self._child, self._answers = self._child, None, iter(())
+        return child.kill() if child else 0
+
     def _start(self) -> None:
-        command, environment = child_command(__name__)
-        # In a session of its own, Ctrl-C cannot pass for a page's crash.
-        self._child = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
-        )
-        if (trouble := self._ask(self._orders)) != "":
+        self._child = ChildProcess(__name__)
+        self._answers = self._child.messages()
+        if (error := self._ask(self._orders)) != "":
             status = self.stop()
-            raise WarcmillError(f"The process for {self._name} does not start: {trouble or f'exit status {status}'}")
+            raise WarcmillError(f"The process for {self._name} does not start: {error or f'exit status {status}'}")
 
     def _ask(self, question: object) -> Any:
-        assert self._child and self._child.stdin and self._child.stdout
+        assert self._child
         try:
-            self._child.stdin.write(pickle.dumps(question))
-            self._child.stdin.flush()
-            return pickle.load(self._child.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None
+            self._child.send(question)
+            return next(self._answers, None)
         except BaseException:
             self.stop()  # Its late answer would be taken for the next question's.
             raise
 
-    def stop(self) -> int:
-        child, self._child = self._child, None
-        if child is None:
-            return 0
-        with contextlib.suppress(OSError), child:
-            child.kill()
-        return child.wait()
+
+def pack(message: object) -> bytes:
+    """A message as it goes over the socket."""
+    data = pickle.dumps(message)
+    return len(data).to_bytes(LENGTH_BYTES) + data
 
 
-def _serve() -> None:
-    questions, answers = sys.stdin.buffer, confine()
+def cause_of_death(exit_status: int, name: str) -> str:
+    """A child's exit status in words."""
+    is_late = -exit_status in (signal.SIGPROF, signal.SIGALRM)
+    return f"{name} {_OUT_OF_TIME}" if is_late else f"{name} crashed with exit status {exit_status}"
 
-    def send(answer: object) -> None:
-        answers.write(pickle.dumps(answer))
-        answers.flush()
 
-    make, timeout, name = pickle.load(questions)
+def _unpack(stream: Any) -> Iterator[Any]:
+    with contextlib.suppress(ConnectionError, EOFError, pickle.UnpicklingError):
+        while length := int.from_bytes(stream.read(LENGTH_BYTES)):
+            yield pickle.loads(stream.read(length))
+
+
+def _serve(parent: socket.socket) -> None:
+    """Answers "" once it is ready, and then each tuple of arguments with the result or an error's text."""
+    questions, answers = _unpack(parent.makefile("rb", _FILE_BUFFER)), parent.makefile("wb", _FILE_BUFFER)
+    # The first `unbuffered` answers go out at once, so that a crash among them can be pinned on its page.
+    make, timeout, name, unbuffered = next(questions)
     try:
         function = make()
     except WarcmillError as error:
-        return send(str(error))
-    send("")
-    while True:
-        arguments = pickle.load(questions)
+        parent.sendall(pack(str(error)))
+        return
+    parent.sendall(pack(""))
+    more_questions = select.poll()
+    more_questions.register(parent, select.POLLIN)
+    flushed = time.monotonic()
+    for number, arguments in enumerate(questions):
         try:
             with time_limit(timeout):
-                answer = function(*arguments)
+                answer = pack(function(*arguments))
         except (Exception, SystemExit) as error:
-            answer = f"{name} failed: {ascii(error)[:200]}"
-        send(answer)
+            answer = pack(f"{name} failed: {ascii(error)[:200]}")
+        answers.write(answer)
+        # Waking the parent for every page would have the two processes push each other out of the caches.
+        if number < unbuffered or time.monotonic() - flushed > _MAX_FLUSH_DELAY or not more_questions.poll(0):
+            answers.flush()
+            flushed = time.monotonic()
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(ConnectionError, EOFError, pickle.UnpicklingError):
-        _serve()
+    confine()
+    with contextlib.suppress(ConnectionError, StopIteration):
+        _parent = socket.socket(fileno=os.dup(0))
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that no program that a plug-in starts holds the socket open
+        _serve(_parent)
     os._exit(0)

@@ -140,6 +140,6 @@ def test_a_file_that_unfolds_to_gigabytes_is_stopped():
 
 
 def test_the_parser_process_starts_without_the_libraries():
-    probe = "import sys, warcmill.fetch.parsing.parser_child\n"
+    probe = "import sys, warcmill.worker, warcmill.fetch.parsing.page_parser\n"
     probe += "print({'pypdfium2', 'openpyxl', 'striprtf'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"

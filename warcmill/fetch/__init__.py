@@ -1,1 +1,5 @@
-"""One fetch list from start to published files, and the parse of files that were fetched without one."""
+"""One fetch task: from a fetch list to published files. Start reading at `task`, and then `fetcher`.
+
+frontier -> scheduler -> downloader -> (render) -> parsing -> output
+   ^------------------------ links on the same host -----------'
+"""

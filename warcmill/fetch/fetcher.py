@@ -1,189 +1,212 @@
-"""A task's main loop: gives each host its turn when politeness allows, and passes the results on to be recorded."""
+"""The main loop of a fetch task."""
 
 import math
-import time
 from enum import StrEnum
-from functools import partial
 from typing import TYPE_CHECKING
 
 from warcmill import clock
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.states import Outcome
-from warcmill.fetch.downloader import Network, Visitor
-from warcmill.fetch.eviction import Eviction
+from warcmill.fetch.downloader import Downloader
+from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.frontier import Frontier
 from warcmill.fetch.heartbeat import Heartbeat, check_lease
-from warcmill.fetch.holds import Holds
 from warcmill.fetch.host import Host
+from warcmill.fetch.lease_note import TaskProgress
 from warcmill.fetch.outage import OutageWatch
-from warcmill.fetch.output.committer import Committer
-from warcmill.fetch.output.recorder import Recorder
-from warcmill.fetch.parsing.page_parser import ParseResult, Response
-from warcmill.fetch.parsing.parser_process import ParserProcess
-from warcmill.fetch.results import Visit
+from warcmill.fetch.output.outlinks import Outlinks
+from warcmill.fetch.output.writer import ResultWriter
+from warcmill.fetch.results import FetchResult, PageResult, RobotsResult, Skipped
+from warcmill.fetch.scheduler import Scheduler
 from warcmill.fetch.task_group import TaskGroup
 from warcmill.memory import body_memory
-from warcmill.net.client import HttpClient
-from warcmill.net.dns import Resolver
 from warcmill.net.politeness.pacing import TailWatch, Window
-from warcmill.net.politeness.workbench import Workbench
 from warcmill.records import Exchange
-from warcmill.storage.lease import Lease, Note
-from warcmill.urls import UrlRules
 
 if TYPE_CHECKING:
     from warcmill.fetch.render.renderer import Renderer
 
 OUTAGE_COUNTER = "outage_limit_reached"
 
-_STARTS_IN_A_ROW = 32
+# Both keep one greenlet from starving the others.
+_MAX_STARTS_IN_A_ROW, _MAX_SKIPS_IN_A_TURN = 32, 500
 _WINDOW_RECHECK = 0.02
 # How long requests under way may still take when someone waits for the task to end.
 _GRACE = 2.0
 
 
 class Ending(StrEnum):
+    """Why a task stopped fetching. It is also the reason of the URLs that the task did not get to."""
+
     DONE = "done"
     TIME_LIMIT = "time_limit"
     SLOW_TAIL = "slow_tail"
     STOPPED = "stopped"
     OUTAGE = "network_down"
-    EVICTED = "evicted"  # the only one after which the list is taken up again
+    EVICTED = "evicted"  # the only one after which another attempt goes on with the list
 
 
 class Fetcher:
+    """Fetches a frontier's URLs, each host at its own pace, and passes every result to the writer."""
+
     def __init__(
-        self,
-        crawl: Crawl,
-        *,
-        rules: UrlRules,
-        hosts: dict[str, Host],
-        holds: Holds,
-        frontier: Frontier,
-        client: HttpClient,
-        resolver: Resolver,
-        parser: ParserProcess | None,
-        recorder: Recorder,
-        committer: Committer,
-        heartbeat: Heartbeat,
-        crew: TaskGroup,
-        segment: str,
+        self, crawl: Crawl, frontier: Frontier, writer: ResultWriter, heartbeat: Heartbeat, tasks: TaskGroup
     ) -> None:
-        self._segment = segment
         self._settings = settings = crawl.settings
-        self._hosts = hosts
-        self._holds = holds
         self._frontier = frontier
-        self._client = client
-        self._parser = parser
-        self._recorder = recorder
-        self._committer = committer
+        self._writer = writer
         self._heartbeat = heartbeat
-        self._crew = crew
-        self._bench = Workbench(settings.address_delay)
-        self._window = Window(client.max_connections)
-        self._renderer: Renderer | None = None
-        self._outage = OutageWatch(crawl, resolver)
+        self._tasks = tasks
+        self._scheduler = Scheduler(settings.address_delay, tasks, self._after_turn)
+        self._downloader = downloader = tasks.closing(
+            Downloader(settings, self._scheduler, lambda: heartbeat.opted_out, heartbeat.lease.held)
+        )
+        self._outage = downloader.outage = OutageWatch(crawl, downloader.resolver)
+        self._window = Window(downloader.client.max_connections)
         self._max_backlog_bytes = body_memory()
-        client.has_room = self._has_room
-        network = Network(client, resolver, self._outage)
-        visitor = partial(Visitor, settings, rules, network=network, opted_out=lambda: heartbeat.opted_out)
+        downloader.client.has_room = self._has_room
+        self._renderer: Renderer | None = None
+        self._rendering: set[Host] = set()  # Their next page waits, so that a host's pages come one at a time.
+        self._parked: list[Host] = []  # until the renderer has room
         if settings.render.is_on:
             from warcmill.fetch.render import renderer
 
-            self._renderer = own = renderer.Renderer(crawl, rules, crew, heartbeat, self._wake, self._report)
-            self._visitor = visitor(frontier, report=own.report, last_word=own.settle)
-            self._errand_runner = visitor(own.errands, report=own.errands.report)
-        else:
-            self._visitor = visitor(frontier, report=self._report)
+            self._renderer = tasks.closing(renderer.Renderer(crawl, downloader, writer))
 
-    def run(self, deadline: float, lease: Lease, eviction: Eviction) -> Ending:
-        """Fetches until the round or the run, at `deadline`, ends. Afterwards all that was fetched is committed."""
-        self._heartbeat.start(self._crew, self.note)
-        self._seat_hosts()
-        ending = self._dispatch(deadline, lease, eviction)
-        self._wind_down(eviction)
-        self._recorder.counters[OUTAGE_COUNTER] += ending is Ending.OUTAGE
-        if eviction.is_due() and ending is not Ending.DONE:
+    def run(self, deadline: float) -> Ending:
+        """Fetches until the round ends, or the run does at `deadline`. Afterwards every result is committed."""
+        self._heartbeat.start(self._tasks, self._progress)
+        for host in self._frontier.hosts.values():
+            self._add_host(host)
+        ending = self._dispatch(deadline)
+        self._wind_down()
+        self._writer.counters[OUTAGE_COUNTER] += ending is Ending.OUTAGE
+        if self._heartbeat.is_evicted and ending is not Ending.DONE:
             ending = Ending.EVICTED
         if ending is not Ending.EVICTED:
-            for host in self._hosts.values():
-                self._hand_back(host, ending)
-                self._crew.nap_until(lambda: not self._committer.is_behind)
-            self._crew.nap_until(lambda: not self._backlog)
-        self._committer.flush(last=ending is not Ending.EVICTED)
+            for host in self._frontier.hosts.values():
+                self._requeue(host, ending)
+                self._tasks.wait_until(lambda: not self._writer.is_behind)
+        self._writer.flush(last=ending is not Ending.EVICTED)
         return ending
 
-    def note(self) -> Note:
-        """For the driver's progress display, and for a successor."""
-        return {
-            "segment": self._segment,
-            "counters": self._recorder.counters,
-            "hosts": self._frontier.busy_hosts,
-            "waiting": self._frontier.waiting,
-            "longest_queue": self._frontier.longest_queue(),
-            "outage": self._outage.cause,
-            **self._holds.note(self._committer.safe_until),
-        }
+    # One host's turn.
 
-    @property
-    def _backlog(self) -> int:
-        return self._parser.backlog if self._parser else 0
+    def _take_turn(self, host: Host) -> None:
+        if (item := self._next_item(host)) is None:
+            return
+        result = self._downloader.download(host, item)
+        if not isinstance(result, PageResult):
+            self._frontier.put_back(host, item)
+        elif self._renderer and self._renderer.accepts(result):
+            self._rendering.add(host)
+            self._scheduler.cancel(host)
+            self._tasks.spawn(self._render, self._renderer, result)
+            return
+        self._writer.add(result, self._follow_links)
 
-    @property
-    def _is_busy(self) -> bool:
-        return bool(self._bench.in_flight or (self._renderer and self._renderer.is_busy))
+    def _next_item(self, host: Host) -> FetchItem | None:
+        """The host's next item that needs a request. Those before it are written as skipped."""
+        for _ in range(_MAX_SKIPS_IN_A_TURN):
+            if not self._frontier.has_work(host) or self._downloader.reason_to_leave(host):
+                break
+            item = self._frontier.take(host)
+            skipped = (
+                self._frontier.exclusion(host, item)
+                or self._downloader.check(host, item)
+                or (self._renderer and self._renderer.deferral(host, item))
+            )
+            if not skipped:
+                return item
+            self._frontier.refund(host, item)
+            # A followed link that is not attempted reaches the CrawlDB by the links table.
+            if skipped.outcome is not Outcome.NOT_ATTEMPTED or not item.followed:
+                self._writer.add(skipped, self._follow_links)
+        return None
 
-    def _has_room(self) -> bool:
-        """Whether the parser and the storage keep up, so that one more body may come into memory."""
-        held = self._outage.held_bytes + (self._parser.backlog_bytes if self._parser else 0)
-        return held <= self._max_backlog_bytes and not self._committer.is_behind
+    def _render(self, renderer: "Renderer", page: PageResult) -> None:
+        self._writer.add(renderer.render(page), self._follow_links)
+        self._rendering.remove(page.host)
+        parked, self._parked = self._parked, []
+        for host in page.host, *parked:
+            self._schedule(host)
+        self._tasks.notify()
 
-    def _seat_hosts(self) -> None:
+    def _follow_links(self, result: FetchResult, links: Outlinks | None) -> None:
+        host, item = result.host, None if isinstance(result, RobotsResult) else result.item
+        if self._frontier.follow(host, item, links) and self._frontier.has_work(host) and host not in self._rendering:
+            self._scheduler.submit(host, self._take_turn)
+        self._window.page_done(self._writer.backlog)
+
+    def _after_turn(self, host: Host) -> None:
+        self._writer.touch(host)
+        self._heartbeat.note_pause(host)
+        self._schedule(host)
+
+    def _schedule(self, host: Host) -> None:
+        """Asks for the host's next turn, if it is to have one."""
+        if host in self._rendering:
+            return
+        self._scheduler.cancel(host)
+        if reason := self._downloader.reason_to_leave(host):
+            self._requeue(host, reason)
+        elif self._frontier.has_work(host):
+            if self._renderer and self._renderer.is_full:
+                self._parked.append(host)
+            else:
+                self._scheduler.submit(host, self._take_turn)
+
+    def _requeue(self, host: Host, reason: str) -> None:
+        """Leaves the host's remaining URLs for a later round."""
+        for item in self._frontier.drain(host):
+            self._writer.record(Skipped(host, item, Outcome.NOT_ATTEMPTED, reason))
+
+    # The round.
+
+    def _add_host(self, host: Host) -> None:
         now = clock.now()
-        for host in self._hosts.values():
-            self._bench.add(host.key, host.address, host.next_request)
-            # Whoever had the address before us may have used it a moment ago.
-            self._bench.hold_address(host.address, now + self._settings.address_delay)
-            if host.lookup_failure and self._frontier.has_work(host):
-                exchange = Exchange(f"dns:{host.name}", "", now, now, host.lookup_failure, " ".join(host.addresses))
-                host.rest_after(exchange)
-                self._report(Visit(host, exchange))
-                self._hand_back(host, host.lookup_failure)
-            elif self._has_turn(host):
-                self._bench.wake(host.key)
+        # Whoever had the IP address before us may have used it a moment ago.
+        self._scheduler.add(host, address_free_at=now + self._settings.address_delay)
+        if host.lookup_failure and self._frontier.has_work(host):
+            exchange = Exchange(f"dns:{host.name}", "", now, now, host.lookup_failure, " ".join(host.addresses))
+            host.after_request(exchange)
+            self._writer.record(RobotsResult(host, exchange))
+            self._requeue(host, host.lookup_failure)
+        else:
+            self._schedule(host)
 
-    def _dispatch(self, deadline: float, lease: Lease, eviction: Eviction) -> Ending:
+    def _dispatch(self, deadline: float) -> Ending:
+        """Starts turns as they come due, until there is a reason to end."""
         fetch, outage, started = self._settings.fetch, self._outage, clock.now()
         tail = TailWatch(started, fetch.throughput_window, fetch.min_throughput)
-        requests_before = self._recorder.counters["requests"]  # those of earlier attempts
+        requests_before = self._writer.counters["requests"]  # those of earlier attempts
         ending = None
         while True:
-            check_lease(lease)
-            now, due = clock.now(), self._bench.next_time()
-            is_idle = not (self._is_busy or self._backlog)
+            check_lease(self._heartbeat.lease)
+            now, due = clock.now(), self._scheduler.next_time()
+            is_idle = not (self._is_busy or self._writer.backlog)
             if is_idle and due is None:
                 return ending or Ending.DONE
-            if urgent := self._urgent_ending(now, deadline, eviction):
+            if urgent := self._urgent_ending(now, deadline):
                 return urgent
             # An outage takes nothing from the round's time, and is no slow tail.
             round_end = min(started + self._settings.round_seconds + outage.seconds_lost(now), deadline)
-            requests = self._recorder.counters["requests"] - requests_before
+            requests = self._writer.counters["requests"] - requests_before
             if outage.cause:
                 ending = None
                 tail.restart(now, requests)
-            # A task that has done nothing sits its time out, or the loop would spin through empty rounds.
+            # A task that has done nothing waits its time out, or the crawl would spin through empty rounds.
             elif now >= round_end or (requests and is_idle and due is not None and due >= round_end):
                 ending = Ending.TIME_LIMIT
             elif tail.is_dragging(now, requests):
                 ending = Ending.SLOW_TAIL
             # The requests under way may yet show that an outage has begun.
-            if ending and not self._bench.in_flight:
+            if ending and not self._scheduler.in_flight:
                 return ending
-            self._crew.nap(math.inf if ending else self._start_turns(now))
+            self._tasks.wait(math.inf if ending else self._start_turns(now))
 
-    def _urgent_ending(self, now: float, deadline: float, eviction: Eviction) -> Ending | None:
-        if eviction.is_due():
+    def _urgent_ending(self, now: float, deadline: float) -> Ending | None:
+        if self._heartbeat.is_evicted:
             return Ending.EVICTED
         if self._heartbeat.asked_to_stop:
             return Ending.STOPPED
@@ -192,86 +215,53 @@ class Fetcher:
         return Ending.TIME_LIMIT if now >= deadline else None
 
     def _start_turns(self, now: float) -> float:
-        """Returns how long nothing more can start, unless there is news."""
-        bench = self._bench
+        """Starts the turns that are due and have room, and returns the seconds until it is worth trying again."""
         if not self._has_room():
-            return float("inf")
-        for _ in range(_STARTS_IN_A_ROW):
-            due = bench.next_time()
-            if due is not None and due > now:
-                return due - now
-            if due is None:
-                return float("inf")
-            if not self._window.admits(now, bench.in_flight, self._backlog):
+            return math.inf
+        for _ in range(_MAX_STARTS_IN_A_ROW):
+            due = self._scheduler.next_time()
+            if due is None or due > now:
+                return math.inf if due is None else due - now
+            if not self._window.admits(now, self._scheduler.in_flight, self._writer.backlog):
                 return _WINDOW_RECHECK
             if not self._outage.admits(now):
-                return float("inf")
-            if key := bench.take(now):
-                self._crew.spawn(self._turn, self._hosts[key])
+                return math.inf
+            self._scheduler.start_turn(now)
         return 0
 
-    def _turn(self, host: Host) -> None:
-        visitor = self._errand_runner if self._renderer and self._renderer.holds(host) else self._visitor
-        visitor.take_turn(host, partial(self._on_ready, host))
-        self._recorder.touch(host)
-        if self._holds.notice(host):
-            self._heartbeat.hurry()
-        self._bench.finish(host.key, host.next_request, self._has_turn(host))
-        self._crew.notify()
-
-    def _on_ready(self, host: Host) -> bool:
-        may_send = self._bench.ready(host.key, clock.now())
-        if self._bench.has_neighbours(host.key):
-            self._crew.notify()
-        return may_send
-
-    def _has_turn(self, host: Host) -> bool:
-        if reason := self._visitor.reason_to_leave(host):
-            self._hand_back(host, reason)
-        has_work = self._frontier.has_work(host)
-        return self._renderer.has_turn(host, has_work, reason) if self._renderer else has_work
-
-    def _wake(self, host: Host) -> None:
-        if self._has_turn(host):
-            self._bench.wake(host.key)
-        self._crew.notify()
-
-    def _report(self, visit: Visit) -> None:
-        # A host's row, which holds its robots.txt, must never reach a checkpoint before that file's record does.
-        if self._parser is None or visit.target is None:
-            self._record(visit, None)
-            return
-        exchange, target, response = visit.exchange, visit.target, None
-        if exchange and target and exchange.status == 200 and visit.outcome is Outcome.SUCCESS and not visit.is_aside:
-            body = visit.rendered or exchange.body
-            response = Response(
-                exchange.url, target.url, visit.mime, exchange.headers, body, visit.site_signal, target.owner
-            )
-        self._parser.submit(response, partial(self._record, visit))
-
-    def _record(self, visit: Visit, reading: ParseResult | None) -> None:
-        links = self._recorder.record(visit, reading)
-        if self._frontier.follow(visit.host, visit.target, links) and self._frontier.has_work(visit.host):
-            self._bench.wake(visit.host.key)
-        self._committer.cut_if_full()
-        self._window.page_done(self._backlog)
-        self._crew.notify()
-
-    def _hand_back(self, host: Host, reason: str) -> None:
-        for target in self._frontier.give_up(host):
-            self._record(Visit(host, None, target, Outcome.NOT_ATTEMPTED, reason), None)
-
-    def _wind_down(self, eviction: Eviction) -> None:
-        hurried_at = None
+    def _wind_down(self) -> None:
+        """Lets the requests and renderings under way finish, or cuts them off if the task must end soon."""
+        self._scheduler.close()
         if self._renderer:
             self._renderer.end_round()
+        cut_off_at = math.inf
         while self._is_busy:
-            if hurried_at is None and (eviction.is_due() or self._heartbeat.asked_to_stop):
-                hurried_at = time.monotonic()
-            if hurried_at is not None and time.monotonic() - hurried_at > _GRACE:
-                self._client.cancel_all()
+            if self._heartbeat.is_evicted or self._heartbeat.asked_to_stop:
+                cut_off_at = min(cut_off_at, clock.now() + _GRACE)
+            if clock.now() > cut_off_at:
+                self._downloader.client.cancel_all()
                 self._outage.close()
                 if self._renderer:
                     self._renderer.abandon()
-            self._crew.nap()
-        self._crew.nap_until(lambda: not self._backlog)
+            self._tasks.wait()
+        self._tasks.wait_until(lambda: not self._writer.backlog)
+
+    @property
+    def _is_busy(self) -> bool:
+        return bool(self._scheduler.in_flight or self._rendering)
+
+    def _has_room(self) -> bool:
+        """Whether the parser and the storage keep up, so that one more body may come into memory."""
+        held = self._outage.held_bytes + self._writer.backlog_bytes
+        return held <= self._max_backlog_bytes and not self._writer.is_behind
+
+    def _progress(self) -> TaskProgress:
+        frontier, writer = self._frontier, self._writer
+        return TaskProgress(
+            writer.segment,
+            frontier.busy_hosts,
+            frontier.waiting,
+            frontier.longest_queue(),
+            dict(writer.counters),
+            self._outage.cause,
+        )

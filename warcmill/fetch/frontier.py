@@ -9,14 +9,17 @@ from collections.abc import Iterator
 
 from warcmill.config.settings import Settings
 from warcmill.crawldb.bloom import BloomFilter, url_hash
+from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.generate.fetch_lists import MAX_FOLLOWED
+from warcmill.crawldb.states import Outcome
 from warcmill.crawldb.update.sightings import chain_trap
+from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.host import Host
 from warcmill.fetch.output.outlinks import Outlinks
-from warcmill.fetch.results import FetchItem
+from warcmill.fetch.results import Skipped
 from warcmill.fetch.spool import Spool
 from warcmill.records import ON_TOPIC, LinkKind, UrlKind
-from warcmill.urls import UrlRules, host_of
+from warcmill.urls import host_of
 
 _MAX_RECENT = 100_000
 # Under a tighter limit on depth the order stays breadth-first, so that each page is reached by its shortest way.
@@ -24,18 +27,21 @@ _AMPLE_DEPTH = 100
 
 
 class Frontier:
+    """A queue of fetch items for each of a task's hosts."""
+
     def __init__(
         self,
-        settings: Settings,
-        rules: UrlRules,
+        crawl: Crawl,
+        hosts: dict[str, Host],
         spool: Spool,
         known: BloomFilter | None,
         spare: dict[str, int],
         quota: int,
     ) -> None:
         """`spare` is how many links each host has time for, and `quota` how many pages the whole task may add."""
-        self._settings = settings
-        self._rules = rules
+        self.hosts = hosts  # by key
+        self._settings = crawl.settings
+        self._rules = crawl.url_rules()
         self._spool = spool
         self._known = known
         self._spare = spare
@@ -66,7 +72,7 @@ class Frontier:
         return may_follow or key in self._listed or key in self._spool
 
     def take(self, host: Host) -> FetchItem:
-        """Only for a host that `has_work`."""
+        """Removes and returns the next item of a host that `has_work`."""
         key = host.key
         self._left[key] -= 1
         if not self._left[key]:
@@ -79,27 +85,39 @@ class Frontier:
         followed = self._followed[key]
         if len(followed) == 1:
             del self._followed[key]
-        target = followed.popleft()
-        self._quota -= target.kind is None
-        if target.url in self._next_pages:
-            self._awaited[key] = target
-        return target
+        item = followed.popleft()
+        self._quota -= item.kind is None
+        if item.url in self._next_pages:
+            self._awaited[key] = item
+        return item
 
-    def put_back(self, host: Host, target: FetchItem) -> None:
+    def exclusion(self, host: Host, item: FetchItem) -> Skipped | None:
+        """The item's result if a URL rule or a limit on sitemaps keeps it out."""
+        limits = self._settings.discovery
+        reason = None if item.followed else self._rules.check(item.url)
+        if not reason and item.kind == UrlKind.SITEMAP and item.is_new:
+            if host.sitemaps >= limits.max_sitemaps_per_host:
+                reason = "discovery.max_sitemaps_per_host"
+            elif host.sitemap_urls >= limits.max_urls_per_host:
+                reason = "discovery.max_urls_per_host"
+        return Skipped(host, item, Outcome.EXCLUDED, reason) if reason else None
+
+    def put_back(self, host: Host, item: FetchItem) -> None:
+        """Makes an item that needs another request the host's next."""
         self._left[host.key] += 1
-        if target.followed:
-            self._followed[host.key].appendleft(target)
-            self.refund(host, target)
+        if item.followed:
+            self._followed[host.key].appendleft(item)
+            self.refund(host, item)
         else:
-            self._listed.setdefault(host.key, []).append(target)
+            self._listed.setdefault(host.key, []).append(item)
 
-    def refund(self, host: Host, target: FetchItem) -> None:
-        """It was settled without a request, so it costs nothing of the quota."""
-        self._quota += target.followed and target.kind is None
+    def refund(self, host: Host, item: FetchItem) -> None:
+        """Gives back the quota that `take` used, for an item that was not fetched."""
+        self._quota += item.followed and item.kind is None
         self._awaited.pop(host.key, None)
 
-    def give_up(self, host: Host) -> Iterator[FetchItem]:
-        """The host's listed URLs. Its followed links are dropped, as they reach the CrawlDB by the links table."""
+    def drain(self, host: Host) -> Iterator[FetchItem]:
+        """Removes and yields the host's listed items. Its followed links reach the CrawlDB by the links table."""
         self._followed.pop(host.key, None)
         self._spare.pop(host.key, None)
         while self.has_work(host):
@@ -110,37 +128,41 @@ class Frontier:
         self._spool.close()
 
     def follow(self, host: Host, source: FetchItem | None, links: Outlinks | None) -> bool:
-        """For every visit, since the host may be waiting to hear of it. Returns whether it may have gained work."""
+        """Queues a result's fresh links, and returns whether the host may have gained work.
+
+        It must hear of every result, with links or not, since a host's queue waits for that of a next page.
+        """
         was_awaited = source is not None and self._awaited.get(host.key) is source
         if was_awaited:
             self._next_pages.discard(self._awaited.pop(host.key).url)
         if links is None:
             return was_awaited
         if url := links.found.next_page or (was_awaited and _redirect_of(links)):
-            self._offer_next_page(host, *links.target(url), may_overtake=was_awaited)
+            self._offer_next_page(host, *links.item(url), may_overtake=was_awaited)
         if self._spare.get(host.key, 0) > 0:
             recent = self._recent
             for url in [url for url in links.found.anchors if url not in recent]:
                 if host_of(url) == host.name:
-                    self.offer(host, *links.target(url))
+                    self.offer(host, *links.item(url))
         return True
 
-    def offer(self, host: Host, kind: str, target: FetchItem) -> None:
-        if self._spare.get(host.key, 0) > 0 and self._admit(kind, target):
-            self._queue(host, target)
+    def offer(self, host: Host, kind: str, item: FetchItem) -> None:
+        """Queues the target of a link of that kind, if it is fresh and the host has time for it."""
+        if self._spare.get(host.key, 0) > 0 and self._admit(kind, item):
+            self._queue(host, item)
 
-    def _offer_next_page(self, host: Host, kind: str, target: FetchItem, *, may_overtake: bool) -> None:
-        """While its score is the higher it goes first, and takes the last one's place if the host's budget is spent.
+    def _offer_next_page(self, host: Host, kind: str, item: FetchItem, *, may_overtake: bool) -> None:
+        """Queues a next page: first if its score is the higher, and in the last one's place if the budget is spent.
 
-        Only the successor of an awaited page may: otherwise its place would depend on how far behind the parser is.
+        Only the successor of an awaited page may overtake, or its place would depend on the parser's backlog.
         """
         queue = self._followed.get(host.key, deque())
-        overtakes = may_overtake and self._settings.depth >= _AMPLE_DEPTH and queue and target.score > queue[0].score
+        overtakes = may_overtake and self._settings.depth >= _AMPLE_DEPTH and queue and item.score > queue[0].score
         has_room = overtakes or self._spare.get(host.key, 0) > 0
-        if not (has_room and host_of(target.url) == host.name and self._admit(kind, target)):
+        if not (has_room and host_of(item.url) == host.name and self._admit(kind, item)):
             return
-        self._queue(host, target)
-        self._next_pages.add(target.url)
+        self._queue(host, item)
+        self._next_pages.add(item.url)
         if overtakes:
             queue.rotate()
         if self._spare[host.key] < 0:
@@ -148,34 +170,37 @@ class Frontier:
             self._left[host.key] -= 1
             self._spare[host.key] += 1
 
-    def _admit(self, kind: str, target: FetchItem) -> bool:
+    def _admit(self, kind: str, item: FetchItem) -> bool:
         """Whether a link is fresh and meets what generate would ask of it. It is not fresh a second time."""
         settings = self._settings
         if (
             self._known is None
             or kind == LinkKind.NOFOLLOW
             or min(self._offers_left, self._quota) <= 0
-            or not (target.kind == UrlKind.REQUISITE or self._is_worth_it(target))
-            or chain_trap(settings, kind, target.chain)
+            or not is_within_bounds(settings, item)
+            # In a focused crawl a doubtful link waits for generate, which can weigh it against those of other hosts.
+            or (settings.focus.is_on and item.score < ON_TOPIC and item.kind != UrlKind.REQUISITE)
+            or chain_trap(settings, kind, item.chain)
         ):
             return False
         if len(self._recent) >= _MAX_RECENT:
             self._recent.clear()
-        self._recent.add(target.url)
-        return self._rules.check(target.url) is None and self._known.add(url_hash(target.url))
+        self._recent.add(item.url)
+        return self._rules.check(item.url) is None and self._known.add(url_hash(item.url))
 
-    def _queue(self, host: Host, target: FetchItem) -> None:
-        self._followed[host.key].append(target)
+    def _queue(self, host: Host, item: FetchItem) -> None:
+        self._followed[host.key].append(item)
         self._left[host.key] += 1
         self._spare[host.key] -= 1
         self._offers_left -= 1
 
-    def _is_worth_it(self, target: FetchItem) -> bool:
-        """In a focused crawl a doubtful link waits for generate, which can weigh it against those of other hosts."""
-        settings = self._settings
-        if settings.focus.is_on and (target.score < ON_TOPIC or target.tunnel > settings.focus.tunnel):
-            return False
-        return target.depth <= settings.depth and target.score >= settings.generate.min_score
+
+def is_within_bounds(settings: Settings, item: FetchItem) -> bool:
+    """Whether depth, topic and score allow a fetch. Generate decides the same in bounds.sql, as a test checks."""
+    if item.kind == UrlKind.REQUISITE and settings.fetches_requisites:
+        return True
+    is_off_topic = settings.focus.is_on and item.tunnel > settings.focus.tunnel
+    return item.depth <= settings.depth and item.score >= settings.generate.min_score and not is_off_topic
 
 
 def _redirect_of(links: Outlinks) -> str | None:

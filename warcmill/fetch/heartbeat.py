@@ -1,54 +1,110 @@
-"""A task's line to the rest of the crawl: it renews the lease, reports progress, and hears of stops and opt-outs."""
+"""A fetch task's contact with the outside: its lease, requests to stop, opt-outs, and the signals that evict it."""
 
+import logging
+import os
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any, Self
 
 import gevent
 from gevent.event import Event
 
 from warcmill.crawldb import optouts
+from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import StorageError
+from warcmill.fetch.host import Host
+from warcmill.fetch.lease_note import Handover, PauseLog, TaskProgress
 from warcmill.fetch.task_group import TaskGroup, in_thread
-from warcmill.storage import Store
 from warcmill.storage.lease import Lease, Note
 
 _LOCAL_PERIOD, _REMOTE_PERIOD = 0.5, 5.0
-_SHORTEST_PERIOD = 0.25
+_MIN_PERIOD = 0.25
 _OPTOUT_PERIOD = 10.0
+_LOG_PERIOD = 60.0
+# Spark's daemon passes the end of its executor on to the workers as SIGHUP.
+_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+_log = logging.getLogger(__name__)
+
+
+class Eviction:
+    """Notices that this worker is about to die or has lost its parent, while there is still time to flush."""
+
+    def __enter__(self) -> Self:
+        self._parent = os.getppid()
+        self._signalled = False
+        self._handlers: dict[int, Any] = {}
+        if threading.current_thread() is threading.main_thread():
+            self._handlers = {number: signal.signal(number, self._on_signal) for number in _SIGNALS}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def is_due(self) -> bool:
+        return self._signalled or os.getppid() != self._parent
+
+    def _on_signal(self, *_: object) -> None:
+        self._signalled = True
 
 
 class Heartbeat:
-    def __init__(self, store: Store, lease: Lease, stop_key: str) -> None:
+    """Renews the lease with a fresh note, and polls the store for a stop and for new opt-outs."""
+
+    def __init__(
+        self, crawl: Crawl, lease: Lease, eviction: Eviction, stop_key: str, hosts: Mapping[str, Host]
+    ) -> None:
+        self._store = store = crawl.store
+        self.lease = lease
+        self.pauses = PauseLog(crawl.settings.delay, Handover.of(lease.previous_note), hosts)
         self.asked_to_stop = store.exists(stop_key)
         self.opted_out = optouts.hosts(store)
-        self._store = store
-        self._lease = lease
+        self._eviction = eviction
         self._stop_key = stop_key
         self._period = min(_LOCAL_PERIOD if store.local_path(stop_key) else _REMOTE_PERIOD, lease.ttl / 6)
-        self._optouts_read = time.monotonic()
+        self._optouts_read = self._logged = time.monotonic()
         self._hurry = Event()
 
-    def start(self, crew: TaskGroup, note: Callable[[], Note]) -> None:
-        # A successor must be able to tell that requests may have gone out, so this note precedes the first.
-        self._lease.renew(note())
-        if self._lease.failure:
-            raise self._lease.failure
-        crew.spawn(self._beat_forever, note)
+    @property
+    def is_evicted(self) -> bool:
+        return self._eviction.is_due()
 
-    def hurry(self) -> None:
-        """The note holds something that a successor must not miss."""
-        self._hurry.set()
+    def start(self, tasks: TaskGroup, progress: Callable[[], TaskProgress]) -> None:
+        """Writes the first note before any request, so that a successor can tell that some may have gone out."""
+        self._progress = progress
+        self.lease.renew(self._note())
+        if self.lease.failure:
+            raise self.lease.failure
+        tasks.spawn(self._beat_forever)
 
-    def _beat_forever(self, note: Callable[[], Note]) -> None:
+    def finish(self) -> None:
+        """Writes the last note, once every result is committed."""
+        self.lease.renew(self._note(clean=True))
+
+    def note_pause(self, host: Host) -> None:
+        """Renews the lease early if the host has asked for a pause that a successor must not miss."""
+        if self.pauses.notice(host):
+            self._hurry.set()
+
+    def _note(self, *, clean: bool = False) -> Note:
+        progress = self._progress()
+        if clean or time.monotonic() - self._logged > _LOG_PERIOD:
+            self._logged = time.monotonic()
+            _log.info("%s: %a", self.lease.name, progress)
+        return progress._asdict() | self.pauses.handover(clean=clean)._asdict()
+
+    def _beat_forever(self) -> None:
         while True:
-            gevent.sleep(_SHORTEST_PERIOD)
-            self._hurry.wait(max(0.01, self._period - _SHORTEST_PERIOD))
+            gevent.sleep(_MIN_PERIOD)
+            self._hurry.wait(max(0.01, self._period - _MIN_PERIOD))
             self._hurry.clear()
-            in_thread(partial(self._beat, note()))
+            in_thread(partial(self._beat, self._note()))
 
     def _beat(self, note: Note) -> None:
-        if not self._lease.renew(note) or self._lease.failure:
+        if not self.lease.renew(note) or self.lease.failure:
             return
         try:
             self.asked_to_stop = self.asked_to_stop or self._store.exists(self._stop_key)
@@ -60,6 +116,7 @@ class Heartbeat:
 
 
 def check_lease(lease: Lease) -> None:
+    """Raises StorageError if the lease has lapsed, since another task may then own the hosts."""
     if not lease.held():
         cause = f" ({lease.failure})" if lease.failure else ", perhaps because its process was frozen"
         raise StorageError(f"A fetch task could not renew its lease in time{cause}. Run the command again to resume.")

@@ -1,13 +1,23 @@
-"""What a task knows of one host: its robots.txt files, its pace and its counts. It starts and ends as a hosts row."""
+"""What a fetch task knows of one host."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from warcmill import clock
 from warcmill.config.settings import Settings
-from warcmill.net.politeness.backoff import FIRST_SUCCESS_RATE, PATIENCE, parse_retry_after, pause_after, strikes_after
+from warcmill.crawldb.states import Outcome
+from warcmill.fetch.fetch_item import FetchItem
+from warcmill.net.politeness.backoff import (
+    FIRST_SUCCESS_RATE,
+    PATIENCE,
+    parse_retry_after,
+    pause_after,
+    strikes_after,
+    success_rate_after,
+)
 from warcmill.parse.robots import Access, RobotsRules, parse_robots, policy_for_status
-from warcmill.records import Exchange, Failure
+from warcmill.records import NOT_THE_HOSTS_FAULT, Exchange, Failure, UrlKind
+from warcmill.urls import origin_of
 
 _ROBOTS_LIFE = 86_400.0
 _CONNECT_FAILURES = (Failure.REFUSED, Failure.UNREACHABLE, Failure.TIMEOUT)
@@ -15,7 +25,7 @@ _CONNECT_FAILURES = (Failure.REFUSED, Failure.UNREACHABLE, Failure.TIMEOUT)
 
 @dataclass(slots=True)
 class RobotsFile:
-    """With `failures`, the origin is deferred until `expires`. Times are seconds."""
+    """An origin's robots.txt. With `failures` it could not be read, and the origin is deferred until `expires`."""
 
     status: int
     body: bytes
@@ -32,6 +42,11 @@ class RobotsFile:
 
 
 class Host:
+    """A host's robots.txt files, back-off and counts. It starts and ends as a row of `hosts`.
+
+    Others may read its attributes, but only its own methods change them.
+    """
+
     def __init__(self, row: dict[str, Any], settings: Settings) -> None:
         """`row` is one of LISTED_HOSTS."""
         self._settings = settings
@@ -45,7 +60,7 @@ class Host:
         self.adopt(row)
 
     def adopt(self, row: dict[str, Any]) -> None:
-        """Take over what an earlier owner learnt. The address stays ours, since the partition depends on it."""
+        """Takes over what an earlier task learnt. The IP address stays ours, since the partition depends on it."""
         self.robots = {
             file["origin"]: RobotsFile(
                 file["status"],
@@ -75,27 +90,29 @@ class Host:
 
     @property
     def delay(self) -> float:
-        """A Crawl-delay over the cap sets the host aside, so the one request left to pace is for robots.txt."""
+        """The seconds between its requests. Past the cap on Crawl-delay, only robots.txt is still requested."""
         return max(self._settings.delay, min(self.crawl_delay, self._settings.fetch.max_crawl_delay))
 
     @property
-    def is_set_aside(self) -> bool:
+    def is_too_slow(self) -> bool:
+        """Whether its Crawl-delay is over the cap, so that its URLs are skipped with the reason `set_aside`."""
         return self.crawl_delay > max(self._settings.fetch.max_crawl_delay, self._settings.delay)
 
     def is_paused(self, now: float) -> bool:
-        """For longer than a task waits."""
+        """Whether its next request is further off than a task waits."""
         return self.next_request - now > max(self.delay, PATIENCE) + 0.01
 
     def must_reread_robots(self, now: float) -> bool:
         """Whether a file that may have set the Crawl-delay has expired, or was lost with a killed task."""
         return min((file.expires for file in self.robots.values() if not file.failures), default=0) <= now
 
-    def fresh_robots(self, origin: str, now: float) -> RobotsFile | None:
-        file = self.robots.get(origin)
-        return file if file and file.expires > now else None
+    def fresh_robots(self, url: str) -> RobotsFile | None:
+        """The robots.txt of the URL's origin, unless it has yet to be requested or has expired."""
+        file = self.robots.get(origin_of(url))
+        return file if file and file.expires > clock.now() else None
 
     def keep_robots(self, origin: str, exchange: Exchange) -> None:
-        """`exchange` is the last of the chain that began at the origin's /robots.txt."""
+        """Stores an origin's robots.txt, from the last exchange of the chain that began at its /robots.txt."""
         access = policy_for_status(exchange.status)
         # Half a file may lack the very rule that concerns us. The size limit is the RFC's own.
         unreadable = exchange.still_encoded or exchange.truncated not in (None, "length")
@@ -111,13 +128,39 @@ class Host:
         self.crawl_delay = max(file.rules(agent).crawl_delay or 0.0 for file in self.robots.values())
 
     def defer(self, origin: str, exchange: Exchange) -> None:
+        """Stops requests to an origin whose robots.txt could not be read, for longer each time."""
         failures = min(self.robots[origin].failures if origin in self.robots else 0, 1000) + 1
         waits = self._settings.fetch.retry_waits
         until = exchange.ended + waits[min(failures, len(waits)) - 1]
-        self.robots[origin] = RobotsFile(exchange.status, b"", exchange.ended, until, failures, trouble_of(exchange))
+        self.robots[origin] = RobotsFile(exchange.status, b"", exchange.ended, until, failures, failure_name(exchange))
+
+    def after_request(
+        self, exchange: Exchange, item: FetchItem | None = None, outcome: Outcome | None = None, blameless: bool = False
+    ) -> None:
+        """Updates the back-off after any request. `item` is None for robots.txt."""
+        self.rest_after(exchange, blameless=blameless)
+        if is_error(exchange, item):
+            self.last_failure = failure_name(exchange)
+            self.success_rate = success_rate_after(self.success_rate, False)
+        elif outcome in (Outcome.SUCCESS, Outcome.NOT_MODIFIED):
+            self.success_rate = success_rate_after(self.success_rate, True)
+        if item and outcome and item.is_new:
+            self.urls_tried += item.kind not in (UrlKind.SITEMAP, UrlKind.FEED)
+            self.sitemaps += item.kind == UrlKind.SITEMAP
+
+    def after_deferral(self, item: FetchItem) -> None:
+        """Takes back the count of a page that is left for a later round, where it will be new once more."""
+        self.urls_tried -= item.is_new
+
+    def count(self, *, requests: int = 0, errors: int = 0, pages: int = 0, sitemap_urls: int = 0) -> None:
+        """Adds to its totals. That is done when a result is recorded, so that they agree with every checkpoint."""
+        self.requests += requests
+        self.errors += errors
+        self.pages += pages
+        self.sitemap_urls += sitemap_urls
 
     def rest_after(self, exchange: Exchange, *, blameless: bool = False) -> None:
-        """Set `next_request`. A `blameless` exchange earns no strike, though its Retry-After holds."""
+        """Sets `next_request`. A `blameless` exchange earns no strike, though its Retry-After holds."""
         if not blameless:
             self.strikes = strikes_after(self.strikes, exchange, self.success_rate if self.pages else 0)
         retry_after = None
@@ -128,8 +171,10 @@ class Host:
         self.earliest_request = exchange.ended + pause_after(self.delay, 0, 0, retry_after)
         self._unreachable = exchange.failure in _CONNECT_FAILURES
 
-    def hold_until(self, when: float) -> None:
-        """For a pause that an earlier task has not recorded, and that the host may have asked for."""
+    def inherit_pause(self, last_request: float, until: float, crawl_delay: float) -> None:
+        """Keeps a pause that an earlier task has not recorded, and that the host may have asked for."""
+        self.crawl_delay = max(self.crawl_delay, crawl_delay)
+        when = max(until, last_request + self.delay)
         self.next_request = max(self.next_request, when)
         self.earliest_request = max(self.earliest_request, when)
 
@@ -171,12 +216,20 @@ class Host:
         }
 
 
-def trouble_of(exchange: Exchange) -> str:
-    """An exchange that went wrong, in one word."""
+def is_error(exchange: Exchange, item: FetchItem | None) -> bool:
+    """Whether a request counts against its host. A missing robots.txt or sitemap does not."""
+    if exchange.failure:
+        return exchange.failure not in NOT_THE_HOSTS_FAULT
+    return exchange.status >= (400 if item and item.kind is None else 500) or exchange.status == 429
+
+
+def failure_name(exchange: Exchange) -> str:
+    """What went wrong with an exchange, as the tables name it."""
     if exchange.failure:
         return exchange.failure.value
     return f"http_{exchange.status}" if exchange.status >= 300 else "unreadable_body"
 
 
 def milliseconds(seconds: float) -> int:
+    """A time as the tables store it."""
     return int(seconds * 1000)

@@ -144,7 +144,7 @@ class OutageWatch:
         return True
 
     def close(self) -> None:
-        """The task must end, so from now on a host gets the benefit of the doubt without a wait."""
+        """Ends the checks, as the task must end. From now on no silent host is blamed."""
         self._is_closed = True
         self._resolver.close()
         self._controls.close()

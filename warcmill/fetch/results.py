@@ -1,76 +1,87 @@
-"""A URL on its way through a task, and what came of its request."""
+"""Fetch results: what came of a fetch item, with one type for each case."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
-from warcmill.archive import EarlierCapture
 from warcmill.crawldb.states import Outcome
+from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.host import Host
-from warcmill.fetch.parsing.found_links import FoundLinks
+from warcmill.fetch.output.outlinks import Outlinks
 from warcmill.parse import sniff_type
 from warcmill.records import Exchange
 from warcmill.urls import resolve_location
-
-if TYPE_CHECKING:
-    from warcmill.fetch.output.outlinks import Outlinks
 
 _MAX_LOCATION = 8192
 
 
 @dataclass(slots=True)
-class FetchItem:
-    url: str  # the CrawlDB's key
-    depth: int
-    chain: int
-    score: float
-    tunnel: int = 0
-    kind: str | None = None
-    owner: str | None = None
-    request_url: str | None = None  # where a redirect has insisted on another spelling
-    guessed_scheme: bool = False
-    is_new: bool = True  # never requested before
-    followed: bool = False  # found by this task, not listed
-    etag: str | None = None
-    last_modified: str | None = None
-    earlier: EarlierCapture | None = None
-    repeats: int = 0  # requests made for it in this task that settled nothing
-    retries: int = 0  # failures in a row before this round
-    reason: str | None = None  # of its last outcome
-    headers: tuple[tuple[str, str], ...] = ()  # those of the script that wants it
+class Skipped:
+    """A URL that got its outcome with no request: it is excluded, denied or left for a later round."""
 
-    def conditions(self) -> list[tuple[str, str]]:
-        validators = ("If-None-Match", self.etag), ("If-Modified-Since", self.last_modified)
-        return [(name, value) for name, value in validators if value] if self.earlier else []
+    host: Host
+    item: FetchItem
+    outcome: Outcome
+    reason: str
+    redirect_to: str | None = None  # from a guessed https:// to http://
 
 
 @dataclass(slots=True)
-class Visit:
-    """No `target`: it was for robots.txt. No `outcome`: it settled nothing. No `exchange`: nothing was sent."""
+class RobotsResult:
+    """A request for robots.txt, or the failed DNS lookup that prevented it."""
 
     host: Host
-    exchange: Exchange | None
-    target: FetchItem | None = None
-    outcome: Outcome | None = None
+    exchange: Exchange
+    mime: str = ""
+    sitemaps: Outlinks | None = None
+
+
+@dataclass(slots=True)
+class Attempt:
+    """A request for a URL. Unless it is a `PageResult`, it is logged and archived but gives the URL no outcome."""
+
+    host: Host
+    item: FetchItem
+    exchange: Exchange
+    mime: str
+    # Such a response is archived under crawldiagnostics and is not parsed.
+    only_for_rendering: bool = field(default=False, kw_only=True)
+
+
+@dataclass(slots=True)
+class PageResult(Attempt):
+    """A request that gave its URL an outcome."""
+
+    outcome: Outcome
     reason: str | None = None
     redirect_to: str | None = None
-    mime: str = ""
-    site_signal: str | None = None
-    sitemaps: FoundLinks | None = None  # those of a robots.txt
-    wanted_by: FetchItem | None = None  # the URL for whose sake robots.txt was asked
-    is_for_browser: bool = False  # a page that was chosen for rendering
-    rendered: bytes | None = None
-    is_aside: bool = False  # the answer serves a rendering, and is no page of the collection
-    needs: "Outlinks | None" = None  # the requisites of a rendering
+    site_signal: str | None = None  # the Content-Signal of robots.txt
+
+
+@dataclass(slots=True)
+class RenderResult(PageResult):
+    """A page that was chosen for rendering."""
+
+    html: bytes | None = None  # None if the browser failed, or the page is left for a later round
+    requisites: Outlinks | None = None  # what it is waiting for
+
+
+@dataclass(slots=True)
+class ScriptResult(PageResult):
+    """A script that a browser asked for. The link from its page gives it a CrawlDB row, for later rounds to find."""
+
+    requisites: Outlinks = field(kw_only=True)
+
+
+FetchResult = Skipped | RobotsResult | Attempt
 
 
 def location_of(exchange: Exchange) -> str | None:
-    """Where a redirect leads, if that is anywhere we can go."""
+    """Where a redirect leads, if that is a URL that we can fetch."""
     value = exchange.header("location") if 300 <= exchange.status < 400 else None
     return resolve_location(value, exchange.url) if value and len(value) <= _MAX_LOCATION else None
 
 
 def mime_of(exchange: Exchange) -> str:
-    """Empty if there was no answer."""
+    """The sniffed media type of the response, or "" if there was none."""
     if exchange.still_encoded:
         return "application/octet-stream"
     return sniff_type(exchange.header("content-type"), exchange.body) if exchange.status else ""

@@ -1,4 +1,4 @@
-"""Where a list stands: the list itself, less what earlier attempts and the segments that share its hosts have done."""
+"""Loads a fetch list, less what earlier attempts and the segments that share its hosts have done."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,17 +15,17 @@ from warcmill.crawldb.segments import FetchList, load_receipt
 from warcmill.fetch.frontier import Frontier
 from warcmill.fetch.host import Host
 from warcmill.fetch.output.checkpoints import Checkpoints
-from warcmill.fetch.output.outlinks import Place, followed_target
+from warcmill.fetch.output.outlinks import Place, followed_item
 from warcmill.fetch.spool import Spool
 from warcmill.storage import Store
 from warcmill.storage.damage import reading
-from warcmill.urls import UrlRules, host_key, host_of
+from warcmill.urls import host_key, host_of
 
 _BATCH_ROWS = 4096
 
 
 def listed_hosts(crawl: Crawl, listed: FetchList) -> dict[str, Host]:
-    """The hosts as generate has handed them out, by key."""
+    """The hosts as generate listed them, by key."""
     return {row["host_key"]: Host(row, crawl.settings) for row in to_rows(read_table(crawl.store, listed.key("hosts")))}
 
 
@@ -40,10 +40,10 @@ def load_hosts(crawl: Crawl, listed: FetchList) -> tuple[dict[str, Host], dict[s
     return hosts, {row["host_key"]: row["spare"] for row in rows}
 
 
-def load_frontier(
-    crawl: Crawl, rules: UrlRules, listed: FetchList, own: Checkpoints, hosts: dict[str, Host], spare: dict[str, int]
-) -> Frontier:
+def load_frontier(crawl: Crawl, listed: FetchList, own: Checkpoints) -> Frontier:
+    """The list's hosts and URLs, without what the checkpoints of earlier attempts hold."""
     store = crawl.store
+    hosts, spare = load_hosts(crawl, listed)
     done = concat(map(own.read, own.files(OUTCOMES.name)), OUTCOMES.schema)
     followed = Counter(done["host_key"].filter(done["followed"]).to_pylist())
     rows = (
@@ -54,7 +54,7 @@ def load_frontier(
     spare = {key: count - followed[key] for key, count in spare.items()}
     quota = listed.follow_quota - len(done.filter(pc.field("followed") & pc.field("kind").is_null()))
     known = _known_urls(store, listed) if quota > 0 else None
-    frontier = Frontier(crawl.settings, rules, Spool(rows), known, spare, quota)
+    frontier = Frontier(crawl, hosts, Spool(rows), known, spare, quota)
     for file in own.files(STAGED_LINKS.name) if known is not None else ():
         _offer_again(frontier, hosts, own.read(file))
     return frontier
@@ -79,11 +79,11 @@ def _offer_again(frontier: Frontier, hosts: dict[str, Host], links: pa.Table) ->
     for source, url, kind, score, *place in zip(*columns, strict=True):
         # The source need not be ours: robots.txt may have redirected to another host.
         if (name := host_of(url)) == host_of(source) and (host := hosts.get(host_key(name))):
-            frontier.offer(host, kind, followed_target(url, score, Place(*place)))
+            frontier.offer(host, kind, followed_item(url, score, Place(*place)))
 
 
 def _lane_history(store: Store, listed: FetchList, spec: TableSpec) -> Iterator[pa.Table]:
-    """Published or only staged. Nothing changes meanwhile, since the whole lane is under our lease."""
+    """The rows, published or only staged, of the lists that share our lease and so our hosts."""
     for segment in listed.lane:
         if receipt := load_receipt(store, segment, "fetch", listed.partition):
             yield from (read_table(store, file.key) for file in receipt.files(spec.name))

@@ -16,17 +16,20 @@ _MAX_REDIRECTS = 5
 
 
 class RobotsHop(NamedTuple):
+    """One request on the way to an origin's robots.txt."""
+
     origin: str  # whose rules are wanted
     url: str  # the one to request
     redirects: int
 
 
 def first_hop(origin: str) -> RobotsHop:
+    """The request for an origin's own /robots.txt."""
     return RobotsHop(origin, f"{origin}/robots.txt", 0)
 
 
 def next_hop(host: Host, hop: RobotsHop, exchange: Exchange, opted_out: frozenset[str]) -> RobotsHop | None:
-    """None if `exchange`, the answer to `hop`, ends the chain. `host` then holds the origin's file or its deferral."""
+    """The request that follows `exchange`, or None if `host` now holds the origin's file or its deferral."""
     location = location_of(exchange)
     if location and optouts.covering(opted_out, host_of(location)):
         host.defer(hop.origin, exchange)  # rules that we may not read are no permission

@@ -1,9 +1,8 @@
-"""One page outside any crawl: fetched under a crawl's manners or read from a file."""
+"""One page outside any crawl: fetched as politely as in a crawl, or read from a file."""
 
 import gzip
 import mimetypes
 import zlib
-from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,18 +10,21 @@ from warcmill.config import url_policy
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.fetch.parsing.page_parser import Response
-from warcmill.fetch.results import location_of, mime_of
-from warcmill.fetch.standalone import Guest
+from warcmill.fetch.results import location_of
+from warcmill.fetch.standalone import StandaloneFetcher
+from warcmill.fetch.task_group import TaskGroup
 from warcmill.parse import is_html, sniff_type
 from warcmill.parse.charset import decode
 
 if TYPE_CHECKING:
-    from warcmill.fetch.render.standalone import GuestBrowser
+    from warcmill.fetch.render.standalone import StandaloneRenderer
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
 class SinglePage(NamedTuple):
+    """A page's response, and how it was obtained."""
+
     response: Response
     status: int | None = None  # None for a file
     truncated: str | None = None
@@ -46,26 +48,32 @@ def load_page(settings: Settings, path: Path, url: str) -> SinglePage:
 
 
 def fetch_pages(settings: Settings, urls: list[str], opted_out: frozenset[str] = frozenset()) -> list[SinglePage]:
-    """With the delays kept between them. Raises WarcmillError where a crawl would not have got a page either."""
+    """Fetches pages one after another. Raises WarcmillError where a crawl would not have got a page either."""
     if not urls:
         return []
-    with closing(Guest(settings, opted_out)) as guest, ExitStack() as cleanup:
-        browser = None
+    with TaskGroup() as tasks:
+        fetcher, renderer = StandaloneFetcher(settings, tasks, opted_out), None
         if settings.render.is_on:
-            from warcmill.fetch.render.standalone import GuestBrowser
+            from warcmill.fetch.render.standalone import StandaloneRenderer
 
-            browser = cleanup.enter_context(closing(GuestBrowser(settings, url_policy.url_rules(settings), guest)))
-        return [_fetch(guest, browser, settings, url) for url in urls]
+            renderer = tasks.closing(StandaloneRenderer(settings, fetcher))
+        return [_fetch(fetcher, renderer, settings, url) for url in urls]
 
 
-def _fetch(guest: Guest, browser: "GuestBrowser | None", settings: Settings, url: str) -> SinglePage:
+def _fetch(
+    fetcher: StandaloneFetcher, renderer: "StandaloneRenderer | None", settings: Settings, url: str
+) -> SinglePage:
     visited: list[str] = []
     while len(visited) <= settings.fetch.max_redirects and visited.count(url) < 2:
-        exchange, site_signal = guest.get_page(url)
+        page = fetcher.fetch(url)
+        exchange = page.exchange
+        if exchange.url != url:  # The downloader has followed a redirect to another spelling.
+            visited.append(url)
+            url = exchange.url
         if (location := location_of(exchange)) is None:
             key = url_policy.normaliser(settings).normalise(url)
-            response = Response(url, key, mime_of(exchange), exchange.headers, exchange.body, site_signal)
-            response, rendering = browser.show(response, exchange) if browser else (response, None)
+            response = Response(url, key, page.mime, exchange.headers, exchange.body, page.site_signal)
+            response, rendering = renderer.render(response, exchange) if renderer else (response, None)
             return SinglePage(response, exchange.status, exchange.truncated, tuple(visited), rendering)
         visited.append(url)
         url = location
@@ -73,5 +81,5 @@ def _fetch(guest: Guest, browser: "GuestBrowser | None", settings: Settings, url
 
 
 def html_of(response: Response) -> str:
-    """Empty if it is no HTML."""
+    """The decoded body, or "" if it is not HTML."""
     return decode(response.body, response.content_type).utf8.decode(errors="replace") if is_html(response.mime) else ""

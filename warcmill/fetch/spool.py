@@ -9,16 +9,16 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from warcmill.archive import EarlierCapture
 from warcmill.errors import StorageError
-from warcmill.fetch.results import FetchItem
-from warcmill.records import CaptureLocation
+from warcmill.fetch.fetch_item import FetchItem
 
 _CHUNK_ROWS = 4
 _LENGTH_BYTES = 4
 
 
 class Spool:
+    """Hands out each host's fetch items in the list's order, a few at a time."""
+
     def __init__(self, rows: Iterable[dict[str, Any]]) -> None:
         """`rows` are those of LISTED_URLS, with each host's together."""
         self._unread: dict[str, tuple[int, int]] = {}
@@ -52,31 +52,7 @@ class Spool:
         start += _LENGTH_BYTES
         if start + length < end:
             self._unread[host_key] = start + length, end
-        return [_target(row) for row in marshal.loads(os.pread(self._file.fileno(), length, start))]
+        return [FetchItem.from_row(row) for row in marshal.loads(os.pread(self._file.fileno(), length, start))]
 
     def close(self) -> None:
         self._file.close()
-
-
-def _target(row: dict[str, Any]) -> FetchItem:
-    earlier = None
-    if row["capture_file"]:
-        location = CaptureLocation(row["capture_file"], row["capture_offset"], row["capture_length"])
-        earlier = EarlierCapture(row["request_url"] or row["url"], row["capture_time"] / 1000, location, row["digest"])
-    return FetchItem(
-        row["url"],
-        row["depth"],
-        row["chain"],
-        row["score"],
-        row["tunnel"] or 0,
-        row["kind"],
-        row["owner"],
-        row["request_url"],
-        guessed_scheme=bool(row["guessed_scheme"]),
-        is_new=row["last_fetch"] is None,
-        etag=row["etag"],
-        last_modified=row["last_modified"],
-        earlier=earlier,
-        retries=row["retries"] or 0,
-        reason=row["reason"],
-    )

@@ -1,105 +1,87 @@
-"""Requests outside any crawl, under a crawl's manners."""
+"""Requests outside any crawl, as `inspect` and `teach` make them."""
 
 from collections.abc import Sequence
+from typing import NoReturn
 
 import gevent
 
 from warcmill import clock
 from warcmill.config.settings import Settings
-from warcmill.crawldb import optouts
 from warcmill.crawldb.schemas import LISTED_HOSTS
+from warcmill.crawldb.states import Outcome
 from warcmill.errors import UsageError, WarcmillError
-from warcmill.fetch.clients import client_for
-from warcmill.fetch.host import Host, RobotsFile
-from warcmill.fetch.robots_chain import RobotsHop, first_hop, next_hop
-from warcmill.net.dns import Resolver
+from warcmill.fetch.downloader import Downloader
+from warcmill.fetch.fetch_item import FetchItem
+from warcmill.fetch.host import Host
+from warcmill.fetch.results import Attempt, PageResult, RobotsResult, Skipped
+from warcmill.fetch.scheduler import Scheduler
+from warcmill.fetch.task_group import TaskGroup
 from warcmill.net.guard import AddressGuard
-from warcmill.parse.robots import MAX_ROBOTS_BYTES
-from warcmill.records import Exchange, Failure
-from warcmill.urls import host_of, origin_of, target_of
+from warcmill.urls import host_key, host_of, origin_of
+
+_TICK = 0.01
 
 
-class Guest:
-    """Sends one request at a time, each after its host's delay and its address's."""
+class StandaloneFetcher:
+    """Fetches single URLs through the scheduler and downloader that a crawl uses, and stores nothing."""
 
-    def __init__(self, settings: Settings, opted_out: frozenset[str] = frozenset()) -> None:
+    def __init__(self, settings: Settings, tasks: TaskGroup, opted_out: frozenset[str]) -> None:
         clock.synchronise()
         self._settings = settings
-        self._opted_out = opted_out
-        self._guard = AddressGuard(settings.allow_private, settings.allow_ranges)
-        self._resolver = Resolver(settings.dns.servers, settings.dns.timeout)
-        self._client = client_for(settings)
+        self._scheduler = Scheduler(settings.address_delay, tasks)
+        self._downloader = tasks.closing(Downloader(settings, self._scheduler, lambda: opted_out))
         self._hosts: dict[str, Host] = {}
-        self._address_free: dict[str, float] = {}
+        tasks.spawn(self._dispatch)
 
-    def close(self) -> None:
-        self._client.close()
-        self._resolver.close()
+    def fetch(self, url: str, headers: Sequence[tuple[str, str]] = ()) -> PageResult:
+        """Fetches a URL, after its robots.txt. Raises WarcmillError, with the cause, if there is no response."""
+        item = FetchItem(url, 0, 0, 0, is_new=False, headers=tuple(headers))
+        requests: list[RobotsResult | Attempt] = []
+        result = self._downloader.fetch(self._host(url), item, requests.append)
+        if isinstance(result, Skipped):
+            raise WarcmillError(_explain(result, requests[-1].exchange.detail if requests else ""))
+        if failure := result.exchange.failure:
+            raise WarcmillError(f"{url} could not be fetched: {failure} ({result.exchange.detail}).")
+        return result
 
-    def get_page(self, url: str, headers: Sequence[tuple[str, str]] = ()) -> tuple[Exchange, str | None]:
-        """Also returns the Content-Signal that robots.txt gives it."""
-        host, origin = self._host(url), origin_of(url)
-        robots = host.robots.get(origin) or self._get_robots(host, origin)
-        if robots.failures:
-            raise WarcmillError(f"{origin}/robots.txt could not be read: {robots.failure}.")
-        rules = robots.rules(self._settings.agent)
-        if rule := rules.forbidding_rule(target_of(url)):
-            raise WarcmillError(f"{url} is forbidden by {origin}/robots.txt:{rule.line}: {rule.text}")
-        if host.is_set_aside:
-            raise WarcmillError(
-                f"{origin}/robots.txt asks for a Crawl-delay of {host.crawl_delay:g} s, so the host is set aside. "
-                "Raise fetch.max_crawl_delay to wait that long."
-            )
-        exchange = self._send(url, headers=headers)
-        host.rest_after(exchange, blameless=True)
-        if exchange.failure:
-            raise WarcmillError(f"{url} could not be fetched: {exchange.failure} ({exchange.detail}).")
-        return exchange, rules.content_signal(target_of(url))
-
-    def _get_robots(self, host: Host, origin: str) -> RobotsFile:
-        hop: RobotsHop | None = first_hop(origin)
-        while hop:
-            exchange = self._send(hop.url, MAX_ROBOTS_BYTES)
-            hop = next_hop(host, hop, exchange, self._opted_out)
-            for rested in host, self._host(exchange.url):
-                rested.rest_after(exchange, blameless=True)
-        if (file := host.robots[origin]).failures:
-            cause = f"{file.failure} ({exchange.detail})" if exchange.detail else file.failure
-            raise WarcmillError(f"{origin}/robots.txt could not be read: {cause}. No page is fetched until it can be.")
-        return file
-
-    def _send(self, url: str, max_bytes: int | None = None, headers: Sequence[tuple[str, str]] = ()) -> Exchange:
-        exchange = self._send_once(url, max_bytes, headers)
-        # The server has dropped the connection that we kept alive, and a new one will do.
-        return self._send_once(url, max_bytes, headers) if exchange.failure is Failure.STALE_CONNECTION else exchange
-
-    def _send_once(self, url: str, max_bytes: int | None, headers: Sequence[tuple[str, str]]) -> Exchange:
-        host = self._host(url)
-        if host.is_paused(clock.now()):
-            raise WarcmillError(f"{host.name} asks us to stay away for {host.next_request - clock.now():.0f} s.")
-        gevent.sleep(max(0, max(host.next_request, self._address_free.get(host.address, 0)) - clock.now()))
-        try:
-            return self._client.get(url, host.address, headers=headers, max_bytes=max_bytes)
-        finally:  # also when a browser has lost interest, and the request is dropped
-            host.next_request = clock.now() + host.delay
-            self._address_free[host.address] = clock.now() + self._settings.address_delay
+    def _dispatch(self) -> NoReturn:
+        while True:
+            self._scheduler.start_turn(clock.now())
+            gevent.sleep(_TICK)
 
     def _host(self, url: str) -> Host:
         name = host_of(url)
         if name not in self._hosts:
-            if optouts.covering(self._opted_out, name):
+            if self._downloader.has_opted_out(name):
                 raise WarcmillError(f"{url} is on a site that has opted out of this crawl.")
-            row = dict.fromkeys(LISTED_HOSTS.schema.names) | {"host": name, "address": self._address(name)}
-            self._hosts[name] = Host(row, self._settings)
+            row = {"host": name, "host_key": host_key(name), "address": self._resolve(name)}
+            self._hosts[name] = Host(dict.fromkeys(LISTED_HOSTS.schema.names) | row, self._settings)
+            self._scheduler.add(self._hosts[name])
         return self._hosts[name]
 
-    def _address(self, name: str) -> str:
-        answer = self._resolver.resolve(name)
+    def _resolve(self, name: str) -> str:
+        answer = self._downloader.resolver.resolve(name)
         if answer.failure:
-            raise WarcmillError(f"{name} has no address: {answer.failure}. Check its spelling, and dns.servers.")
-        if address := next(filter(self._guard.allows, answer.addresses), None):
+            raise WarcmillError(f"{name} has no IP address: {answer.failure}. Check its spelling, and dns.servers.")
+        guard = AddressGuard(self._settings.allow_private, self._settings.allow_ranges)
+        if address := next(filter(guard.allows, answer.addresses), None):
             return address
         raise UsageError(
-            f"{name} is at {', '.join(answer.addresses)}, which is not a public address. If the site is yours, "
+            f"{name} is at {', '.join(answer.addresses)}, which is not a public IP address. If the site is yours, "
             "add --allow-private. A link-local range must be named in allow_ranges."
         )
+
+
+def _explain(skipped: Skipped, detail: str) -> str:
+    host, origin = skipped.host, origin_of(skipped.item.url)
+    if skipped.outcome is Outcome.DENIED:
+        return f"{skipped.item.url} is forbidden by {origin}/{skipped.reason}"
+    if (robots := host.robots.get(origin)) and robots.failures:
+        cause = f"{robots.failure} ({detail})" if detail else robots.failure
+        return f"{origin}/robots.txt could not be read: {cause}. No page is fetched until it can be."
+    if host.is_too_slow:
+        return (
+            f"{origin}/robots.txt asks for a Crawl-delay of {host.crawl_delay:g} s, so the host is skipped. "
+            "Raise fetch.max_crawl_delay to wait that long."
+        )
+    return f"{host.name} has failed or asked for a pause. Try again in {host.next_request - clock.now():.0f} s."

@@ -1,7 +1,7 @@
 """One attempt at one fetch list: take its lease, go on from its last checkpoint, fetch, publish."""
 
+import logging
 import math
-from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,21 +10,26 @@ import gevent
 from warcmill import clock
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.segments import FetchList, Receipt, Segment, load_receipt, receipt_key, table_key
-from warcmill.fetch import resume
-from warcmill.fetch.clients import client_for
-from warcmill.fetch.eviction import EvictedError, Eviction
+from warcmill.errors import WarcmillError
 from warcmill.fetch.fetcher import Ending, Fetcher
-from warcmill.fetch.heartbeat import Heartbeat, check_lease
-from warcmill.fetch.holds import Holds
-from warcmill.fetch.output.checkpoints import Checkpoint, Checkpoints
-from warcmill.fetch.output.committer import Committer
+from warcmill.fetch.heartbeat import Eviction, Heartbeat, check_lease
+from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.fetch.output.publish import publish
 from warcmill.fetch.output.recorder import Recorder
-from warcmill.fetch.parsing.parser_process import ParserProcess
+from warcmill.fetch.output.writer import ResultWriter
+from warcmill.fetch.resume import load_frontier
 from warcmill.fetch.task_group import TaskGroup
-from warcmill.net.dns import Resolver
 from warcmill.storage.damage import MissingFile
 from warcmill.storage.lease import Lease, acquire
+
+_log = logging.getLogger(__name__)
+
+
+class EvictedError(WarcmillError):
+    """The task's worker was told to end. Spark's next attempt goes on from the last checkpoint."""
+
+    def __init__(self, message: str = "A fetch task was told to end, and saved its work. Run again to resume.") -> None:
+        super().__init__(message)
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,12 @@ class FetchOrder:
     """What all tasks of one fetch job share."""
 
     crawl: Crawl
-    stop_key: str  # once this exists, tasks hand back what is left and finish
+    stop_key: str  # once this exists, tasks requeue what is left and finish
     deadline: float | None = None
 
 
 def fetch_list(order: FetchOrder, segment: Segment, listed: FetchList) -> Receipt | None:
-    """None if the job was stopped while another task still held the list's hosts."""
+    """Fetches one list and returns its receipt, or None if the job was stopped while another task held its hosts."""
     store = order.crawl.store
     receipt = partial(load_receipt, store, listed.segment, "fetch", listed.partition)
     with Eviction() as eviction:
@@ -58,59 +63,26 @@ def fetch_list(order: FetchOrder, segment: Segment, listed: FetchList) -> Receip
 def _fetch_and_publish(
     order: FetchOrder, segment: Segment, listed: FetchList, lease: Lease, eviction: Eviction
 ) -> Receipt:
-    store = order.crawl.store
+    crawl, store = order.crawl, order.crawl.store
     checkpoints = Checkpoints(store, listed.segment, listed.partition)
     # Checkpoints are cleared only after the receipt. Fetching the list again would double its captures.
     if not checkpoints.committed and store.exists(table_key(segment.name, "outcomes", "fetch", listed.partition, 0)):
         raise MissingFile.at(store, receipt_key(segment.name, "fetch", listed.partition), "is missing")
-    last = checkpoints.fence(order.crawl.settings.fetch.parse)
-    if not last.last and _fetch(order, segment, listed, checkpoints, last, lease, eviction) is Ending.EVICTED:
-        raise EvictedError
+    checkpoint = checkpoints.fence(crawl.settings.fetch.parse)
+    if not checkpoint.last:
+        clock.synchronise()
+        with TaskGroup() as tasks:
+            frontier = tasks.closing(load_frontier(crawl, listed, checkpoints))
+            _log.info("%s: fetching %d URLs on %d hosts", lease.name, frontier.waiting, frontier.busy_hosts)
+            heartbeat = Heartbeat(crawl, lease, eviction, order.stop_key, frontier.hosts)
+            recorder = Recorder(crawl.settings, segment, listed, checkpoint)
+            writer = ResultWriter(crawl, recorder, checkpoints, heartbeat, tasks)
+            ending = Fetcher(crawl, frontier, writer, heartbeat, tasks).run(order.deadline or math.inf)
+        heartbeat.finish()
+        _log.info("%s: fetching has ended (%s)", lease.name, ending)
+        if ending is Ending.EVICTED:
+            raise EvictedError
     check_lease(lease)
-    receipt = publish(order.crawl, segment, listed.partition, checkpoints)
+    receipt = publish(crawl, segment, listed.partition, checkpoints)
     checkpoints.clear()
     return receipt
-
-
-def _fetch(
-    order: FetchOrder,
-    segment: Segment,
-    listed: FetchList,
-    checkpoints: Checkpoints,
-    last: Checkpoint,
-    lease: Lease,
-    eviction: Eviction,
-) -> Ending:
-    crawl, settings = order.crawl, order.crawl.settings
-    clock.synchronise()
-    with ExitStack() as cleanup:
-        crew = TaskGroup()
-        parser = cleanup.enter_context(closing(ParserProcess(crawl, crew))) if last.parsed else None
-        client = cleanup.enter_context(closing(client_for(settings, lease.held)))
-        resolver = cleanup.enter_context(closing(Resolver(settings.dns.servers, settings.dns.timeout)))
-        cleanup.enter_context(crew)  # last in, so that its greenlets end before what they use is closed
-        rules = crawl.url_rules()
-        hosts, spare = resume.load_hosts(crawl, listed)
-        frontier = cleanup.enter_context(closing(resume.load_frontier(crawl, rules, listed, checkpoints, hosts, spare)))
-        recorder = Recorder(settings, segment, listed, last)
-        holds = Holds(settings.delay, lease.previous_note, hosts)
-        for host in holds.inherited:
-            recorder.touch(host)
-        fetcher = Fetcher(
-            crawl,
-            rules=rules,
-            hosts=hosts,
-            holds=holds,
-            frontier=frontier,
-            client=client,
-            resolver=resolver,
-            parser=parser,
-            recorder=recorder,
-            committer=Committer(recorder, checkpoints, crew, settings.fetch.checkpoint, partial(check_lease, lease)),
-            heartbeat=Heartbeat(crawl.store, lease, order.stop_key),
-            crew=crew,
-            segment=segment.name,
-        )
-        ending = fetcher.run(order.deadline or math.inf, lease, eviction)
-    lease.renew(fetcher.note() | {"clean": True})
-    return ending

@@ -21,7 +21,7 @@ from warcmill.storage.lease import try_acquire
 def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, deadline: float | None = None) -> Report:
     """With no names, the oldest segment that no other driver is fetching, or `every` one that waits."""
     crawl, store = driver.crawl, driver.crawl.store
-    driver.watcher.stage("fetch")
+    driver.start("fetch")
     with ExitStack() as stack:
         pin = stack.enter_context(pinned(store))
         head = driver.read(pin)

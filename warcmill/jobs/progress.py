@@ -10,8 +10,9 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.segments import FetchList
 from warcmill.errors import StorageError
+from warcmill.fetch.lease_note import Handover, TaskProgress
 from warcmill.jobs.driver import Progress, Watcher
-from warcmill.storage.lease import Note, inspect_lease
+from warcmill.storage.lease import inspect_lease
 
 _TICK = 0.1
 _LOCAL_PERIOD, _REMOTE_PERIOD = 0.5, 3.0
@@ -34,7 +35,8 @@ def _watch(
 ) -> None:
     store = crawl.store
     period = _LOCAL_PERIOD if store.local_path(stop_key) else _REMOTE_PERIOD
-    notes: dict[tuple[str, int], Note] = {}
+    tasks: dict[tuple[str, int], TaskProgress] = {}  # by segment and partition
+    finished: set[tuple[str, int]] = set()
     next_look, stop_written, was_offline = 0.0, False, False
     while not done.wait(_TICK):
         with suppress(StorageError):  # the tasks meet the same trouble, and report it
@@ -43,30 +45,35 @@ def _watch(
                 store.write(stop_key, b"", durable=False)
                 stop_written = True
             if is_time_to_look:
-                running = (one for one in lists if not notes.get((one.segment, one.partition), {}).get("clean"))
+                running = (one for one in lists if (one.segment, one.partition) not in finished)
                 for lease, partition in {(one.lease, one.partition) for one in running}:
                     if (state := inspect_lease(store, lease)) and state.note:
-                        notes[state.note["segment"], partition] = state.note
-                cause = _outage_in(notes)
+                        progress = TaskProgress.of(state.note)
+                        tasks[progress.segment, partition] = progress
+                        if Handover.of(state.note).clean:
+                            finished.add((progress.segment, partition))
+                cause = _outage_in(tasks)
                 if not done.is_set() and bool(cause) != was_offline:
                     watcher.outage(cause)
                     was_offline = bool(cause)
                 if not done.is_set():
-                    watcher.progress(_sum_up(crawl, lists, notes, deadline))
+                    watcher.progress(_sum_up(crawl, lists, tasks, deadline))
                 next_look = time.monotonic() + period
 
 
-def _outage_in(notes: dict[tuple[str, int], Note]) -> str | None:
-    return next(filter(None, (note.get("outage") for note in notes.values())), None)
+def _outage_in(tasks: dict[tuple[str, int], TaskProgress]) -> str | None:
+    return next(filter(None, (task.outage for task in tasks.values())), None)
 
 
-def _sum_up(crawl: Crawl, lists: Sequence[FetchList], notes: dict[tuple[str, int], Note], deadline: float) -> Progress:
+def _sum_up(
+    crawl: Crawl, lists: Sequence[FetchList], tasks: dict[tuple[str, int], TaskProgress], deadline: float
+) -> Progress:
     total: Counter[str] = Counter()
     longest_queue = 0
     for listed in lists:
-        note = notes.get((listed.segment, listed.partition), {"hosts": listed.hosts, "waiting": listed.urls})
-        total.update(note.get("counters", {}), hosts=note["hosts"], waiting=note["waiting"])
-        longest_queue = max(longest_queue, note.get("longest_queue", 0))
+        task = tasks.get((listed.segment, listed.partition)) or TaskProgress(listed.segment, listed.hosts, listed.urls)
+        total.update(task.counters, hosts=task.hosts, waiting=task.waiting)
+        longest_queue = max(longest_queue, task.longest_queue)
     return Progress(
         total["pages"],
         total["errors"],
@@ -76,5 +83,5 @@ def _sum_up(crawl: Crawl, lists: Sequence[FetchList], notes: dict[tuple[str, int
         settled=sum(count for name, count in total.items() if name.startswith("outcome:")),
         least_seconds_left=longest_queue * crawl.settings.delay,
         most_seconds_left=max(0, deadline - time.time()),
-        is_offline=bool(_outage_in(notes)),
+        is_offline=bool(_outage_in(tasks)),
     )

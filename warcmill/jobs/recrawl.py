@@ -30,13 +30,13 @@ _HOSTS = """
 
 def make_all_due(driver: Driver) -> None:
     """Makes every known URL due now."""
-    driver.watcher.stage("making every URL due")
+    driver.start("making every URL due")
     _revise_tables(driver, "recrawl", [(URLS, _ALL_URLS)])
 
 
 def lift_back_off(driver: Driver) -> None:
     """Ends the waits that we chose after failures. A Retry-After and a Crawl-delay still hold."""
-    driver.watcher.stage("making failed URLs due")
+    driver.start("making failed URLs due")
     _revise_tables(driver, "retry_failed", [(URLS, _FAILED_URLS), (HOSTS, _HOSTS)])
 
 

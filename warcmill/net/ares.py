@@ -12,6 +12,8 @@ _ARES_AI_NOSORT = 1 << 7  # sorting would connect a socket to every address
 
 
 class Channel:
+    """Sends DNS queries without blocking the other greenlets."""
+
     def __init__(self, servers: Sequence[str], timeout: float) -> None:
         self.asked = 0
         self.unanswered = 0
@@ -26,7 +28,7 @@ class Channel:
         )
 
     def ask(self, host: str, on_answer: Callable[[str, Any, int | None], None]) -> None:
-        """`on_answer` gets the host, pycares's result and its error; perhaps before this returns."""
+        """Sends a query. `on_answer` gets the host, pycares's result and its error, perhaps before this returns."""
 
         def answered(found: Any, error: int | None) -> None:
             self.unanswered -= 1

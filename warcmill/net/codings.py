@@ -22,6 +22,8 @@ _DAMAGE: tuple[Any, ...] = (isal_zlib.error, brotli.error, zstandard.ZstdError) 
 
 
 class Decoded(NamedTuple):
+    """A body without its content coding, as far as that could be undone."""
+
     body: bytes
     truncated: Truncation | None = None  # LENGTH past the limit, UNSPECIFIED for a stream that is cut or damaged
     still_encoded: bool = False
@@ -77,11 +79,12 @@ _GZIP, _ZLIB, _RAW_DEFLATE = partial(_Inflate, 31), partial(_Inflate, 15), parti
 
 
 def encoded_limit(max_bytes: int) -> int:
-    """Enough coded bytes to hold `max_bytes` that do not compress."""
+    """The number of coded bytes that can hold `max_bytes` which do not compress."""
     return max_bytes + max_bytes // 4 + 4096
 
 
 def decode(body: bytes, content_encoding: str, max_bytes: int) -> Decoded:
+    """Undoes a Content-Encoding, up to a limit on the decoded size."""
     codings = [name for part in content_encoding.lower().split(",") if (name := part.strip()) not in ("", "identity")]
     data, truncated = body, None
     while codings and data:

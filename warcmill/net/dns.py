@@ -42,6 +42,8 @@ class NameServerDown(Exception):
 
 
 class Resolution(NamedTuple):
+    """A host name's IP addresses, or why it has none."""
+
     addresses: tuple[str, ...]  # sorted, IPv4 first
     ttl: float  # seconds from now
     failure: Failure | None = None
@@ -101,7 +103,7 @@ class Resolver:
             self._check_expires = time.monotonic() + _CHECK_LIFE
 
     def resolve_all(self, hosts: Iterable[str], controls: Sequence[str] | None = None) -> dict[str, Resolution]:
-        """With `controls`, hosts that are thought to be sound, raises NameServerDown if that is why a look-up fails."""
+        """Resolves many names. Raises NameServerDown if `controls`, which should resolve, fail as well."""
         resolutions = dict.fromkeys(hosts, _CANCELLED)
         waiting = iter(resolutions)
 

@@ -61,12 +61,14 @@ _MAY_REACH_IPV4 = _networks("::/96", "::ffff:0:0:0/96", "64:ff9b:1::/48")
 
 
 class AddressGuard:
+    """Keeps requests to public IP addresses, and to the private ones that the settings allow."""
+
     def __init__(self, allow_private: bool, allow_ranges: Sequence[str] = ()) -> None:
         self.allow_private = allow_private
         self._named = tuple(map(_parse_range, allow_ranges))
 
     def allows(self, address: str) -> bool:
-        """False also for anything but a plain IPv4 or IPv6 address."""
+        """Whether we may connect there. Anything but a plain IPv4 or IPv6 address is refused."""
         return _allows(address, self.allow_private, self._named)
 
 

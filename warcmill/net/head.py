@@ -9,6 +9,8 @@ _HEADER = re.compile(r"\n([^:\n]+):(.*)")
 
 
 class Head(NamedTuple):
+    """The status line and headers of a response."""
+
     protocol: str
     status: int
     status_line: bytes

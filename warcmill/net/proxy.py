@@ -9,11 +9,14 @@ from warcmill.net.request import locate
 
 
 class Proxy(NamedTuple):
+    """An HTTP proxy, with its credentials apart from its URL."""
+
     url: str
     headers: tuple[tuple[str, str], ...]
 
 
 def parse_proxy(setting: str) -> Proxy:
+    """Reads a proxy's URL, or raises UsageError."""
     url = setting if "://" in setting else "http://" + setting
     location = locate(url)
     try:

@@ -27,6 +27,8 @@ _DEFAULT_HEADERS = {
 
 
 class Location(NamedTuple):
+    """A URL split into what a request needs."""
+
     scheme: str
     authority: str  # with the port, without a user or a password
     host: str
@@ -34,12 +36,14 @@ class Location(NamedTuple):
 
 
 class Header(NamedTuple):
+    """One request header."""
+
     for_libcurl: bytes
     for_archive: bytes
 
 
 def locate(url: str) -> Location | None:
-    """None for a URL that would not make one well-formed request."""
+    """Splits a URL, or returns None if it would not make one well-formed request."""
     match = _URL.fullmatch(url)
     if match is None:
         return None
@@ -48,6 +52,7 @@ def locate(url: str) -> Location | None:
 
 
 def to_bytes(text: str) -> bytes:
+    """Text as the bytes that go on the wire."""
     return text.encode(errors="replace")
 
 

@@ -14,11 +14,14 @@ _OPENSSL_NAME = re.compile(r"(?:(\w*DHE-\w+)-)?(?:AES(128|256)(-GCM)?|(CHACHA20-
 
 
 class Handshake(NamedTuple):
+    """The protocol version and cipher that a TLS handshake agreed on."""
+
     protocol: str
     cipher: str
 
 
 def trusted_certificates(ca_file: str | None) -> str:
+    """The path of the certificates to trust: the user's file, checked, or else certifi's."""
     if ca_file is None:
         return certifi.where()
     try:
@@ -31,12 +34,13 @@ def trusted_certificates(ca_file: str | None) -> str:
 
 
 def read_handshake(log_line: bytes) -> Handshake | None:
+    """Reads what was agreed from a line of libcurl's log."""
     match = _AGREED.match(log_line)
     return Handshake("tls/" + match[1].decode(), iana_cipher_name(match[2].decode())) if match else None
 
 
 def iana_cipher_name(name: str) -> str:
-    """OpenSSL has names of its own for the suites before TLS 1.3. Empty for one that we cannot translate."""
+    """The IANA name of a cipher suite that OpenSSL names, or "" if we cannot translate it."""
     match = _OPENSSL_NAME.fullmatch(name)
     if match is None:
         return name if name.startswith("TLS_") else ""

@@ -45,6 +45,8 @@ _HTTP_09 = Head("http/0.9", 200, b"HTTP/1.0 200 OK", [])
 
 
 class Transfer:
+    """One libcurl handle, and the head and body that it has received for its present request."""
+
     def __init__(self, options: Mapping[int, Any], may_send: Callable[[], bool], bodies: BodyStore) -> None:
         self._may_send = may_send
         self._proxied = bool(options[pycurl.PROXY])
@@ -79,7 +81,7 @@ class Transfer:
         self.done.clear()
 
     def give_up(self, failure: Failure, detail: str) -> None:
-        """Our own reason to stop, which counts for more than the error that libcurl makes of it."""
+        """Notes our own reason to stop, which overrides the error that libcurl makes of it."""
         self._verdict = self._verdict or (failure, detail)
 
     def report(self, exchange: Exchange) -> None:

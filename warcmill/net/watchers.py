@@ -22,7 +22,7 @@ class Watchers:
         self._due = math.inf
 
     def watch(self, fd: int, events: int) -> None:
-        """With no events, forget the socket."""
+        """Watches a socket for these events. With none, forgets it."""
         if (watcher := self._sockets.pop(fd, None)) is not None:
             watcher.close()
         if events:
@@ -30,7 +30,7 @@ class Watchers:
             watcher.start(self._on_ready, fd, pass_events=True)
 
     def wake_within(self, seconds: float) -> None:
-        """An earlier wake-up stays as it is: one call too many costs less than a new timer for every event."""
+        """Sets the timer. An earlier one stays, as a call too many costs less than a timer for each event."""
         due = time.monotonic() + seconds
         if due < self._due:
             self.stop_timer()

@@ -32,7 +32,7 @@ def describe(
         model = settings.focus.model and read_text_file(Path(settings.focus.model), "focus model")
     reader = PageParser(parser_settings(settings, model))
     parsed = _parse(settings, reader, response)
-    reading = reader.reading_of(response, parsed) if parsed else reader.read(response)
+    reading = reader.result_of(response, parsed) if parsed else reader.read(response)
     return {
         "url": response.url,
         "status": single.status,

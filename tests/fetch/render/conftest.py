@@ -26,7 +26,7 @@ def browser(chromium):
     settings = sources.build(chromium | {"max_bytes": 100_000, "render.max_events": 24})
     with closing(Browser(settings)) as browser, pytest.MonkeyPatch.context() as patch:
         lent = SimpleNamespace(render=lambda *page: browser.render(*page), close=lambda: None)
-        for borrower in "renderer", "guest_browser":
+        for borrower in "renderer", "standalone":
             patch.setattr(f"warcmill.fetch.render.{borrower}.Browser", lambda _: lent)
         patch.setattr("warcmill.fetch.render.chromium.browser.try_browser", lambda _: None)
         yield browser

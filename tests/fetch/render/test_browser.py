@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import gevent
 
-from warcmill.fetch.render.chromium.messages import Answer, Open
+from warcmill.fetch.render.chromium.messages import BrowserResponse, Open
 from warcmill.parse import parse_html
 
 HOME = "http://app.test/"
@@ -47,8 +47,8 @@ setTimeout(() => document.body.append("Tried them all"), 1500);
 """
 
 
-def rendered(browser, markup, supply=lambda _: None, url=HOME):
-    rendering = browser.render(Open(url, None, markup.encode()), supply)
+def rendered(browser, markup, respond=lambda _: None, url=HOME):
+    rendering = browser.render(Open(url, None, markup.encode()), respond)
     assert rendering.failure is None
     return parse_html(rendering.html, None)
 
@@ -68,7 +68,7 @@ def test_shadow_trees_and_modules_are_rendered_however_long_a_host_takes(browser
             "warcmill.fetch.render.chromium.browser.time", SimpleNamespace(monotonic=lambda: time.monotonic() + 3600)
         )
         gevent.sleep(0.3)
-        return Answer(200, (("content-type", "text/javascript"),), module)
+        return BrowserResponse(200, (("content-type", "text/javascript"),), module)
 
     module = b"""customElements.define("x-card", class extends HTMLElement { connectedCallback() {
         this.attachShadow({mode: "closed"}).innerHTML = "<h1>Caf\\u00e9 <slot></slot></h1><a href=in rel=nofollow></a>";
@@ -92,8 +92,8 @@ def test_endless_clicking_is_bounded_and_starves_nothing(browser):
 
 
 def test_a_script_that_redirects_gives_a_link(browser):
-    page = rendered(browser, "<p>Moved<script>location.replace('/new')</script>")
-    assert (page.text.strip(), page.links) == ("Moved", [(HOME + "new", "", False)])
+    page = rendered(browser, "<p>Redirect<script>location.replace('/new')</script>")
+    assert (page.text.strip(), page.links) == ("Redirect", [(HOME + "new", "", False)])
 
 
 def test_a_router_that_forgets_its_list_on_every_click_still_gives_all_links(browser):
@@ -116,7 +116,7 @@ def test_a_router_that_forgets_its_list_on_every_click_still_gives_all_links(bro
 
 
 def test_a_page_cannot_grow_without_bound_and_costs_no_browser(browser):
-    process = browser._process
+    process = browser._child
     rendering = browser.render(Open(HOME, None, b"<body><script>document.write('x'.repeat(1e6))</script>"), None)
     assert rendering == (None, "the rendered page is larger than max_bytes")
-    assert process in (None, browser._process)
+    assert process in (None, browser._child)

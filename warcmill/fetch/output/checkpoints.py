@@ -25,6 +25,8 @@ class SupersededError(WarcmillError):
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """Where a task's files and counters stand after one part."""
+
     parsed: bool  # fixed by the first attempt, since one file cannot be half parsed
     file_number: int = 0
     file_name: str = ""
@@ -36,6 +38,8 @@ class Checkpoint:
 
 
 class Part(NamedTuple):
+    """The records and rows that a task commits at one checkpoint."""
+
     checkpoint: Checkpoint
     archives: dict[str, bytes]
     tables: dict[str, pa.Table]
@@ -52,7 +56,7 @@ class Checkpoints:
         self.committed = self._salvaged() if salvage else list(self._load())
 
     def fence(self, parses: bool) -> Checkpoint:
-        """Returns where the work stands."""
+        """Shuts out any earlier attempt that still runs, and returns the last checkpoint."""
         while True:
             last = self.committed[-1] if self.committed else Checkpoint(parses)
             if last.last or self._mark(replace(last, archives={}, tables=[])):
@@ -94,7 +98,7 @@ class Checkpoints:
         self._store.delete(entry.key for entry in self._store.list(f"{self._folder}/markers") if entry.key >= first)
 
     def clear(self) -> None:
-        """Dead attempts' parts go too."""
+        """Deletes the list's staged parts, those of dead attempts too."""
         self._store.delete(entry.key for entry in self._store.list(self._folder))
 
     def _mark(self, checkpoint: Checkpoint) -> bool:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.parsing.found_links import FoundLinks
-from warcmill.fetch.results import FetchItem
 from warcmill.records import ON_TOPIC, LinkKind, UrlKind
 from warcmill.urls import host_of, registered_domain
 
@@ -19,6 +19,8 @@ NEXT_PAGE_SHARE = 0.85
 
 
 class Place(NamedTuple):
+    """Where a link puts its target in the crawl."""
+
     depth: int
     chain: int  # redirects or calendar steps in a row
     tunnel: int  # off-topic pages in a row
@@ -28,6 +30,8 @@ class Place(NamedTuple):
 
 @dataclass(slots=True)
 class Outlinks:
+    """The links found at one URL, with what is needed to score them."""
+
     source: FetchItem
     time: int  # milliseconds
     found: FoundLinks
@@ -35,27 +39,30 @@ class Outlinks:
     seen_before: bool = False  # the source has been captured before
 
     def adds_up(self, kind: str) -> bool:
-        """A page gives its score away once. After that, in a focused crawl, and for a next page, it sets a floor."""
-        return not (self.seen_before or self.found.promises or kind == LinkKind.NEXT)
+        """Whether the link's score is added to its target's. Otherwise it is only a lower bound for it.
+
+        A page gives its score away once, and not in a focused crawl or to its next page.
+        """
+        return not (self.seen_before or self.found.link_scores or kind == LinkKind.NEXT)
 
     def kinds(self) -> list[str]:
         kinds = self.found.kinds
         return [kinds.get(url, _PLAIN) for url in self.found.anchors] if kinds else [_PLAIN] * len(self.found.anchors)
 
     def score(self, url: str) -> float:
-        """An even share of the source's own (OPIC), which a sitemap's priority may halve or raise by half."""
+        """A link's score: an even share of its page's (OPIC), which a sitemap's priority may halve or raise by half."""
         if url == self.found.next_page:
             inherited = self.source.score if self.topic is None else self.topic
-            return max(NEXT_PAGE_SHARE * inherited, self.found.promises.get(url, 0))
-        if self.found.promises:
-            return self.found.promises[url]
+            return max(NEXT_PAGE_SHARE * inherited, self.found.link_scores.get(url, 0))
+        if self.found.link_scores:
+            return self.found.link_scores[url]
         hint = self.found.hints.get(url)
         weight = 1 if hint is None or hint.priority is None else 0.5 + hint.priority
         return weight * self.source.score / len(self.found.anchors)
 
     def scores(self) -> list[float]:
         found = self.found
-        if found.promises or found.hints:
+        if found.link_scores or found.hints:
             return list(map(self.score, found.anchors))
         scores = [self.source.score / len(found.anchors)] * len(found.anchors)
         if found.next_page:
@@ -71,11 +78,12 @@ class Outlinks:
         owner = (source.owner or registered_domain(host_of(source.url))) if kind == LinkKind.SITEMAP else None
         return Place(source.depth + 1, chain, tunnel, _KIND_OF_TARGET.get(LinkKind(kind)), owner)
 
-    def target(self, url: str) -> tuple[str, FetchItem]:
-        """With the kind of the link."""
+    def item(self, url: str) -> tuple[str, FetchItem]:
+        """The kind of one link, and the fetch item for its target."""
         kind = self.found.kinds.get(url, _PLAIN)
-        return kind, followed_target(url, self.score(url), self.place(kind))
+        return kind, followed_item(url, self.score(url), self.place(kind))
 
 
-def followed_target(url: str, score: float, place: Place) -> FetchItem:
+def followed_item(url: str, score: float, place: Place) -> FetchItem:
+    """The fetch item for a link that the task follows itself."""
     return FetchItem(url, place.depth, place.chain, score, place.tunnel, place.target_kind, place.owner, followed=True)

@@ -26,6 +26,8 @@ FILE_ROWS = {
 
 
 class TablePublisher:
+    """Writes one task's rows as Parquet files beside its segment."""
+
     def __init__(self, crawl: Crawl, segment: str, stage: Stage, partition: int) -> None:
         self.files: list[TableFile] = []
         self._crawl = crawl
@@ -51,6 +53,7 @@ class TablePublisher:
 
 
 def publish(crawl: Crawl, segment: Segment, partition: int, checkpoints: Checkpoints) -> Receipt:
+    """Joins a finished list's parts into archive files and tables, and writes its receipt."""
     parts = defaultdict(list)
     for checkpoint in checkpoints.verified(checkpoints.committed):
         for subset, key in checkpoint.archives.items():

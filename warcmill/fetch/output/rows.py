@@ -12,6 +12,8 @@ from warcmill.records import ON_TOPIC
 
 
 class Rows:
+    """The rows of `requests`, `outcomes`, `pages` and `links` in one part."""
+
     def __init__(self) -> None:
         self.requests: list[dict[str, Any]] = []
         self.outcomes: list[dict[str, Any]] = []
@@ -19,28 +21,28 @@ class Rows:
         self._links: list[Outlinks] = []
         self.size = 0  # of the links, roughly in bytes
 
-    def add_page(self, url: str, host_key: str, time: int, reading: ParseResult) -> None:
-        derived = reading.derived
+    def add_page(self, url: str, host_key: str, time: int, parsed: ParseResult) -> None:
+        derived = parsed.derived
         languages = (derived and derived.languages) or None
         self._pages.append(
             {
                 "url": url,
                 "host_key": host_key,
                 "time": time,
-                "kind": reading.kind,
-                "topic": reading.topic,
-                "simhash": reading.signature.simhash if reading.signature else None,
-                "minhash": reading.signature.minhash if reading.signature else None,
-                "fingerprint": reading.fingerprint,
-                "title": reading.title,
-                "charset": reading.charset,
+                "kind": parsed.kind,
+                "topic": parsed.topic,
+                "simhash": parsed.signature.simhash if parsed.signature else None,
+                "minhash": parsed.signature.minhash if parsed.signature else None,
+                "fingerprint": parsed.fingerprint,
+                "title": parsed.title,
+                "charset": parsed.charset,
                 "language": languages and languages.partition(",")[0],
                 "languages": languages,
                 "text_length": len(derived.text) if derived else None,
-                "canonical": reading.canonical,
-                "next_page": reading.links.next_page,
-                "signals": reading.signals,
-                "parse_error": reading.error,
+                "canonical": parsed.canonical,
+                "next_page": parsed.links.next_page,
+                "signals": parsed.signals,
+                "parse_error": parsed.error,
             }
         )
 
@@ -55,10 +57,11 @@ class Rows:
         return tables | ({STAGED_LINKS.name: _link_table(self._links)} if self._links else {})
 
 
-def parse_counters(reading: ParseResult) -> dict[str, int]:
-    counters = {"parse_errors": 1} if reading.error else {}
-    if reading.topic is not None:
-        counters |= {"judged": 1, "on_topic": int(reading.topic >= ON_TOPIC)}
+def parse_counters(parsed: ParseResult) -> dict[str, int]:
+    """What one parse result adds to a task's counters."""
+    counters = {"parse_errors": 1} if parsed.error else {}
+    if parsed.topic is not None:
+        counters |= {"judged": 1, "on_topic": int(parsed.topic >= ON_TOPIC)}
     return counters
 
 

@@ -19,14 +19,16 @@ class Hint(NamedTuple):
 
 @dataclass(slots=True)
 class FoundLinks:
+    """The distinct targets of one document's links, with their anchor texts and kinds."""
+
     anchors: dict[str, str] = field(default_factory=dict)  # by target, in the order found
     kinds: dict[str, str] = field(default_factory=dict)  # of those that are not plain links
     hints: dict[str, Hint] = field(default_factory=dict)
-    promises: dict[str, float] = field(default_factory=dict)  # in a focused crawl
+    link_scores: dict[str, float] = field(default_factory=dict)  # in a focused crawl
     next_page: str | None = None
 
     def add_anchors(self, keys: Iterable[str], links: Iterable[tuple[str, str, bool]]) -> None:
-        """The first anchor text counts, and one link that may be followed outweighs those that may not."""
+        """Adds <a> links. The first anchor text counts, and one link without nofollow outweighs the rest."""
         anchors, kinds = self.anchors, self.kinds
         for url, (_, anchor, nofollow) in zip(keys, links, strict=True):
             if url not in anchors:
@@ -45,7 +47,7 @@ class FoundLinks:
             self.kinds[url] = kind.value
 
     def add_next_page(self, url: str | None) -> None:
-        """A calendar's next month, or a link that may not be followed, stays what it is."""
+        """Marks the next page, unless that link is a calendar step or nofollow."""
         if url and url not in self.kinds:
             self.add([url], LinkKind.NEXT)
             self.next_page = url

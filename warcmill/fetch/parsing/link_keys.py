@@ -11,7 +11,7 @@ _MAX_CACHED = 100_000
 
 
 class LinkKeys:
-    """A site repeats its links on every page, so each is resolved once for all the pages that share its base."""
+    """Resolves and normalises links, with a cache, since a site repeats its links on every page."""
 
     def __init__(self, drop_parameters: Sequence[str]) -> None:
         self._normalise = Normaliser(drop_parameters).normalise
@@ -19,7 +19,7 @@ class LinkKeys:
         self._cached = 0
 
     def one(self, href: str, base: str, codec: str = "utf-8") -> str:
-        """Empty for a link that leads nowhere."""
+        """The CrawlDB key of a link, or "" if it leads nowhere."""
         url = resolve(href, base, codec)
         return self._normalise(url) if url and len(url) <= MAX_LINK_LENGTH else ""
 

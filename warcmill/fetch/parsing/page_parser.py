@@ -1,7 +1,8 @@
 """Everything that the crawl takes from one response: text and metadata for the archive, and links as CrawlDB keys."""
 
+import gc
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -29,10 +30,12 @@ _MAX_FEEDS = 5
 # Google's rules for a news sitemap. One that keeps them is as good as a feed, and is polled like one.
 _NEWS_ENTRIES, _NEWS_AGE = 1000, 2 * 86_400
 _RELEVANCE_OF_A_SITEMAP = 0.5
+# A page makes thousands of short-lived objects and no cycles.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class ParserSettings(NamedTuple):
-    """Plain values, so that the parser process starts without loading the settings' machinery."""
+    """The parser's settings as plain values, so that its process starts without loading pydantic."""
 
     agent: str
     drop_parameters: Sequence[str]
@@ -49,6 +52,8 @@ class ParserSettings(NamedTuple):
 
 
 class Response(NamedTuple):
+    """An HTTP response as the parser gets it."""
+
     url: str  # as requested
     key: str
     mime: str
@@ -64,6 +69,8 @@ class Response(NamedTuple):
 
 @dataclass(slots=True)
 class ParseResult:
+    """What the crawl keeps of a parsed response."""
+
     derived: Derived | None = None
     title: str | None = None
     charset: str | None = None
@@ -78,6 +85,8 @@ class ParseResult:
 
 
 class PageParser:
+    """Chooses the parser for a response, and derives links, signatures and scores from what it finds."""
+
     def __init__(self, settings: ParserSettings) -> None:
         self._settings = settings
         self._keys = LinkKeys(settings.drop_parameters)
@@ -89,8 +98,8 @@ class PageParser:
         if looks_like_sitemap(response.mime, response.body) and (
             sitemap := read_sitemap(response.body, response.url, time.time())
         ):
-            return self._reading_of_sitemap(response, sitemap)
-        return self.reading_of(response, self.parse(response))
+            return self._result_of_sitemap(response, sitemap)
+        return self.result_of(response, self.parse(response))
 
     def parse(self, response: Response) -> ParsedPage | None:
         if plugin := self._plugins.get(response.mime):
@@ -106,34 +115,34 @@ class PageParser:
             return document_parser(response.mime)(response.body, response.content_type)
         return None
 
-    def reading_of(self, response: Response, page: ParsedPage | None) -> ParseResult:
+    def result_of(self, response: Response, page: ParsedPage | None) -> ParseResult:
         directives = page_directives(self._settings.agent, response.headers, page.metas if page else [])
         labels = directives.labels()
         if response.site_signal and not directives.content_signal:
             labels.append(f"content-signal: {response.site_signal}")
-        reading = ParseResult(signals="; ".join(labels) or None)
+        result = ParseResult(signals="; ".join(labels) or None)
         if page is None:
             if self._settings.requisites and response.mime == "text/css":
                 keys = self._keys.all(requisites.of_style_sheet(response.body), response.url)
-                reading.links = FoundLinks.of(keys, LinkKind.REQUISITE)
-            return reading
+                result.links = FoundLinks.of(keys, LinkKind.REQUISITE)
+            return result
         base = (page.base and resolve(page.base, response.url, page.codec)) or response.url
-        reading.title, reading.charset = page.title[:_MAX_TITLE] or None, page.charset or None
-        reading.canonical = (page.canonical and self._keys.one(page.canonical, base, page.codec)) or None
-        reading.links = self._links(response, page, base, nofollow=directives.nofollow)
-        reading.error = page.parse_error
+        result.title, result.charset = page.title[:_MAX_TITLE] or None, page.charset or None
+        result.canonical = (page.canonical and self._keys.one(page.canonical, base, page.codec)) or None
+        result.links = self._links(response, page, base, nofollow=directives.nofollow)
+        result.error = page.parse_error
         if not page.text and is_document(response.mime):
-            return reading  # with no signature, by which all unreadable files would be one and never change
-        reading.derived = derive(page.charset, page.languages, page.text, page.html_metadata)
-        reading.signature, reading.fingerprint = sign(page.text), content_fingerprint(page.text)
+            return result  # with no signature, by which all unreadable files would be one and never change
+        result.derived = derive(page.charset, page.languages, page.text, page.html_metadata)
+        result.signature, result.fingerprint = sign(page.text), content_fingerprint(page.text)
         if self._scorer:
             language = page.languages[0].code if page.languages else None
             try:
-                reading.topic = self._scorer.page(response.key, page.title, page.text, language)
-                self._add_promises(reading.links, reading.topic)
+                result.topic = self._scorer.page(response.key, page.title, page.text, language)
+                self._score_links(result.links, result.topic)
             except UsageError as error:  # a plug-in failed, which need not cost the page its text
-                reading.error = ascii(str(error))[:200]
-        return reading
+                result.error = ascii(str(error))[:200]
+        return result
 
     def _links(self, response: Response, page: ParsedPage, base: str, *, nofollow: bool) -> FoundLinks:
         found = FoundLinks()
@@ -156,13 +165,13 @@ class PageParser:
         found.drop("", response.key)
         return found
 
-    def _reading_of_sitemap(self, response: Response, sitemap: Sitemap) -> ParseResult:
+    def _result_of_sitemap(self, response: Response, sitemap: Sitemap) -> ParseResult:
         is_feed = sitemap.kind == "feed"
-        reading = ParseResult(kind=(UrlKind.FEED if is_feed or _is_news(sitemap) else UrlKind.SITEMAP).value)
-        reading.error = "cut short" if sitemap.cut else None
+        result = ParseResult(kind=(UrlKind.FEED if is_feed or _is_news(sitemap) else UrlKind.SITEMAP).value)
+        result.error = "cut short" if sitemap.cut else None
         if page_directives(self._settings.agent, response.headers, []).nofollow:
-            return reading
-        found, own_domains = reading.links, {registered_domain(host_of(response.url)), response.owner}
+            return result
+        found, own_domains = result.links, {registered_domain(host_of(response.url)), response.owner}
         is_own = {host: registered_domain(host) in own_domains for host in {host_of(e.url) for e in sitemap.entries}}
         for entry in sitemap.entries:
             url, trusted = self._keys.one(entry.url, response.url), is_own[host_of(entry.url)]
@@ -174,13 +183,28 @@ class PageParser:
             if trusted:
                 found.hints[url] = Hint(entry.modified, entry.interval, entry.priority)
         found.drop("", response.key)
-        self._add_promises(found, _RELEVANCE_OF_A_SITEMAP)
-        return reading
+        self._score_links(found, _RELEVANCE_OF_A_SITEMAP)
+        return result
 
-    def _add_promises(self, found: FoundLinks, relevance: float) -> None:
+    def _score_links(self, found: FoundLinks, relevance: float) -> None:
         if self._scorer and found.anchors:
-            promises = self._scorer.links(relevance, list(found.anchors), list(found.anchors.values()))
-            found.promises = dict(zip(found.anchors, map(float, promises), strict=True))
+            link_scores = self._scorer.links(relevance, list(found.anchors), list(found.anchors.values()))
+            found.link_scores = dict(zip(found.anchors, map(float, link_scores), strict=True))
+
+
+def parse_function(settings: ParserSettings) -> Callable[[Response], ParseResult]:
+    """Sets up a worker process for parsing, and returns the function that it calls for each response."""
+    parser = PageParser(settings)
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+    def parse(response: Response) -> ParseResult:
+        try:
+            return parser.read(response)
+        except Exception as error:
+            return ParseResult(error=ascii(error)[:200])
+
+    return parse
 
 
 def _is_news(sitemap: Sitemap) -> bool:

@@ -1,31 +1,30 @@
 """Parsing in a child process, so that a crash or an endless page costs that page and never holds up a request."""
 
 import os
-import pickle
-import subprocess
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 
 from gevent import socket
-from gevent.event import Event
+from gevent.queue import Queue
 
 from warcmill.config.settings import Settings
-from warcmill.confinement import cause_of_death, child_command
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
-from warcmill.fetch.parsing.page_parser import ParseResult, ParserSettings, Response
+from warcmill.fetch.parsing.page_parser import ParseResult, ParserSettings, Response, parse_function
 from warcmill.fetch.task_group import TaskGroup
+from warcmill.worker import ChildProcess, cause_of_death
 
 Then = Callable[[ParseResult | None], None]
 
-_SOCKET_BUFFER = 4 << 20
-# A tree is many small nodes, and with huge pages glibc spares the processor most look-ups of their addresses.
+_NAME = "the parser"
+_MAX_FAILED_STARTS = 3
+# A tree is many small nodes, and with huge pages glibc spares the processor most TLB misses.
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-_NO_RESPONSE = pickle.dumps(None)
 
 
 def parser_settings(settings: Settings, focus_model: str | None = None) -> ParserSettings:
+    """The part of the settings that a parser needs."""
     return ParserSettings(
         settings.agent,
         settings.rules.drop_parameters,
@@ -43,107 +42,76 @@ def parser_settings(settings: Settings, focus_model: str | None = None) -> Parse
 
 
 class ParserProcess:
-    """Calls back in the order of `submit`, from a greenlet of the crew."""
+    """A pipeline of responses through a worker process. Results come back in the order of `submit`."""
 
-    def __init__(self, crawl: Crawl, crew: TaskGroup) -> None:
+    def __init__(self, crawl: Crawl, tasks: TaskGroup) -> None:
         self.backlog_bytes = 0
         self._settings = parser_settings(crawl.settings, crawl.focus_model)
-        self._crew = crew
-        self._waiting: deque[tuple[Response | None, Then]] = deque()
-        self._unsent: deque[Response | None] = deque()
-        self._has_unsent = Event()
+        self._tasks = tasks
+        self._waiting: deque[tuple[Response | None, Then]] = deque()  # The first always has a response.
         self._suspects = 0  # how many of those waiting were there when the child last died
         self._start()
-        crew.spawn(self._receive_forever)
+        tasks.spawn(self._receive_forever)
 
     @property
     def backlog(self) -> int:
         return len(self._waiting)
 
     def submit(self, response: Response | None, then: Then) -> None:
-        """With no response, `then` only keeps its place in the order."""
+        """Has a response parsed, and `then` called with the result. With no response, it only keeps its place."""
         if response is None and not self._waiting:
             then(None)
             return
         self._waiting.append((response, then))
-        self.backlog_bytes += len(response.body) if response else 0
-        self._unsent.append(response)
-        self._has_unsent.set()
+        if response:
+            self.backlog_bytes += len(response.body)
+            self._unsent.put(response)
 
-    def close(self) -> None:
+    def close(self) -> int:
+        """Ends the child, and returns its exit status."""
         self._sender.kill()
-        self._socket.close()
-        self._process.kill()
-        self._process.wait()
+        return self._child.kill()
 
     def _start(self) -> None:
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            theirs.setblocking(True)
-            os.set_blocking(theirs.fileno(), True)
-            for end in self._socket, theirs:
-                with suppress(OSError):  # Linux trims a size over its limit, but macOS refuses it.
-                    end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
-            command, environment = child_command("warcmill.fetch.parsing.parser_child")
-            self._process = subprocess.Popen(
-                command,
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                env=_HUGE_PAGES | environment,
-                # Out of reach of the signal that tells the task to flush, which needs the parser to finish.
-                start_new_session=True,
-            )
-        self._sender = self._crew.spawn(self._send_forever)
+        self._child = ChildProcess("warcmill.worker", _HUGE_PAGES | dict(os.environ), socket.socketpair)
+        self._unsent = Queue(items=[response for response, _ in self._waiting if response])
+        self._sender = self._tasks.spawn(self._send_forever)
 
     def _send_forever(self) -> None:
-        try:
-            self._socket.sendall(pickle.dumps((self._settings, self._suspects)))
-            while True:
-                while self._unsent:
-                    response = self._unsent.popleft()
-                    self._socket.sendall(pickle.dumps(response) if response else _NO_RESPONSE)
-                self._has_unsent.clear()
-                self._has_unsent.wait()
-        except ConnectionError:
-            return  # the receiver meets the end of the stream and starts another child
+        self._child.send((partial(parse_function, self._settings), self._settings.timeout, _NAME, self._suspects))
+        for response in self._unsent:
+            self._child.send((response,))
 
     def _receive_forever(self) -> None:
         failed_starts = 0
         while True:
-            with self._socket.makefile("rb", 1 << 18) as answers:
-                started = _next_answer(answers.read) is not None
-                while (answer := _next_answer(answers.read)) is not None:
-                    self._deliver(pickle.loads(answer) if answer else None)
-            self.close()
-            if started:
-                self._blame_oldest(self._process.returncode)
-            elif (failed_starts := failed_starts + 1) == 3:
+            answers = self._child.messages()
+            error = next(answers, None)
+            for answer in answers:
+                self._deliver(answer)
+            status = self.close()
+            if error == "":
+                self._blame_oldest(status)
+            elif (failed_starts := failed_starts + 1) == _MAX_FAILED_STARTS:
                 raise WarcmillError(
-                    f"The parser process does not start (exit status {self._process.returncode}). "
+                    f"The parser process does not start ({error or f'exit status {status}'}). "
                     "Check that warcmill and every parse plug-in can be imported on the executors."
                 )
-            self._unsent = deque(response for response, _ in self._waiting)
             self._start()
 
     def _blame_oldest(self, exit_status: int) -> None:
-        """The child holds answers back, and something else may have killed it. So only a second death blames a page."""
-        if self._suspects and self._waiting[0][0]:
-            self._deliver(ParseResult(error=cause_of_death(exit_status)))
+        # The child buffers its answers, and anything may have killed it. So only a second death blames a page.
+        if self._suspects:
+            self._deliver(cause_of_death(exit_status, _NAME))
         else:
             self._suspects = len(self._waiting)
 
-    def _deliver(self, reading: ParseResult | None) -> None:
-        response, then = self._waiting.popleft()
-        self._suspects = max(0, self._suspects - 1)
-        self.backlog_bytes -= len(response.body) if response else 0
-        then(reading)
-
-
-def _next_answer(read: Callable[[int], bytes]) -> bytes | None:
-    """None when the child has ended."""
-    try:
-        header = read(4)
-        data = read(int.from_bytes(header))
-    except ConnectionError:
-        return None
-    return data if len(header) == 4 and len(data) == int.from_bytes(header) else None
+    def _deliver(self, answer: ParseResult | str) -> None:
+        result = ParseResult(error=answer) if isinstance(answer, str) else answer
+        while True:
+            response, then = self._waiting.popleft()
+            self._suspects = max(0, self._suspects - 1)
+            self.backlog_bytes -= len(response.body) if response else 0
+            then(result if response else None)
+            if not self._waiting or self._waiting[0][0]:
+                return

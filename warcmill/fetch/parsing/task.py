@@ -14,13 +14,13 @@ from warcmill.archive.layout import split_key
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import read_table, to_rows
 from warcmill.crawldb.segments import Receipt, Segment, load_receipt
+from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.output.outlinks import Outlinks
 from warcmill.fetch.output.publish import TablePublisher
 from warcmill.fetch.output.recorder import archive_info
 from warcmill.fetch.output.rows import Rows, parse_counters
 from warcmill.fetch.parsing.page_parser import ParseResult, Response
 from warcmill.fetch.parsing.parser_process import ParserProcess
-from warcmill.fetch.results import FetchItem
 from warcmill.fetch.task_group import TaskGroup
 from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile, reading
@@ -28,25 +28,20 @@ from warcmill.storage.damage import DamagedFile, reading
 _MAX_BACKLOG = 64
 _MAX_ROWS_BYTES = 96 << 20
 _WRITE_BYTES = 8 << 20
-_TARGET = ["url", "depth", "chain", "score", "tunnel", "kind", "owner"]
-_PLACE = [*_TARGET, "host_key", "time", "seen_before", "site_signal", "capture_file", "capture_offset"]
+_ITEM = ["url", "depth", "chain", "score", "tunnel", "kind", "owner"]
+_PLACE = [*_ITEM, "host_key", "time", "seen_before", "site_signal", "capture_file", "capture_offset"]
 
 
 def parse_list(crawl: Crawl, segment: Segment, fetched: Receipt) -> Receipt:
-    """It sends no request and every attempt writes the same files, so it needs neither lease nor checkpoint."""
+    """Parses a fetched list. It needs no lease or checkpoint, since every attempt writes the same files."""
     if done := load_receipt(crawl.store, segment.name, "parse", fetched.partition):
         return done
-    crew = TaskGroup()
-    parser = ParserProcess(crawl, crew)
-    try:
-        with crew:
-            job = _ListParse(crawl, segment, fetched, crew, parser)
-            for key in fetched.archives:
-                if split_key(key)[0] == "warc":
-                    job.parse_file(key)
-            return job.finish()
-    finally:
-        parser.close()
+    with TaskGroup() as tasks:
+        job = _ListParse(crawl, segment, fetched, tasks)
+        for key in fetched.archives:
+            if split_key(key)[0] == "warc":
+                job.parse_file(key)
+        return job.finish()
 
 
 def stored_records(store: Store, key: str) -> Iterator[StoredRecord]:
@@ -59,14 +54,12 @@ def stored_records(store: Store, key: str) -> Iterator[StoredRecord]:
 
 
 class _ListParse:
-    def __init__(
-        self, crawl: Crawl, segment: Segment, fetched: Receipt, crew: TaskGroup, parser: ParserProcess
-    ) -> None:
+    def __init__(self, crawl: Crawl, segment: Segment, fetched: Receipt, tasks: TaskGroup) -> None:
         self._store = crawl.store
         self._segment = segment
         self._fetched = fetched
-        self._crew = crew
-        self._parser = parser
+        self._tasks = tasks
+        self._parser = tasks.closing(ParserProcess(crawl, tasks))
         self._info = archive_info(crawl.settings, segment)
         self._tables = TablePublisher(crawl, segment.name, "parse", fetched.partition)
         self._rows = Rows()
@@ -94,10 +87,10 @@ class _ListParse:
                     _response(record, following, place) if place else None, partial(self._take, writer, record, place)
                 )
                 if self._parser.backlog > _MAX_BACKLOG:
-                    self._crew.nap_until(lambda: self._parser.backlog < _MAX_BACKLOG // 2)
+                    self._tasks.wait_until(lambda: self._parser.backlog < _MAX_BACKLOG // 2)
                 if writer.buffered > _WRITE_BYTES:
                     write_out()
-            self._crew.nap_until(lambda: not self._parser.backlog)
+            self._tasks.wait_until(lambda: not self._parser.backlog)
             write_out()
 
     def finish(self) -> Receipt:
@@ -116,17 +109,17 @@ class _ListParse:
         return {row["capture_offset"]: row for row in rows}
 
     def _take(
-        self, writer: DerivedWriter, record: StoredRecord, place: dict[str, Any] | None, reading: ParseResult | None
+        self, writer: DerivedWriter, record: StoredRecord, place: dict[str, Any] | None, parsed: ParseResult | None
     ) -> None:
-        writer.add(record, reading.derived if reading else None)
-        if place and reading:
-            source = FetchItem(*(place[name] for name in _TARGET))
-            self._rows.add_page(source.url, place["host_key"], place["time"], reading)
-            self._rows.add_links(Outlinks(source, place["time"], reading.links, reading.topic, place["seen_before"]))
-            self._counters.update(parse_counters(reading), parsed=1)
+        writer.add(record, parsed.derived if parsed else None)
+        if place and parsed:
+            source = FetchItem(*(place[name] for name in _ITEM))
+            self._rows.add_page(source.url, place["host_key"], place["time"], parsed)
+            self._rows.add_links(Outlinks(source, place["time"], parsed.links, parsed.topic, place["seen_before"]))
+            self._counters.update(parse_counters(parsed), parsed=1)
             if self._rows.size > _MAX_ROWS_BYTES:
                 self._publish_rows()
-        self._crew.notify()
+        self._tasks.notify()
 
     def _publish_rows(self) -> None:
         for name, table in self._rows.tables().items():

@@ -27,7 +27,9 @@ _COLUMNS = ["host_key", "url", "kind", "state", "excluded_by", "outcome", "reaso
 _COLUMNS += ["last_fetch", "next_fetch", "interval", "capture_file", "capture_offset", "capture_length"]
 
 
-class Shelf:
+class ArchiveCache:
+    """Finds subresources among the captures of earlier rounds."""
+
     def __init__(self, crawl: Crawl) -> None:
         self._store = crawl.store
         self._settings = crawl.settings
@@ -37,7 +39,7 @@ class Shelf:
         self.row = lru_cache(maxsize=10_000)(self._row)
 
     def capture(self, row: Row) -> Exchange | None:
-        """None if the row was imported, or its collection has been deleted."""
+        """A row's stored response, or None if the row was imported or its collection has been deleted."""
 
         def read() -> bytes:
             with self._store.open(row["capture_file"]) as file:
@@ -49,8 +51,8 @@ class Shelf:
         except (NotFound, DamagedArchiveError):
             return None
 
-    def is_to_come(self, row: Row | None, *, is_script: bool) -> bool:
-        """Whether a round that follows will fetch it, once it is linked as changed. A script keeps its own times."""
+    def will_be_fetched(self, row: Row | None, *, is_script: bool) -> bool:
+        """Whether a later round will fetch it, once linked as changed. A script keeps its own schedule."""
         if row is None or row["outcome"] is None:
             return not (row and row["excluded_by"])
         is_held = row["outcome"] in (Outcome.SUCCESS, Outcome.NOT_MODIFIED) and row["kind"] == UrlKind.REQUISITE

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from warcmill.config.settings import RenderSettings
 from warcmill.errors import UsageError
-from warcmill.fetch.render.choice import Choice
+from warcmill.fetch.render.rules import RenderRules
 
 _PROGRAMS = (
     *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable"),
@@ -16,6 +16,7 @@ _PROGRAMS = (
 
 
 def find_browser(settings: RenderSettings) -> str:
+    """The path of Chromium or Chrome. Raises UsageError if that or Playwright is missing."""
     if find_spec("playwright") is None:
         raise UsageError("Rendering needs the `render` extra. Run `pip install playwright`.")
     if settings.browser:
@@ -32,5 +33,5 @@ def find_browser(settings: RenderSettings) -> str:
 
 def check_rendering(settings: RenderSettings) -> None:
     """Refuse now what would otherwise fail inside a task."""
-    Choice(settings)
+    RenderRules(settings)
     find_browser(settings)

@@ -15,7 +15,7 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import concat, read_table
 from warcmill.crawldb.schemas import HOSTS, OUTCOMES, REQUESTS, SEGMENT_TABLES
 from warcmill.crawldb.segments import Receipt, TableFile, receipt_key
-from warcmill.fetch.holds import Holds
+from warcmill.fetch.lease_note import Handover, PauseLog
 from warcmill.fetch.output.checkpoints import Checkpoints, Part
 from warcmill.fetch.output.publish import TablePublisher, publish
 from warcmill.fetch.parsing.task import parse_list, stored_records
@@ -218,5 +218,7 @@ def _mend_unfinished(crawl: Crawl, check: ListCheck) -> None:
 def _paused_hosts(crawl: Crawl, stored: StoredList) -> pa.Table:
     """The rows of the hosts whose pause only the lease's note knows of."""
     lease = inspect_lease(crawl.store, stored.listed.lease)
-    holds = Holds(crawl.settings.delay, lease.note if lease else None, load_hosts(crawl, stored.listed)[0])
-    return pa.Table.from_pylist([host.row(time.time()) for host in holds.inherited], HOSTS.schema)
+    pauses = PauseLog(
+        crawl.settings.delay, Handover.of(lease.note if lease else None), load_hosts(crawl, stored.listed)[0]
+    )
+    return pa.Table.from_pylist([host.row(time.time()) for host in pauses.inherited], HOSTS.schema)

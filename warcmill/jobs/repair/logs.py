@@ -20,13 +20,14 @@ from warcmill.crawldb.parquet import to_rows
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import HOSTS, OUTCOMES, REQUESTS, TEXT, URLS
 from warcmill.crawldb.states import CAPTURE_LOST, Outcome, outcome_of_status
+from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.host import Host
 from warcmill.fetch.output.outlinks import Outlinks
 from warcmill.fetch.output.rows import Rows
 from warcmill.fetch.parsing.found_links import FoundLinks
 from warcmill.fetch.parsing.link_keys import LinkKeys
 from warcmill.fetch.parsing.task import stored_records
-from warcmill.fetch.results import FetchItem, location_of
+from warcmill.fetch.results import location_of
 from warcmill.fetch.robots_chain import sitemap_links
 from warcmill.parse.robots import parse_robots
 from warcmill.records import LinkKind
@@ -149,7 +150,7 @@ def hosts_after(store: Store, hosts: Mapping[str, Host], requests: pa.Table) -> 
     for last in query(sql, rows=requests).to_pylist():
         if host := hosts.get(last["host_key"]):
             exchange = read_capture(store.read(last["capture_file"], last["capture_offset"], last["capture_length"]))
-            host.requests += 1  # so that this row replaces the CrawlDB's
+            host.count(requests=1)  # so that this row replaces the CrawlDB's
             host.rest_after(replace(exchange.as_exchange(), started=last["started"] / 1000, ended=last["ended"] / 1000))
             rows.append(host.row(time.time()))
     return pa.Table.from_pylist(rows, HOSTS.schema)

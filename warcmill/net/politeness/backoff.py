@@ -39,6 +39,7 @@ _STRIKES = {
 
 
 def strikes_after(strikes: int, exchange: Exchange, success_rate: float = 0) -> int:
+    """A host's strikes after one more exchange."""
     after = _counted(strikes, exchange)
     # A broken folder on a site that works is no overload. It takes about twenty 500s in a row to lose this credit.
     if exchange.status == 500 and success_rate > _MIN_RATE_OF_A_WORKING_HOST:

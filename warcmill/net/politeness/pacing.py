@@ -18,7 +18,7 @@ class Window:
         self._hungry_since: float | None = None
 
     def admits(self, now: float, in_flight: int, backlog: int) -> bool:
-        """If it does, the caller starts one request. If not, it asks again soon."""
+        """Whether one more request may start. If not, the caller asks again soon."""
         if in_flight >= self._most:
             return False
         if in_flight + backlog < self._size:

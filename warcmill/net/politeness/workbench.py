@@ -57,7 +57,7 @@ class Workbench:
         self._hosts[host] = _Host(host, self._address(address), not_before)
 
     def wake(self, host: str) -> None:
-        """The host has work. While it is in flight, `finish` has the last word."""
+        """Queues a host that has work. For one that is in flight, `finish` decides."""
         state = self._hosts[host]
         if not (state.queued or state.in_flight):
             self._enqueue(state)
@@ -81,7 +81,7 @@ class Workbench:
         return host.name
 
     def ready(self, host: str, now: float) -> bool:
-        """The host's connection is ready. Returns whether its request may go out, and if so starts the address's delay.
+        """Whether a host that has connected may send its request. If so, its IP address's delay starts.
 
         It may not if the handshake outlasted its hold and another request has just gone out. The host's next turn then
         holds the address for longer.
@@ -106,7 +106,7 @@ class Workbench:
         return bool(self._ip_delay and self._hosts[host].address.hosts)
 
     def finish(self, host: str, not_before: float, has_work: bool) -> None:
-        """The host's request is over, and its next may start at `not_before`."""
+        """Ends a host's turn. Its next may start at `not_before`."""
         state = self._hosts[host]
         if not state.in_flight:
             raise ValueError(f"{host} is not in flight")

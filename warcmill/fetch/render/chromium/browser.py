@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pickle
 import shutil
 import signal
 import subprocess
@@ -15,12 +14,11 @@ from gevent.pool import Group
 from gevent.queue import Empty, Queue
 
 from warcmill.config.settings import Settings
-from warcmill.confinement import child_command
 from warcmill.errors import UsageError
 from warcmill.fetch.render.chromium import messages
 from warcmill.fetch.render.chromium.messages import (
-    Answer,
-    Ask,
+    BrowserRequest,
+    BrowserResponse,
     Done,
     Hurry,
     Launch,
@@ -31,13 +29,14 @@ from warcmill.fetch.render.chromium.messages import (
     Snapshot,
 )
 from warcmill.fetch.render.installation import find_browser
+from warcmill.worker import ChildProcess
 
-Supply = Callable[[Ask], Answer | None]
+Respond = Callable[[BrowserRequest], BrowserResponse | None]
 
 _OLDEST_VERSION = 126  # for URL.parse
 _START_SECONDS = 120
 # Chromium grows with use.
-_PAGES_IN_A_LIFE = 200
+_PAGES_PER_PROCESS = 200
 _TICK = 0.1
 # Chromium keeps a socket three folders further down, and a socket's path may have some 100 bytes.
 _LONGEST_TEMP_PATH = 40
@@ -80,53 +79,43 @@ class Browser:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._process: subprocess.Popen[bytes] | None = None
+        self._child: ChildProcess | None = None
         self._groups: list[int] = []  # of processes
         self._pages = 0
         self._helpers = Group()
 
-    def render(self, page: Open, supply: Supply) -> Rendering:
-        """`supply` runs in a greenlet for each request. The time that it takes does not count against the page."""
-        if self._process and (self._pages >= _PAGES_IN_A_LIFE or not self._inbox.empty()):
+    def render(self, page: Open, respond: Respond) -> Rendering:
+        """Renders a page. `respond` runs in a greenlet for each request, and its time does not count as the page's."""
+        if self._child and (self._pages >= _PAGES_PER_PROCESS or not self._inbox.empty()):
             self.close()  # between pages, the only news is of its death
-        if self._process is None:
+        if self._child is None:
             self.start()
         self._pages += 1
-        suppliers = Group()
+        responders = Group()
         try:
             self._outbox.put(page)
-            html, done = self._follow(supply, suppliers)
+            html, done = self._follow(respond, responders)
         finally:
-            suppliers.kill()
+            responders.kill()
         if done.failure and not done.is_sound:
             self.close()
         return Rendering(html, done.failure)
 
     def start(self) -> str:
-        """Returns the browser's version."""
+        """Starts the browser, and returns its version."""
         render = self._settings.render
         program = find_browser(render)
         is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_PATH
         self._folder = tempfile.mkdtemp(prefix="warcmill-", dir=None if is_short else "/tmp")
         self._inbox, self._outbox, self._pages = Queue(), Queue(), 0
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            command, environment = child_command("warcmill.fetch.render.chromium.child")
-            self._process = subprocess.Popen(
-                command,
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                env={
-                    name: value
-                    for name, value in environment.items()
-                    if name in _ENVIRONMENT or name.startswith("PYTHON")
-                }
-                | dict.fromkeys(("TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"), self._folder),
-                start_new_session=True,
-            )
-        self._groups = [self._process.pid]
-        self._helpers.spawn(self._send_forever)
-        self._helpers.spawn(self._receive_forever)
+        environment = {
+            name: value for name, value in os.environ.items() if name in _ENVIRONMENT or name.startswith("PYTHON")
+        }
+        environment |= dict.fromkeys(("TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"), self._folder)
+        self._child = child = ChildProcess("warcmill.fetch.render.chromium.child", environment, socket.socketpair)
+        self._groups = [child.process.pid]
+        self._helpers.spawn(self._send_forever, child)
+        self._helpers.spawn(self._receive_forever, child)
         sandbox = render.sandbox and os.geteuid() != 0  # as root, Chromium starts only without
         agent, max_bytes = self._settings.user_agent, self._settings.max_bytes
         self._outbox.put(Launch(program, self._folder, sandbox, agent, render.max_events, max_bytes))
@@ -145,27 +134,26 @@ class Browser:
         raise UsageError(f"The browser {program} does not start ({first.failure}). {mend}")
 
     def close(self) -> None:
-        if (process := self._process) is None:
+        if (child := self._child) is None:
             return
-        if self._groups == [process.pid]:  # Chromium is starting, and only that process will learn its number
+        if self._groups == [child.process.pid]:  # Chromium is starting, and only the child will learn its number
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                self._socket.shutdown(socket.SHUT_WR)
-                process.wait(messages.PARTING_SECONDS + 1)
+                child.socket.shutdown(socket.SHUT_WR)
+                child.process.wait(messages.PARTING_SECONDS + 1)
         self._kill()
-        process.wait()
-        self._process = None
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._child = None
         self._helpers.kill()
-        self._socket.close()
+        child.kill()
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _kill(self) -> None:
-        """Once only, and as soon as the process has ended, since the numbers may later be those of others."""
+        """Kills the process groups, once and early, since their numbers may later be those of others."""
         while self._groups:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._groups.pop(), signal.SIGKILL)
 
-    def _follow(self, supply: Supply, suppliers: Group) -> tuple[bytes | None, Done]:
-        """Half of the time is for exploring, so that a slow page still ends in good order."""
+    def _follow(self, respond: Respond, responders: Group) -> tuple[bytes | None, Done]:
+        """Serves the page until it is done. It is hurried at half time, so that a slow one still ends in good order."""
         limit = self._settings.render.timeout
         html, clock, is_hurried = None, _Clock(), False
         while (used := clock.read()) < limit:
@@ -175,8 +163,8 @@ class Browser:
                 message = None
             if isinstance(message, Exception):
                 raise message
-            if isinstance(message, Ask):
-                suppliers.spawn(self._answer, message, supply, clock)
+            if isinstance(message, BrowserRequest):
+                responders.spawn(self._answer, message, respond, clock)
             elif isinstance(message, Snapshot):
                 html = message.html
             elif isinstance(message, Done):
@@ -186,31 +174,26 @@ class Browser:
                 self._outbox.put(Hurry())
         return html, Done(f"the browser ran out of time (render.timeout is {limit:g} s)")
 
-    def _answer(self, ask: Ask, supply: Supply, clock: _Clock) -> None:
+    def _answer(self, request: BrowserRequest, respond: Respond, clock: _Clock) -> None:
         try:
             with clock.stopped():
-                self._outbox.put(Reply(ask.number, supply(ask)))
+                self._outbox.put(Reply(request.number, respond(request)))
         except Exception as error:  # such as the storage's, which is no fault of the page
             self._inbox.put(error)
 
-    def _send_forever(self) -> None:
-        with contextlib.suppress(ConnectionError):
-            for message in self._outbox:
-                self._socket.sendall(messages.pack(message))
+    def _send_forever(self, child: ChildProcess) -> None:
+        for message in self._outbox:
+            child.send(message)
 
-    def _receive_forever(self) -> None:
-        with (
-            contextlib.suppress(ConnectionError, EOFError, pickle.UnpicklingError),
-            self._socket.makefile("rb") as file,
-        ):
-            while length := int.from_bytes(file.read(messages.LENGTH_BYTES)):
-                self._inbox.put(pickle.loads(file.read(length)))
+    def _receive_forever(self, child: ChildProcess) -> None:
+        for message in child.messages():
+            self._inbox.put(message)
         self._kill()
         self._inbox.put(Done("the browser died"))
 
 
 def try_browser(settings: Settings) -> None:
-    """Once in a process. A task would find out only after it had fetched pages, and so would each of its retries."""
+    """Checks, once in a process, that the browser starts. A task would find out only after it had fetched pages."""
     if (choice := (settings.render.browser, settings.render.sandbox)) not in _proven:
         with contextlib.closing(Browser(settings)) as browser:
             browser.start()

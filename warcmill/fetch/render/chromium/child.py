@@ -15,8 +15,19 @@ from collections.abc import Awaitable
 from playwright.async_api import Browser, Error, async_playwright
 
 from warcmill.fetch.render.chromium import messages
-from warcmill.fetch.render.chromium.messages import Answer, Ask, Done, Headers, Hurry, Launch, Open, Ready, Reply
+from warcmill.fetch.render.chromium.messages import (
+    BrowserRequest,
+    BrowserResponse,
+    Done,
+    Headers,
+    Hurry,
+    Launch,
+    Open,
+    Ready,
+    Reply,
+)
 from warcmill.fetch.render.chromium.tab import Tab, TabError
+from warcmill.worker import LENGTH_BYTES, pack
 
 # The second wall. Whatever is not intercepted, such as a WebSocket, a preconnect or a peer connection, must go through
 # a proxy whose name has no address. Nor has any other name or number, and no name server is asked.
@@ -51,7 +62,7 @@ class _Child:
         self._reader = reader
         self._writer = writer
         self._pages: asyncio.Queue[Open] = asyncio.Queue()
-        self._asked: dict[int, asyncio.Future[Answer | None]] = {}
+        self._asked: dict[int, asyncio.Future[BrowserResponse | None]] = {}
         self._numbers = itertools.count()
         self._tab: Tab | None = None
         self._is_dead = asyncio.Event()
@@ -110,18 +121,18 @@ class _Child:
                 self._send(Done())
             self._asked.clear()
 
-    async def _ask(self, url: str, is_script: bool, headers: Headers) -> Answer | None:
+    async def _ask(self, url: str, is_script: bool, headers: Headers) -> BrowserResponse | None:
         number = next(self._numbers)
         self._asked[number] = asyncio.get_running_loop().create_future()
-        self._send(Ask(number, url, is_script, headers))
+        self._send(BrowserRequest(number, url, is_script, headers))
         return await self._asked[number]
 
     def _send(self, message: object) -> None:
-        self._writer.write(messages.pack(message))
+        self._writer.write(pack(message))
 
     async def _receive(self) -> object:
         try:
-            length = int.from_bytes(await self._reader.readexactly(messages.LENGTH_BYTES))
+            length = int.from_bytes(await self._reader.readexactly(LENGTH_BYTES))
             return pickle.loads(await self._reader.readexactly(length))
         except (asyncio.IncompleteReadError, ConnectionError):
             return None

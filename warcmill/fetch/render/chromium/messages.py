@@ -1,9 +1,7 @@
-"""What a task and its browser process say to each other, as pickles that each follow their length."""
+"""The messages between a task and its browser process."""
 
-import pickle
 from typing import NamedTuple
 
-LENGTH_BYTES = 4
 # How long a browser process that is no longer wanted waits for Chromium to finish starting, so as to end it.
 PARTING_SECONDS = 15
 NO_SANDBOX = "its sandbox cannot work here"
@@ -13,6 +11,8 @@ Headers = tuple[tuple[str, str], ...]
 
 
 class Launch(NamedTuple):
+    """Start Chromium so."""
+
     program: str
     folder: str  # for all that the browser writes
     sandbox: bool
@@ -22,20 +22,26 @@ class Launch(NamedTuple):
 
 
 class Open(NamedTuple):
+    """Render this page."""
+
     url: str
     content_type: str | None
     body: bytes
 
 
-class Answer(NamedTuple):
+class BrowserResponse(NamedTuple):
+    """An HTTP response for the browser."""
+
     status: int
     headers: Headers = ()
     body: bytes = b""
 
 
 class Reply(NamedTuple):
+    """What came of the `BrowserRequest` with this number."""
+
     number: int
-    answer: Answer | None  # None makes the request fail
+    answer: BrowserResponse | None  # None makes the request fail
 
 
 class Hurry(NamedTuple):
@@ -46,11 +52,15 @@ class Hurry(NamedTuple):
 
 
 class Ready(NamedTuple):
+    """Chromium has started."""
+
     version: str
     process: int  # Chromium's, which leads a process group of its own
 
 
-class Ask(NamedTuple):
+class BrowserRequest(NamedTuple):
+    """A page wants a subresource."""
+
     number: int
     url: str
     is_script: bool  # else it is data, from fetch or XMLHttpRequest
@@ -58,12 +68,14 @@ class Ask(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """Sent whenever the page has more to show, so that a later hang loses only what would have followed."""
+    """The page so far. One is sent whenever it has more to show, so that a later hang loses little."""
 
     html: bytes
 
 
 class Done(NamedTuple):
+    """The page is finished, or the browser has failed."""
+
     failure: str | None = None
     is_sound: bool = False  # despite the failure, which was the page's own
 
@@ -73,8 +85,3 @@ class Rendering(NamedTuple):
 
     html: bytes | None
     failure: str | None = None
-
-
-def pack(message: object) -> bytes:
-    data = pickle.dumps(message)
-    return len(data).to_bytes(LENGTH_BYTES) + data

@@ -10,7 +10,7 @@ from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, Error, Page, Route
 
-from warcmill.fetch.render.chromium.messages import Answer, Headers, Launch, Open, Snapshot
+from warcmill.fetch.render.chromium.messages import BrowserResponse, Headers, Launch, Open, Snapshot
 from warcmill.parse.charset import decode
 
 _PARTS = ("guard.js", "settling.js", "snapshot.js", "controls.js", "explorer.js")
@@ -27,21 +27,23 @@ _DATA = ("xhr", "fetch")
 
 
 class TabError(Exception):
-    pass
+    """A failure that is the page's own, after which the browser is still sound."""
 
 
 class Tab:
+    """Loads one page, lets it settle and fires its events."""
+
     def __init__(
         self,
         launch: Launch,
         opened: Open,
-        ask: Callable[[str, bool, Headers], Awaitable[Answer | None]],
+        request: Callable[[str, bool, Headers], Awaitable[BrowserResponse | None]],
         send: Callable[[Snapshot], None],
     ) -> None:
         self.is_hurried = False
         self._launch = launch
         self._opened = opened
-        self._ask = ask
+        self._ask = request
         self._send = send
         self._is_served = False
         self._under_way = 0

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.applications import PROSE
 from tests.support.inline_cli import command_line
-from warcmill.fetch.render.choice import looks_like_a_shell
+from warcmill.fetch.render.rules import looks_like_a_shell
 
 SCRIPT = '<script src="/app.js"></script>'
 
@@ -70,8 +70,4 @@ def test_a_missing_extra_is_named(monkeypatch, capsys, tmp_path):
 def test_a_crawl_that_does_not_render_imports_none_of_it():
     code = "import sys, warcmill.jobs.crawl; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert [
-        name
-        for name in loaded
-        if name.startswith(("playwright", "warcmill.fetch.render.chromium", "warcmill.fetch.render"))
-    ] == []
+    assert [name for name in loaded if name.startswith(("playwright", "warcmill.fetch.render"))] == []

@@ -21,7 +21,7 @@ _CLOSES_AT_ONCE = re.compile(rb"\s*+</")
 
 
 def looks_like_a_shell(body: bytes) -> bool:
-    """It runs a script and shows next to no text."""
+    """Whether a page runs a script and shows next to no text."""
     position = text = 0
     has_script = has_mount = False
     for _ in range(_MAX_TAGS):
@@ -38,13 +38,15 @@ def looks_like_a_shell(body: bytes) -> bool:
     return False
 
 
-class Choice:
+class RenderRules:
+    """The settings' patterns for the pages to render and the requests to skip."""
+
     def __init__(self, settings: RenderSettings) -> None:
         self._shells = settings.shells
         self.naming = _patterns(settings.urls, "render.urls")
         self.skipping = _patterns(settings.skip, "render.skip")
 
-    def takes(self, url: str, body: bytes) -> bool:
+    def wants(self, url: str, body: bytes) -> bool:
         return self.naming(url) is not None or (self._shells and looks_like_a_shell(body))
 
 

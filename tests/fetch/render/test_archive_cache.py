@@ -15,8 +15,8 @@ from warcmill.cli.demo import LoopbackWeb
 from warcmill.cli.demo.judge import politeness
 from warcmill.cli.demo.replies import static_site, text
 from warcmill.config import sources
-from warcmill.fetch.render.archive_cache import Shelf
-from warcmill.fetch.render.chromium.messages import Ask, Rendering
+from warcmill.fetch.render.archive_cache import ArchiveCache
+from warcmill.fetch.render.chromium.messages import BrowserRequest, Rendering
 from warcmill.jobs.crawl import crawl_loop
 
 CHOICES = {"render.shells": True, "generate.partitions": 1}
@@ -27,13 +27,13 @@ def wanted(monkeypatch):
     """The URLs that every page asks for, and whose answers it shows."""
     urls = []
 
-    def render(_, supply):
-        answers = [supply(Ask(0, url, url.endswith(".js"))) for url in urls]
+    def render(_, respond):
+        answers = [respond(BrowserRequest(0, url, url.endswith(".js"))) for url in urls]
         return Rendering(b" ".join(answer.body for answer in answers if answer))
 
     browser = SimpleNamespace(render=render, close=lambda: None)
     monkeypatch.setattr("warcmill.fetch.render.renderer.Browser", lambda _: browser)
-    for job in "fetch", "loop":
+    for job in "fetch", "crawl":
         monkeypatch.setattr(f"warcmill.jobs.{job}.check_browser", lambda _: None)
     return urls
 
@@ -104,7 +104,7 @@ def test_data_is_waited_for_only_if_updatedb_makes_it_due(choices):
         for age, interval in product(ages, intervals)
     ]
     after = updated(rows, settings, sightings=[sighting(url=row["url"], modified=now) for row in rows])
-    shelf = Shelf(SimpleNamespace(store=None, settings=settings))
+    archive = ArchiveCache(SimpleNamespace(store=None, settings=settings))
     due = [after[row["url"]]["next_fetch"] <= now for row in rows]
-    assert [shelf.is_to_come(row, is_script=False) for row in rows] == due
+    assert [archive.will_be_fetched(row, is_script=False) for row in rows] == due
     assert set(due) == {True, False}
