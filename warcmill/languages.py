@@ -14,6 +14,8 @@ _match_tag = re.compile(r"([a-z]{2,3})(?:[-_](?:[a-z]{2}|\d{3}|han[st]|latn|cyrl
 
 
 class KnownLanguage(NamedTuple):
+    """A language's codes and names, and the signs by which a link to it is recognised."""
+
     code: str  # ISO 639-3
     short_code: str  # ISO 639-1, where there is one
     names: list[str]  # the English one first
@@ -36,22 +38,24 @@ def language_code(text: str) -> str:
 
 
 def language_codes(words: Iterable[str]) -> list[str]:
-    """The same for the values of an option, each of which may list several between commas."""
+    """The codes for the values of an option, each of which may list several languages between commas."""
     return [language_code(name) for word in words for name in word.split(",")]
 
 
 def fold(text: str) -> str:
-    """Without case, and with one form for each letter. The dot is what casefold leaves of a Turkish İ."""
+    """Folds case and Unicode forms, for comparing. The dot that casefold leaves of a Turkish İ is dropped."""
     return unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
 
 
 def language_named(folded: str) -> KnownLanguage | None:
+    """The language that has this folded code, tag or name."""
     tag = _match_tag(folded)
     return _by_name().get(tag[1] if tag else folded)
 
 
 @cache
 def languages() -> list[KnownLanguage]:
+    """Every language that pages can be identified as."""
     lines = Path(__file__).with_name("languages.txt").read_text(encoding="utf-8").splitlines()
     rows = (f"{line}|||".split("|")[:6] for line in lines if not line.startswith("#"))
     return [KnownLanguage(code, short, names.split(","), *map(str.split, rest)) for code, short, names, *rest in rows]

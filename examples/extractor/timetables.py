@@ -9,7 +9,7 @@ from warcmill import Record
 
 
 def departures(record: Record) -> Iterator[dict[str, str]]:
-    """Is called for every capture. `changes` knows an item again by its `id`, `sku` or `name`."""
+    """Extracts the departures from one capture. `changes` recognises an item by its `id`, `sku` or `name`."""
     if "/timetable" not in record.url:
         return
     for row in record.soup.select("table.departures tr[data-train]"):

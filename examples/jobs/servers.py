@@ -1,4 +1,4 @@
-"""Counts web servers, from the answers to requests for robots.txt: about one for each site.
+"""Counts web servers, from the responses to requests for robots.txt: about one for each site.
 
 warcmill run examples/jobs/servers.py --dir my-crawl
 """

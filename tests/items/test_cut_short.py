@@ -5,7 +5,7 @@ from tests.support.shops import Shop
 from tests.support.webs import BRISK
 from warcmill.cli.demo import LoopbackWeb
 from warcmill.fetch.fetcher import Ending
-from warcmill.items.rows import is_telling
+from warcmill.items.task import is_telling
 from warcmill.jobs.extract import extract
 from warcmill.reports.items.changes import changes
 

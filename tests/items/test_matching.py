@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.matching import groups_of, labelled_titles, made_up_titles, precision_and_recall
-from warcmill.items.matching import blocking_keys, link, linking
-from warcmill.items.matching.linking import normal_gtin
+from warcmill.items import matching
+from warcmill.items.matching import blocking_keys, link, normal_gtin
 
 
 def is_same(one, other):
@@ -100,8 +100,8 @@ def test_the_order_of_items_does_not_matter():
 
 
 def test_comparisons_are_bounded_for_each_item(monkeypatch):
-    calls, compare = [], linking.compare
-    monkeypatch.setattr(linking, "compare", lambda *names: calls.append(1) or compare(*names))
+    calls, compare = [], matching.compare
+    monkeypatch.setattr(matching, "compare", lambda *names: calls.append(1) or compare(*names))
     titles = made_up_titles(480) + [(-n, f"Acme Cable USB Charging {n}cm") for n in range(1, 500)]
     assert precision_and_recall(titles, groups_of(titles)) == (1, 1)
     assert len(calls) < 50 * len(titles)

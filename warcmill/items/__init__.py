@@ -1,1 +1,1 @@
-"""From the archive to items, and from two visits of a site to what changed on it."""
+"""Extracts items (products, articles, businesses) from a crawl's archive, and finds what changed between fetches."""

@@ -22,7 +22,7 @@ from warcmill.storage import Store
 Tables = dict[str, pa.Table]
 
 # Of different descriptions. Words that more share tell nothing, though an identifier (a key with #) still does.
-_LARGEST_BLOCK = 200
+_MAX_BLOCK = 200
 _BATCH_ROWS = 20_000
 _COMPARED = "name", "brand", "gtin", "mpn", "telephone"
 _DESCRIBED = pa.schema({"item_id": TEXT, "time": pa.int64(), "description": TEXT})
@@ -39,13 +39,13 @@ _DESCRIBE = f"""
 
 
 def describe(store: Store, key: str) -> pa.Table:
-    """Of the items in one file, what matching looks at."""
+    """The fields that matching compares, for each item in one file."""
     batches = read_batches(store, key, _BATCH_ROWS)
     return concat((query(_NEWEST, items=query(_DESCRIBE, items=pa.table(batch))) for batch in batches), _DESCRIBED)
 
 
 def key_items(_: int, items: pa.Table) -> Tables:
-    """By item_id."""
+    """Gives each distinct item its blocking keys. The input is partitioned by item_id."""
     distinct = query(_NEWEST, items=items)
     keys = [blocking_keys(orjson.loads(text)) for text in distinct["description"].to_pylist()]
     with_keys = distinct.append_column("keys", pa.array(keys, pa.list_(TEXT)))
@@ -54,11 +54,11 @@ def key_items(_: int, items: pa.Table) -> Tables:
 
 
 def match_blocks(_: int, keyed: pa.Table) -> Tables:
-    """By key. Many blocks find the same match, which is named after its members."""
+    """Matches the items within each block, partitioned by key. A match is named after its members."""
     sql = f"""
         FROM keyed SEMI JOIN (
             SELECT key FROM keyed GROUP BY key
-            HAVING count(*) > 1 AND (count(DISTINCT description) <= {_LARGEST_BLOCK} OR contains(key, ':#'))
+            HAVING count(*) > 1 AND (count(DISTINCT description) <= {_MAX_BLOCK} OR contains(key, ':#'))
         ) USING (key) ORDER BY key, item_id
     """
     matches = {tuple(members) for members in _linked(query(sql, keyed=keyed), "key")}
@@ -67,26 +67,27 @@ def match_blocks(_: int, keyed: pa.Table) -> Tables:
 
 
 def spread(over: str, _: int, matches: pa.Table) -> Tables:
-    """By `over`, which is item_id and match in turn: the least cluster wins."""
+    """One step of connected components: rows that share `over` (item_id and match in turn) take the least cluster."""
     sql = f'SELECT match, item_id, min(cluster) OVER (PARTITION BY "{over}") AS cluster, cluster AS was FROM matches'
     moved = query(sql, matches=matches)
     return {"matches": moved.select(_MATCHES.names), "moved": query("FROM m WHERE cluster < was LIMIT 1", m=moved)}
 
 
 def cluster_items(_: int, items: pa.Table, matches: pa.Table) -> Tables:
-    """By item_id."""
+    """Joins each matched item to its cluster. The input is partitioned by item_id."""
     sql = "SELECT min(cluster) AS cluster, item_id, description FROM items JOIN matches USING (item_id) GROUP BY ALL"
     return {"clustered": query(sql, items=items, matches=matches)}
 
 
 def group_clusters(_: int, clustered: pa.Table) -> Tables:
-    """By cluster. An item that is alone gets no row."""
+    """Splits each cluster into groups, partitioned by cluster. An item that is alone gets no row."""
     groups = _linked(query("FROM clustered ORDER BY cluster, item_id", clustered=clustered), "cluster")
     rows = [{"item_id": member, "group_id": members[0]} for members in groups for member in members]
     return {"groups": pa.Table.from_pylist(rows, GROUPS)}
 
 
 def write_groups(store: Store, key: str, groups: pa.Table) -> TableFile:
+    """Writes one file of the groups table."""
     write_table(store, key, groups)
     return TableFile("groups", key, len(groups))
 

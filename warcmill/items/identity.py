@@ -1,4 +1,4 @@
-"""What an item is known by within its site, wherever it stands on a page."""
+"""Identifies an item within its site, wherever it stands on a page."""
 
 import re
 from collections.abc import Mapping
@@ -29,12 +29,12 @@ class Shown:
 
     @cached_property
     def variants(self) -> Mapping[str, Mapping[str, Any]]:
-        """Those from markup. A rule or plug-in may mean anything by the word."""
+        """The variants from markup, by name. A rule or plug-in may mean anything by a field of that name."""
         return {} if self.methods.get("variants") in (None, "rule", "python") else self.fields["variants"]
 
     @cached_property
     def marks(self) -> dict[str, str]:
-        """The surest first. A guessed code may be a session's, and a guessed business is named after each page."""
+        """What identifies it, the surest first. Guessed codes and business names are left out: they vary by page."""
         marks = {code: self.fields.get(code) for code in _CODES if self.methods.get(code) != "heuristic"}
         if self.type == "business" and self.methods.get("name") in (None, "heuristic"):
             return {"name": ""}
@@ -46,22 +46,21 @@ class Shown:
         return {kind: str(mark) for kind, mark in marks.items() if mark}
 
     def may_be(self, other: "Shown") -> bool:
-        """Variants share a name or a page, and differ in their codes."""
+        """Whether the two may be one item. Variants share a name or a page, and differ in their codes."""
         both = (code for code in _CODES if code in self.marks and code in other.marks)
-        if (self.variants or other.variants) and (self.type, self.name, self.url) == (
-            other.type,
-            other.name,
-            other.url,
-        ):
+        is_namesake = (self.type, self.name, self.url) == (other.type, other.name, other.url)
+        if is_namesake and (self.variants or other.variants):
             return True  # Its code is that of whichever variant comes first.
         return self.type == other.type and next((self.marks[code] == other.marks[code] for code in both), True)
 
 
 def name_of(fields: Mapping[str, Any]) -> str | None:
+    """An item's name, headline or title."""
     return next((str(fields[name]) for name in _NAMES if fields.get(name)), None)
 
 
 def plain_name(name: str) -> str:
+    """A name in lower case and without punctuation, for comparing."""
     return " ".join(re.findall(r"\w+\+?", name.casefold()))
 
 

@@ -1,29 +1,124 @@
-"""One capture's items, and what is needed to compare it with the next."""
+"""Reads one capture into a Page: its items, and its own text without menus, adverts and recommendations."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
+from typing import NamedTuple
 
 import orjson
 
 from warcmill.archive.record import Record
 from warcmill.config.plugins import load_plugin
-from warcmill.items.extract.automatic import items_in
+from warcmill.items.extract import items_in
 from warcmill.items.extract.item import Item
-from warcmill.items.extract.page.layout import Layout
+from warcmill.items.extract.page.layout import Layout, is_advert
 from warcmill.items.extract.page.skeleton import tree_skeleton
-from warcmill.items.extract.page.tree import parse
+from warcmill.items.extract.page.tree import Element, parse
 from warcmill.items.extract.values.prices import split_prices
 from warcmill.items.extract.words import word_likeness
 from warcmill.items.identity import Shown, name_of, plain_name
-from warcmill.items.page_text import Line, PageText, packed, page_text
-from warcmill.items.recipe import Extractor, Recipe
+from warcmill.items.recipe import Recipe
 from warcmill.items.rules import apply_rules, combined
 from warcmill.items.tables import Role
 from warcmill.parse.robots import page_directives
-from warcmill.urls import resolve
+from warcmill.parse.signatures.fingerprint import is_labelled_advert
+from warcmill.urls import host_of, registered_domain, resolve
+
+_MAX_CHARACTERS = 200_000
+_MAX_ROW_PIECES = 60
+_MAX_LABEL = 20
+_BOXES = ("body", "div", "section", "header", "main", "center")
+
+
+class Line(NamedTuple):
+    """One line of a page's text."""
+
+    slot: str  # its place in the template, such as `div.info>p.hours`
+    text: str
+
+
+class _PageText(NamedTuple):
+    lines: list[Line]
+    adverts: list[str]
+    others: list[str]  # every line that is no advert
+
+
+def _page_text(layout: Layout, url: str) -> _PageText:
+    in_advert = _within(layout, lambda element: is_advert(element) or _is_paid_link(element, url))
+    in_aside = _within(layout, lambda element: element.tag == "aside")
+    found, before = _PageText([], [], []), ""
+    for element, text in _blocks(layout):
+        if in_advert[element.index] or is_labelled_advert(text) or is_labelled_advert(before, text):
+            found.adverts.append(text)
+        else:
+            found.others.append(text)
+            if not (layout.is_aside(element) or in_aside[element.index] or layout.is_hidden(element)):
+                found.lines.append(Line(_slot(element), text))
+        before = text if len(text) <= _MAX_LABEL else ""
+    return found
+
+
+def heading_of(lines: Iterable[Line]) -> str:
+    """The text of the first line that is in an <h1>."""
+    return next((text for slot, text in lines if re.search(r"(?:^|>)h1\b", slot)), "")
+
+
+def _packed(lines: list[Line]) -> str:
+    return "\n".join(map("\t".join, lines))[:_MAX_CHARACTERS]
+
+
+def unpacked(text: str) -> list[Line]:
+    """The lines of `Page.lines`, which holds them as one string."""
+    return [Line(*line.split("\t", 1)) for line in text.split("\n") if "\t" in line]
+
+
+def _is_paid_link(element: Element, url: str) -> bool:
+    """One that says so, or leads to another site from a box of its own: an author's links stand in text or lists."""
+    if element.tag != "a" or not (parent := element.parent):
+        return False
+    target = resolve(element.get("href"), url) if parent.tag in _BOXES and "//" in element.get("href") else None
+    leaves = target and registered_domain(host_of(target)) != registered_domain(host_of(url))
+    return bool(leaves) or "sponsored" in element.get("rel")
+
+
+def _within(layout: Layout, test: Callable[[Element], bool]) -> list[bool]:
+    """Unlike Layout.inherited, it spares only what holds an <h1>: an advert may have the page's best heading."""
+    h1 = layout.heading if layout.heading and layout.heading.tag == "h1" else None
+    return layout.tree.inherited(lambda element: not (h1 and element.holds(h1)) and test(element))
+
+
+def _blocks(layout: Layout) -> Iterator[tuple[Element, str]]:
+    """Each line, with the smallest element that holds it. A table's row is one, so that a value keeps its label."""
+    tree, start = layout.tree, 0
+    owners: list[Element | None] = [None] * len(tree.pieces)
+    in_row = [False] * (len(tree.pieces) + 1)
+    for element in tree.elements:
+        size = element.end_piece - element.first_piece
+        owners[element.first_piece : element.end_piece] = [element] * size
+        if element.tag == "tr" and 1 < size <= _MAX_ROW_PIECES:
+            in_row[element.first_piece : element.end_piece] = [True] * (size - 1) + [False]
+    for end, piece in enumerate([*tree.pieces, "\n"]):
+        if piece != "\n" or in_row[end]:
+            continue
+        worded = [index for index in range(start, end) if not tree.pieces[index].isspace()]
+        if worded and (owner := owners[worded[0]]):
+            while owner.parent and owner.end_piece <= worded[-1]:
+                owner = owner.parent
+            cells = (" ".join(cell.split()) for cell in "".join(tree.pieces[start:end]).split("\n"))
+            yield owner, " | ".join(filter(None, cells))
+        start = end + 1
+
+
+def _slot(element: Element) -> str:
+    def kind(each: Element) -> str:
+        names = each.get("class")[:100].split() or each.get("id")[:100].split()
+        return f"{each.tag}.{re.sub('[0-9]+', '', names[0])}" if names else each.tag
+
+    return ">".join(reversed([kind(each) for each in element.lineage(2)]))
+
 
 MAX_ITEMS = 10_000
 MAX_ITEM_BYTES = 16 << 20  # of all on one page
@@ -34,6 +129,8 @@ _LIKE_THE_HEADING = 0.6
 
 @dataclass(frozen=True)
 class Page:
+    """One capture's items, and what is needed to compare it with the next."""
+
     title: str = ""
     lines: str = ""  # packed
     skeleton: bytes = b""
@@ -43,15 +140,18 @@ class Page:
 
 
 class PageReader:
+    """Turns captures into Pages, by a recipe's rules, plug-ins and automatic extraction."""
+
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        self._extractors: list[Extractor] = [load_plugin(name) for name in recipe.plugins]
+        # Each is called with a Record, and gives its items: dicts of their fields and perhaps a `type`.
+        self._extractors = [load_plugin(name) for name in recipe.plugins]
 
     def __call__(self, url: str, record: Record) -> Page:
-        """`url` is the CrawlDB's spelling of the record's."""
+        """Reads one capture. `url` is the CrawlDB's spelling of the record's URL."""
         recipe, html = self._recipe, record.html
         layout = Layout(parse(html))
-        text = page_text(layout, url) if html else _plain_text(record)
+        text = _page_text(layout, url) if html else _plain_text(record)
         items, broken = list(self._by_plugins(record)), []
         if html:
             applied = apply_rules(recipe.rules, html, url)
@@ -61,7 +161,7 @@ class PageReader:
         metas = [(meta.get("name"), meta.get("content")) for meta in layout.tree.tagged("meta")]
         return Page(
             layout.title,
-            packed(text.lines),
+            _packed(text.lines),
             tree_skeleton(layout.tree) if html else b"",
             list(broken),
             list(_placed(_as_plain_data(items), url, layout, text)),
@@ -78,13 +178,13 @@ class PageReader:
                 yield {**item, "type": str(item.get("type") or "record"), "methods": methods}
 
 
-def _plain_text(record: Record) -> PageText:
+def _plain_text(record: Record) -> _PageText:
     """XML that is no page is a sitemap or feed, and says nothing of its own."""
     lines = () if record.mime.endswith(("/xml", "+xml")) else record.text.splitlines()
-    return PageText([Line("", " ".join(line.split())) for line in lines if line.strip()], [], [])
+    return _PageText([Line("", " ".join(line.split())) for line in lines if line.strip()], [], [])
 
 
-def _is_a_list(item: Item, layout: Layout, text: PageText) -> bool:
+def _is_a_list(item: Item, layout: Layout, text: _PageText) -> bool:
     """A price list can be mistaken for one product, named by the heading, whose price is whichever comes first."""
     is_guessed = item["type"] == "product" and set(item["methods"].values()) == {"heuristic"} and item["price"]
     if not (is_guessed and layout.name and item["name"] == layout.name.value) or len(layout.buy_buttons) == 1:
@@ -102,7 +202,7 @@ def _as_plain_data(items: list[Item]) -> list[Item]:
     return orjson.loads(data)
 
 
-def _placed(items: list[Item], url: str, layout: Layout, text: PageText) -> Iterator[Shown]:
+def _placed(items: list[Item], url: str, layout: Layout, text: _PageText) -> Iterator[Shown]:
     links = _links_by_name(layout, url) if items else {}
     adverts, others = (f" {plain_name(' '.join(lines))} " for lines in (text.adverts, text.others))
     counts = Counter(item["type"] for item in items)

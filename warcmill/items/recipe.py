@@ -3,10 +3,9 @@
 import hashlib
 import sys
 from collections import namedtuple
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from warcmill import __version__
 from warcmill.config.plugins import load_plugin
@@ -14,17 +13,13 @@ from warcmill.items import saved_rules
 from warcmill.items.rules import Field, Locator, Rule
 
 if TYPE_CHECKING:
-    from warcmill.archive.record import Record
     from warcmill.crawldb.crawl import Crawl
-
-
-class Extractor(Protocol):
-    def __call__(self, record: "Record") -> Iterable[Mapping[str, Any]] | None:
-        """The capture's items, each a dict of its fields and perhaps a `type`."""
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The rules, plug-ins and settings that a crawl's items are extracted with."""
+
     rules: list[Rule]
     plugins: tuple[str, ...]
     automatic: bool
@@ -40,7 +35,7 @@ class Recipe:
         return short_hash(_as_hashed(self))
 
     def code_hash(self) -> str:
-        """Loads the plug-ins, which refuses a wrong one now and lets Spark find their files."""
+        """A hash of the code. It loads the plug-ins, which refuses a wrong one now and lets Spark find them."""
         for name in self.plugins:
             load_plugin(name)
         files = (getattr(sys.modules[name.partition(":")[0]], "__file__", None) for name in self.plugins)
@@ -63,4 +58,5 @@ def _as_hashed(value: Any) -> object:
 
 
 def short_hash(*values: object) -> str:
+    """A 64-bit hash of the values' reprs, in hexadecimal."""
     return hashlib.blake2b(ascii(values).encode(), digest_size=8).hexdigest()

@@ -11,11 +11,12 @@ _FOLDER = "extraction-rules"
 
 
 def saved(store: Store) -> list[Rule]:
+    """All the rules that a crawl has saved."""
     return [rule for key, text in _files(store).items() for rule in parse_rules(text, store.url(key))]
 
 
 def save(store: Store, name: str, text: str) -> str:
-    """Replaces the file of that name, unless `text` is wrong. Returns its key."""
+    """Checks and saves a file of rules, replacing any of that name. Returns its key."""
     if not parse_rules(text, name):
         raise UsageError(f"{name} holds no rule. Start each with a line [[rule]].")
     store.write(key := _key(name), text.encode())

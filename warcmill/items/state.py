@@ -18,6 +18,8 @@ _MANIFESTS = f"{FOLDER}/manifests"
 
 @dataclass(frozen=True)
 class Extracted:
+    """A manifest: one version of the item tables, and the segments and rules that it was made from."""
+
     version: int = 0  # 0 if extract has never run
     format: int = FORMAT
     rules: str = ""  # a hash of what made the items, as is `code`
@@ -49,7 +51,7 @@ class Extracted:
 
 
 def waiting_segments(store: Store, done: Iterable[str]) -> tuple[dict[str, list[TableFile]], list[str]]:
-    """The outcomes of each other segment that is fetched, and the names of those that are not yet."""
+    """The segments not in `done`: the outcome files of those that are fetched, and the names of the rest."""
     ready, unfinished = {}, []
     for name in sorted(set(store.folders(SEGMENTS)) - set(done)):
         with suppress(UsageError):  # a plan that was never committed has just been collected
@@ -62,7 +64,7 @@ def waiting_segments(store: Store, done: Iterable[str]) -> tuple[dict[str, list[
 
 
 def collect_garbage(store: Store, *kept: Extracted) -> None:
-    """Only for the holder of extract's lease. A task's receipt goes before the files that it vouches for."""
+    """Deletes what `kept` does not name, receipts before their files. The caller must hold extract's lease."""
     needed = {key for state in kept for key in (state.key, *(file.key for file in state.tables))}
     garbage = [entry.key for entry in store.list(FOLDER) if entry.key not in needed]
     store.delete(key for key in garbage if key.endswith(".json"))

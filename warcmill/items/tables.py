@@ -8,7 +8,7 @@ from warcmill.crawldb.schemas import TEXT, TIME
 
 
 class Result(StrEnum):
-    """What a visit tells about its page."""
+    """What a fetch tells about its page."""
 
     READ = "read"
     SAME = "same"  # as at the last capture
@@ -19,6 +19,8 @@ class Result(StrEnum):
 
 
 class Role(StrEnum):
+    """What part an item plays on its page."""
+
     OWN = "own"  # what the page is about
     LISTED = "listed"
     ASIDE = "aside"  # beside the page's own, as a recommendation is

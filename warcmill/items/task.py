@@ -1,13 +1,15 @@
-"""One task of extract: a stretch of outcomes becomes a file of visits and a file of items."""
+"""One task of extract: its share of the fetch outcomes becomes a file each of the visits and items tables."""
 
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from decimal import Decimal
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -18,17 +20,85 @@ from warcmill.crawldb.parquet import read_table, to_rows
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.states import Outcome
 from warcmill.errors import StorageError, WarcmillError
-from warcmill.items.page import Page, PageReader
-from warcmill.items.page_text import heading_of, unpacked
+from warcmill.items.extract.values.prices import read_price
+from warcmill.items.identity import site_of
+from warcmill.items.page import Page, PageReader, heading_of, unpacked
 from warcmill.items.recipe import Recipe, short_hash
-from warcmill.items.rows import Row, flaw_of, is_telling, item_rows, visit_row
 from warcmill.items.state import FOLDER
-from warcmill.items.tables import TABLES, Role
-from warcmill.records import CaptureLocation
+from warcmill.items.tables import PRICE, TABLES, Result, Role
+from warcmill.records import CaptureLocation, Truncation, UrlKind
 from warcmill.storage import NotFound, Store
+from warcmill.urls import host_of
 from warcmill.worker import Worker
 
-_LONGEST_TEXT = 1500  # characters. A longer page is about the error.
+Row = dict[str, Any]
+
+_RESULTS = {
+    Outcome.SUCCESS: Result.READ,
+    Outcome.NOT_MODIFIED: Result.SAME,
+    Outcome.REDIRECT: Result.MOVED,
+    **dict.fromkeys((Outcome.GONE, Outcome.RETRY, Outcome.DENIED, Outcome.NOT_ATTEMPTED), Result.FAILED),
+}
+# The last three are how a fetch task may end before its list does.
+_OUR_OWN_CHOICES = ("opted_out", "host_full", "time_limit", "slow_tail", "stopped")
+_TEXT_COLUMNS = "currency", "sku", "availability"
+_GONE = (404, 410)  # Any other refusal says nothing of whether the page is still there.
+
+
+def is_telling(outcome: Row) -> bool:
+    """Whether a fetch's outcome says anything about its page, rather than about the crawl's own limits."""
+    is_ours = outcome["kind"] == UrlKind.REQUISITE or outcome["reason"] in _OUR_OWN_CHOICES
+    return outcome["outcome"] in _RESULTS and not is_ours
+
+
+def flaw_of(outcome: Row, record: Record) -> str | None:
+    """Why a capture is unusable, in that it would make items vanish that the page still has."""
+    if record.warc_headers["WARC-Truncated"] not in (None, Truncation.LENGTH):
+        return "the answer broke off"
+    if (outcome["reason"] or "").startswith("not rendered"):
+        return outcome["reason"]
+    return None if record.body else "the answer was empty"
+
+
+def _visit_row(outcome: Row, page: Page | str | None) -> Row:
+    url = outcome["url"]
+    row = {name: outcome[name] for name in ("url", "time", "reason", "redirect_to")}
+    row |= {"host": host_of(url), "site": site_of(url), "is_page": not outcome["kind"]}
+    row["result"] = Result.GONE if outcome["status"] in _GONE else _RESULTS[outcome["outcome"]]
+    if isinstance(page, str):
+        row |= {"result": Result.UNUSABLE, "reason": page}
+    elif page:
+        row |= {"title": page.title, "lines": page.lines, "skeleton": page.skeleton, "broken_rules": page.broken_rules}
+    return row
+
+
+def _item_rows(outcome: Row, page: Page) -> Iterator[Row]:
+    url = outcome["url"]
+    capture = {name: outcome[name] for name in ("url", "time", *PLACE_COLUMNS)}
+    capture |= {"host": host_of(url), "signals": page.signals or None}
+    for position, item in enumerate(page.items):
+        yield capture | {
+            "position": position,
+            "role": item.role,
+            "item_id": short_hash(site_of(url), item.type, next(iter(item.marks.items()), (url, position))),
+            "type": item.type,
+            "name": item.name,
+            "price": _amount_of(item.fields.get("price")),
+            **{name: str(item.fields[name]) for name in _TEXT_COLUMNS if item.fields.get(name) is not None},
+            "link": item.link,
+            "fields": orjson.dumps(item.fields).decode(),
+            "methods": orjson.dumps(item.methods).decode(),
+        }
+
+
+def _amount_of(value: object) -> Decimal | None:
+    price = None if value is None else read_price(str(value))
+    if price is None or price.amount >= 10 ** (PRICE.precision - PRICE.scale) - 1:
+        return None
+    return round(-price.amount if str(value).startswith("-") else price.amount, PRICE.scale)
+
+
+_MAX_TEXT = 1500  # characters. A longer page is about the error.
 _NOTICE = re.compile(
     r"just a moment|attention required|checking your browser|(?:please )?verify(?:ing)? (?:that )?you(?: are|'re) .*"
     r"|are you a (?:robot|human)|(?:robot|security|captcha) check|captcha|pardon our interruption|access denied"
@@ -45,7 +115,7 @@ def notice_on(page: Page) -> str | None:
     """The title or heading of a bot check, an error or a maintenance page."""
     lines = unpacked(page.lines)
     has_data = any(item.role != Role.ADVERT and item.type not in ("thing", "business") for item in page.items)
-    if has_data or sum(len(line.text) for line in lines) > _LONGEST_TEXT:
+    if has_data or sum(len(line.text) for line in lines) > _MAX_TEXT:
         return None
     names = (name.strip(" .!?…") for name in (heading_of(lines), re.split(r" [-–—|] ", page.title)[0]))
     return next((name for name in names if _NOTICE.fullmatch(re.sub(r"^[45]\d\d\W+", "", name))), None)
@@ -59,6 +129,8 @@ _READ = ["url", "time", "kind", "outcome", "reason", "status", "redirect_to", *P
 
 
 class Stretch(NamedTuple):
+    """A range of rows in a file of outcomes."""
+
     key: str
     start: int
     rows: int
@@ -66,7 +138,7 @@ class Stretch(NamedTuple):
 
 @dataclass
 class Done:
-    """A task's receipt, by which a job that is started again passes the task over."""
+    """A task's receipt, by which a restarted job skips the task."""
 
     tables: list[TableFile] = field(default_factory=list)
     pages: int = 0
@@ -86,7 +158,7 @@ class Done:
 
 
 def shares(outcomes: Sequence[TableFile], slots: int) -> Iterator[list[Stretch]]:
-    """The size is a power of two, so that a restart mostly cuts the same shares though the crawl has grown."""
+    """Cuts outcomes into tasks' shares. The size is a power of two, so a restart mostly cuts the same ones."""
     even = sum(file.rows for file in outcomes) // (4 * slots)
     size = min(max(1 << even.bit_length(), _MIN_ROWS), _MAX_ROWS)
     share, room = [], size
@@ -103,7 +175,7 @@ def shares(outcomes: Sequence[TableFile], slots: int) -> Iterator[list[Stretch]]
 
 
 def extract_share(store: Store, recipe: Recipe, stamp: str, timeout: float, share: list[Stretch]) -> Done:
-    """`stamp` stands for the recipe and its code."""
+    """Extracts one share, unless it has a receipt. `stamp` is a hash of the recipe and its code."""
     name = short_hash(stamp, share)
     receipt = f"{FOLDER}/receipts/{name}.json"
     if stored := read_json(store, receipt):
@@ -115,9 +187,9 @@ def extract_share(store: Store, recipe: Recipe, stamp: str, timeout: float, shar
         Worker(partial(PageReader, recipe), timeout) as worker,
     ):
         for outcome, page in _pages(store, share, worker):
-            visit = visit_row(outcome, page)
+            visit = _visit_row(outcome, page)
             visits.add(visit, len(visit.get("lines", "")))
-            for row in item_rows(outcome, page) if isinstance(page, Page) else ():
+            for row in _item_rows(outcome, page) if isinstance(page, Page) else ():
                 items.add(row, len(row["fields"]))
             done.count(outcome["url"], page)
     done.tables = [visits.file(), items.file()]

@@ -1,4 +1,4 @@
-"""A page's bytes in; its charset, text, links, metadata and language out. URLs stay as they are written."""
+"""Parsers from bytes to values, with no I/O: pages, documents, robots.txt, sitemaps and seed lists."""
 
 from warcmill.parse.html import parse_html
 from warcmill.parse.page import Language, ParsedPage, Parser

@@ -38,12 +38,15 @@ _NON_ASCII_TEXT = re.compile(rb"[\x80-\xff][^<]{0,1000}")
 
 
 class Decoded(NamedTuple):
+    """A body in UTF-8, and the charset that it came in."""
+
     utf8: bytes  # where the page is in UTF-8 already, as it came, invalid bytes included
     charset: str
     codec: str  # for the queries of links
 
 
 def decode(body: bytes, content_type: str | None, *, is_markup: bool = True) -> Decoded:
+    """Converts a body to UTF-8 from its declared or detected charset."""
     # A <meta> in plain text is only quoted there, but a byte-order mark counts.
     encoding = declared_encoding(body if is_markup else body[:3], content_type) or _undeclared_encoding(body)
     if body.startswith(_ANY_MARK):
@@ -130,7 +133,7 @@ def _guess(body: bytes) -> str:
 
 @cache
 def _encodings_by_codec() -> dict[str, str]:
-    """The detector answers with Python's names."""
+    """The detector returns Python's names."""
     encodings = sorted(set(webencodings.LABELS.values()) - _UTF8_QUERIES, reverse=True)
     return {_codec(encoding).name: encoding for encoding in encodings}
 

@@ -26,7 +26,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 
 def identify_languages(prose: bytes) -> list[Language]:
-    """Up to three, the largest share first. `prose` is UTF-8, a line to each block."""
+    """Up to three languages, the largest share first. `prose` is UTF-8, with a line for each block."""
     lines = prose[:_MAX_BYTES].split(b"\n")
     text = b" ".join([line for line in lines if len(line) >= _RUNNING_TEXT_BYTES])
     if len(text) < _ENOUGH_BYTES:

@@ -1,10 +1,12 @@
-"""What a parser makes of a body."""
+"""The result of parsing a body, and the form of a parser."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 
 class Language(NamedTuple):
+    """One language of a page's text."""
+
     code: str  # ISO 639-3
     short_code: str = ""  # ISO 639-1, where there is one
     name: str = ""
@@ -14,6 +16,8 @@ class Language(NamedTuple):
 
 @dataclass(slots=True, kw_only=True)
 class ParsedPage:
+    """The text, links and metadata that a parser found in a body."""
+
     charset: str = "UTF-8"  # its name in the WHATWG Encoding Standard
     codec: str = "utf-8"  # the Python codec in which the queries of its links are encoded
     title: str = ""
@@ -31,4 +35,6 @@ class ParsedPage:
 
 
 class Parser(Protocol):
+    """A function that parses a body. A plug-in's parser has this form too."""
+
     def __call__(self, body: bytes, content_type: str | None) -> ParsedPage: ...

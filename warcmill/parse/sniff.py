@@ -1,4 +1,4 @@
-"""What a body is, whatever its label says. The signatures are mostly those of the WHATWG MIME Sniffing Standard."""
+"""Detects a body's type, whatever its label says, mostly by the WHATWG MIME Sniffing Standard."""
 
 import re
 
@@ -75,11 +75,12 @@ _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 def is_html(mime: str) -> bool:
+    """Whether a MIME type is HTML or XHTML."""
     return mime in ("text/html", "application/xhtml+xml")
 
 
 def sniff_type(content_type: str | None, body: bytes) -> str:
-    """A lower-case MIME type with no parameters."""
+    """A body's real MIME type, in lower case and without parameters."""
     essence = _ESSENCE.match((content_type or "").lower())
     declared = essence[1] if essence and essence[1] not in _SAYS_NOTHING else ""
     start = body[:_SNIFFED_BYTES]
@@ -119,6 +120,6 @@ def _unlabelled_type(start: bytes, first_tag: bytes) -> str:
 
 
 def is_binary(start: bytes) -> bool:
-    """Random bytes are one tenth controls; a text may have a stray few."""
+    """Whether bytes are binary. Random ones are one tenth control characters; a text may have a stray few."""
     controls = len(start) - len(start.translate(None, _BINARY_BYTES))
     return controls > 2 + len(start) // 25

@@ -1,12 +1,10 @@
 """URLs: from a link as written to a CrawlDB key, and the rules that keep a URL out."""
 
-from warcmill.urls.dates import has_date, is_calendar_step
 from warcmill.urls.hosts import host_key, is_address, is_sensible_host, parse_host, registered_domain
 from warcmill.urls.normalising import DEFAULT_DROP_PARAMETERS, NORMALISER_VERSION, Normaliser, normalise_escapes
-from warcmill.urls.parts import host_of, origin_of, target_of
-from warcmill.urls.resolving import resolve, resolve_location
+from warcmill.urls.resolving import host_of, origin_of, resolve, resolve_location, target_of
 from warcmill.urls.rules import UrlRule, UrlRules
-from warcmill.urls.traps import TrapLimits
+from warcmill.urls.traps import TrapLimits, has_date, is_calendar_step
 
 __all__ = [
     "DEFAULT_DROP_PARAMETERS",

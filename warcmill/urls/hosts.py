@@ -4,8 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from warcmill.urls.parts import host_of
-from warcmill.urls.resolving import resolve
+from warcmill.urls.resolving import host_of, resolve
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
@@ -21,18 +20,18 @@ def is_address(host: str) -> bool:
 
 
 def is_sensible_host(host: str) -> bool:
-    """Browsers also accept commas, quotes and stars in a host, but from a person they are slips."""
+    """Whether a host is free of commas, quotes and stars. Browsers accept them, but they are typing slips."""
     return _SENSIBLE_HOST.fullmatch(host) is not None
 
 
 def host_key(host: str) -> str:
-    """`www.a.test` as `test.a.www`, which sorts a domain's hosts together. Addresses stay as they are."""
+    """A host reversed, `www.a.test` as `test.a.www`, so that a domain's hosts sort together. IP addresses stay."""
     return host if is_address(host) else ".".join(reversed(host.split(".")))
 
 
 @lru_cache(maxsize=16_384)
 def registered_domain(host: str) -> str:
-    """The public suffix and one more label; the host itself if it is an address or has no such label."""
+    """The public suffix and one more label; the host itself if it is an IP address or has no such label."""
     return host if is_address(host) else _suffix_list().privatesuffix(host) or host
 
 

@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Sequence
 
-from warcmill.urls.parts import origin_of
+from warcmill.urls.resolving import origin_of
 
 # Stored with the CrawlDB. Raise it with any change that gives some URL another key.
 NORMALISER_VERSION = 1
@@ -29,7 +29,7 @@ _may_need_respelling = re.compile(r"%(?:[a-f].|.[a-f]|2[DE]|3[0-9]|[4-7])").sear
 
 
 class Normaliser:
-    """Makes keys. `drop_parameters` are names in any case, in which `*` stands for any characters."""
+    """Turns URLs into CrawlDB keys. `drop_parameters` are names in any case, with `*` for any characters."""
 
     def __init__(self, drop_parameters: Sequence[str] = DEFAULT_DROP_PARAMETERS) -> None:
         globs = (re.escape(name).replace(r"\*", "[^=&;/]*") for name in drop_parameters if name)

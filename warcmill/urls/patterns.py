@@ -4,7 +4,7 @@ import re
 
 from warcmill.errors import UsageError
 from warcmill.urls.hosts import registered_domain
-from warcmill.urls.parts import host_of
+from warcmill.urls.resolving import host_of
 
 MATCH_SECONDS = 0.05
 

@@ -8,8 +8,8 @@ from typing import Protocol
 
 from warcmill.errors import UsageError
 from warcmill.urls.hosts import parse_host
-from warcmill.urls.parts import host_of, target_of
 from warcmill.urls.patterns import Pattern, PatternList
+from warcmill.urls.resolving import host_of, target_of
 from warcmill.urls.traps import TrapLimits, find_trap
 
 _MAX_PLUGIN_REASON = 200
@@ -56,6 +56,8 @@ def _require_ascii(line: str, where: str) -> None:
 
 
 class UrlRule(Protocol):
+    """A function that may keep a URL out of the crawl."""
+
     def __call__(self, url: str, /) -> str | None:
         """The reason that keeps a normalised URL out, or None. Reasons are counted, so leave the URL out of them."""
 

@@ -1,6 +1,6 @@
 import pytest
 
-from warcmill.parse.robots import Directives, page_directives
+from warcmill.parse.robots.directives import Directives, page_directives
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warcmill.parse.robots import MAX_ROBOTS_BYTES, Access, Rule, parse_robots, policy_for_status
+from warcmill.parse.robots.rules import MAX_ROBOTS_BYTES, Access, Rule, parse_robots, policy_for_status
 
 
 def for_anyone(lines):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from warcmill.parse.sitemaps import Entry, looks_like_sitemap, read_sitemap
-from warcmill.parse.sitemaps.sitemap import MAX_BYTES, MAX_ENTRIES, MAX_URL_LENGTH
+from warcmill.parse.sitemaps.entries import MAX_BYTES, MAX_ENTRIES, MAX_URL_LENGTH
 
 SITE = "http://a.test"
 NOW = datetime(2024, 6, 1, tzinfo=UTC).timestamp()

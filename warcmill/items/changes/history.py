@@ -1,12 +1,43 @@
-"""From each URL's visits to its page then and now. Where a visit failed, the page is taken to be as it was."""
+"""The data of a comparison: each URL's history, its page then and now, and the changes and warnings that result."""
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any, Literal
 
 from warcmill.items.page import Page
 from warcmill.items.tables import Result
+
+Kind = Literal["added", "removed", "changed"]
+
+
+@dataclass
+class Change:
+    """One item or page that was added, removed or changed."""
+
+    change: Kind
+    type: str  # the item's, or "page"
+    name: str | None
+    url: str
+    time: datetime  # of the fetch that saw it
+    field: str | None = None
+    old: Any = None
+    new: Any = None
+    currency: str | None = None
+    pages: int = 1  # that show it
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """A warning that some or all of a site's changes cannot be determined."""
+
+    warning: Literal["unreadable", "redesigned", "unfinished"]
+    reason: str
+    url: str  # one of its pages
+    time: datetime
+    pages: int
+
 
 _MAX_HOPS = 5
 _MAX_REFERRERS = 1000
@@ -17,6 +48,8 @@ _MIN_GONE = 3
 
 @dataclass(frozen=True)
 class History:
+    """One URL's fetches, reduced to its state at the start of the period and now."""
+
     url: str
     is_page: bool
     referrer: str | None
@@ -26,10 +59,10 @@ class History:
     last_visit: datetime
     was: str | None  # the result that held at the start
     now: str | None
-    seen: datetime | None  # the last visit that did not fail
+    seen: datetime | None  # the last fetch that did not fail
     failure: str | None  # why the last one did, or why its capture is of no use
     redirect_to: str | None
-    before: Page | None  # the last reading up to the start, or else the first after it
+    before: Page | None  # the last capture up to the start, or else the first after it
     before_time: datetime | None
     after: Page | None
     after_time: datetime | None
@@ -37,11 +70,13 @@ class History:
 
 @dataclass(frozen=True, eq=False)
 class Pair:
+    """A page's old and new version. None means that it did not exist."""
+
     url: str
     time: datetime
     old: Page | None
     new: Page | None
-    is_checked: bool  # a visit in the period says how the page is now
+    is_checked: bool  # a fetch in the period says how the page is now
     failure: str | None = None
 
     def failed(self, reason: str) -> "Pair":
@@ -49,6 +84,7 @@ class Pair:
 
 
 def pairs_of(histories: Mapping[str, History], since: datetime) -> list[Pair]:
+    """Pairs each page's old and new version, following redirects. A page whose fetch failed counts as unchanged."""
     pairs = {url: _pair(one, histories, since) for url, one in histories.items() if one.is_page}
     _follow_redirects(pairs, histories, since)
     checked = [pair for pair in pairs.values() if pair.is_checked and pair.old]
@@ -83,24 +119,24 @@ def _is_new(one: History, histories: Mapping[str, History], since: datetime) -> 
 
 
 def _follow_redirects(pairs: dict[str, Pair], histories: Mapping[str, History], since: datetime) -> None:
-    """A page that has moved is compared with its new address. One that leads to an old page is removed."""
+    """A page that has moved is compared with its new URL. One that leads to an old page is removed."""
     moved = {
         url: _target(url, histories) for url, pair in pairs.items() if pair.old and histories[url].now == Result.MOVED
     }
     sources = Counter(moved.values())
     held = sum(bool(pair.old and pair.is_checked) for pair in pairs.values())
-    for url, address in moved.items():
-        source, target = pairs[url], pairs.get(address)
-        is_fresh = target and histories[address].first_visit > max(since, histories[url].before_time or since)
-        if target and target.new and is_fresh and sources[address] == 1:
-            pairs[address] = replace(target, old=source.old, is_checked=True)
+    for url, new_url in moved.items():
+        source, target = pairs[url], pairs.get(new_url)
+        is_fresh = target and histories[new_url].first_visit > max(since, histories[url].before_time or since)
+        if target and target.new and is_fresh and sources[new_url] == 1:
+            pairs[new_url] = replace(target, old=source.old, is_checked=True)
             del pairs[url]
-        elif target and histories[address].now == Result.GONE:
+        elif target and histories[new_url].now == Result.GONE:
             continue
-        elif not (target and target.new) or (is_fresh and sources[address] >= _NEARLY_ALL * held):
-            pairs[url] = source.failed(f"it redirects to {address}")
+        elif not (target and target.new) or (is_fresh and sources[new_url] >= _NEARLY_ALL * held):
+            pairs[url] = source.failed(f"it redirects to {new_url}")
             if target and target.new:
-                pairs[address] = replace(target, old=target.new, is_checked=False)
+                pairs[new_url] = replace(target, old=target.new, is_checked=False)
 
 
 def _target(url: str, histories: Mapping[str, History]) -> str:

@@ -1,19 +1,140 @@
-"""Items added, removed and changed. An item belongs to its site: it may move between pages, or stand on several."""
+"""Finds items that were added, removed or changed. An item may move between a site's pages, or be on several."""
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from decimal import Decimal
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from warcmill.items.changes.fields import comparable, differences
-from warcmill.items.changes.findings import Change, Kind
-from warcmill.items.changes.history import Pair
-from warcmill.items.changes.unpriced import take_unpriced
+from warcmill.items.changes.history import Change, Kind, Pair
+from warcmill.items.extract.values.availability import OUT_OF_STOCK, read_notice
+from warcmill.items.extract.values.prices import split_prices
 from warcmill.items.extract.words import word_likeness
 from warcmill.items.identity import Shown
-from warcmill.items.page import Page
+from warcmill.items.page import Page, heading_of, unpacked
 from warcmill.items.tables import Role
+
+# These tick by themselves, or say only where the item stands.
+_RESTLESS = re.compile(
+    r"(?:^|[._])(?:(?:date|last)?(?:modified|updated)(?:_?(?:at|on|time))?|timestamp|pricevaliduntil|position"
+    r"|userinteractioncount|commentcount|views|url|image|thumbnailurl|logo|aggregaterating)(?:$|\.)",
+    re.IGNORECASE,
+)
+_MARKUP = frozenset({"json-ld", "microdata", "rdfa", "opengraph", "microformats"})
+_CODES = frozenset({"sku", "gtin", "mpn"})
+_WORTH_A_GUESS = frozenset({"name", "headline", "price", "availability", "telephone"})
+
+
+def differences(old: Shown, new: Shown, *, only_markup: bool = False) -> Iterator[tuple[str, Any, Any]]:
+    """The fields that differ, with both values. Of a field with parts, such as hours, only the changed parts."""
+    own = list(_of_fields(old, new, only_markup=only_markup))
+    if not old.variants.keys() & new.variants.keys():
+        yield from own
+        return
+    labels = _of_variants(old, new)
+    for field, was, now in own:
+        # The product's price and codes are those of the variant that is shown first, which may now be another.
+        is_told = labels.pop((field, comparable(field, was), comparable(field, now)), None)
+        is_a_variants = field in _CODES or (field == "price" and _is_listed(was, old) and _is_listed(now, new))
+        if is_told or not is_a_variants:
+            yield field, was, now
+    for (field, _, _), names in labels.items():
+        yield f"{field} ({', '.join(names)})", old.variants[names[0]][field], new.variants[names[0]][field]
+    if old.variants.keys() != new.variants.keys() and not only_markup:
+        yield "variants", list(old.variants), list(new.variants)
+
+
+def _of_variants(old: Shown, new: Shown) -> dict[tuple[str, object, object], list[str]]:
+    """The names of those in which each change is seen."""
+    labels = defaultdict(list)
+    for label in filter(old.variants.__contains__, new.variants):
+        for field, now in new.variants[label].items():
+            if now and (was := old.variants[label][field]) and _differs(field, was, now):
+                labels[field, comparable(field, was), comparable(field, now)].append(label)
+    return labels
+
+
+def _is_listed(price: Any, item: Shown) -> bool:
+    return any(not _differs("price", price, variant["price"]) for variant in item.variants.values())
+
+
+def _of_fields(old: Shown, new: Shown, *, only_markup: bool) -> Iterator[tuple[str, Any, Any]]:
+    for field in (field for field in new.fields if field in old.fields):
+        if field == "variants" and (old.variants or new.variants):
+            continue
+        methods = {old.methods.get(field), new.methods.get(field)}
+        if only_markup and not (field in ("price", "availability") and methods <= _MARKUP):
+            continue
+        if "heuristic" in methods and (field not in _WORTH_A_GUESS or (field, old.type) == ("name", "business")):
+            continue
+        if field in ("currency", "availability") and None in methods:
+            continue  # It came or went with the price.
+        was, now = old.fields[field], new.fields[field]
+        if field == "price" and None in (was, now) and _is_restocked_or_sold_out(old, new):
+            continue
+        if isinstance(was, Mapping) and isinstance(now, Mapping):
+            parts = [part for part in {**was, **now} if _differs(part, was.get(part), now.get(part))]
+            was, now = {part: was.get(part) for part in parts}, {part: now.get(part) for part in parts}
+        if _differs(field, was, now):
+            yield field, was, now
+
+
+def _is_restocked_or_sold_out(old: Shown, new: Shown) -> bool:
+    states = old.fields.get("availability"), new.fields.get("availability")
+    return all(states) and states[0] != states[1]
+
+
+def comparable(field: str, value: Any) -> object:
+    """A value in a form for comparing, in which 19.9 equals 19.90 and a list's order does not count."""
+    if isinstance(value, list):
+        return tuple(sorted(map(str, value)))
+    if value is None:
+        return None
+    text = " ".join(str(value).split())
+    is_amount = "price" in field and re.fullmatch(r"\d{1,12}(?:\.\d{1,6})?", text)
+    return Decimal(text) if is_amount else text
+
+
+def _differs(field: str, old: Any, new: Any) -> bool:
+    return comparable(field, old) != comparable(field, new) and not _RESTLESS.search(field)
+
+
+_NEAR = 6  # lines after the heading
+
+
+def unpriced(item: Shown, page: Page | None) -> Shown | None:
+    """The item without its price, if `page` still has its heading but no price below it."""
+    if not page or (item.type, item.role) != ("product", Role.OWN) or any(one.role == Role.OWN for one in page.items):
+        return None
+    lines = unpacked(page.lines)
+    if not item.name or heading_of(lines) != item.name:
+        return None
+    texts = [line.text for line in lines]
+    near = texts[texts.index(item.name) + 1 :][:_NEAR]
+    state = next(filter(None, (read_notice(text) for text in near)), None)
+    if not state and any(split_prices(text)[1] for text in near):
+        return None
+    methods = {field: method for field, method in item.methods.items() if state or field != "availability"}
+    return replace(item, fields={**item.fields, "price": None, "availability": state}, methods=methods)
+
+
+def has_sold_out(old: Page, new: Page) -> bool:
+    """Whether the page's product has lost its price and is now marked as sold out."""
+    return any((bare := unpriced(item, new)) and bare.fields["availability"] == OUT_OF_STOCK for item in old.items)
+
+
+def take_unpriced(pair: Pair, gone: list[Shown], come: list[Shown]) -> list[tuple[Shown, Shown]]:
+    """Removes from both lists the items that only lost or regained their price, and returns them as pairs."""
+    lost = [(item, bare) for item in gone if (bare := unpriced(item, pair.new))]
+    regained = [(bare, item) for item in come if (bare := unpriced(item, pair.old))]
+    for item, _ in lost:
+        gone.remove(item)
+    for _, item in regained:
+        come.remove(item)
+    return lost + regained
+
 
 _MAX_CANDIDATES = 50
 _LIKE_NAMES = 0.8
@@ -57,7 +178,7 @@ class _Index:
 
 
 class ItemChanges:
-    """`explained` are the pages whose text need not be looked at, since their items tell the story."""
+    """Finds a site's changed items. `explained` holds the pages whose text then need not be compared."""
 
     def __init__(self, pairs: list[Pair], redesigned: set[Pair]) -> None:
         self.changes: list[Change] = []
@@ -71,7 +192,7 @@ class ItemChanges:
         self._unread_lists = {_list_of(p.url) for p in pairs if p.failure and not p.old}
         changed = (pair for pair in pairs if pair.is_checked and pair.old is not pair.new)
         found = [one for pair in changed for one in self._compare(pair, is_redesigned=pair in redesigned)]
-        # The page that is about an item comes first, so that the change bears its address.
+        # The page that is about an item comes first, so that the change gets its URL.
         for one in sorted(found, key=lambda one: list(Role).index(Role(one.item.role))):
             self._tell(*one)
 
@@ -134,6 +255,7 @@ class ItemChanges:
 
 
 def is_listing(page: Page | None) -> bool:
+    """Whether a page lists items."""
     return any(item.role == Role.LISTED and item.type != "thing" for item in _items(page))
 
 

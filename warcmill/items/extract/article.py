@@ -1,21 +1,17 @@
-"""Who wrote an article, and when. Its text is parse.main_text's to find."""
+"""Extracts an article's headline, author and dates. `parse.main_text` finds its text."""
 
 import re
 
 from warcmill.items.extract.item import Found, Item, make_item
-from warcmill.items.extract.markup.things import Thing, first_found
+from warcmill.items.extract.markup import Thing, first_found
 from warcmill.items.extract.page.layout import Layout
 
 ARTICLE = re.compile(r"\w*Article|(Live)?BlogPosting|SocialMediaPosting|Report")
 
 
 def articles(things: list[Thing], open_graph: Thing, layout: Layout) -> list[Item]:
-    """The page's own, if it is one. Teasers for others are left out."""
-    marked = [
-        thing
-        for thing in things
-        if thing.is_a(ARTICLE) and thing.is_main and not (thing.element and layout.is_aside(thing.element))
-    ]
+    """The page's own article, if it is one. Teasers for others are left out."""
+    marked = [thing for thing in things if thing.is_a(ARTICLE) and thing.is_main and not layout.is_aside(thing.element)]
     if not marked and open_graph.types[:1] != ["article"]:
         return []
     methods = [thing.method for thing in marked]

@@ -3,10 +3,9 @@
 import re
 
 from warcmill.items.extract.item import Found, Item, make_item
-from warcmill.items.extract.markup.things import Thing, first_found, local_name
+from warcmill.items.extract.markup import Thing, first_found, local_name
 from warcmill.items.extract.page.layout import TITLE_SEPARATOR, Layout
-from warcmill.items.extract.values.hours import parse_hours
-from warcmill.items.extract.values.hours_lines import hours_in
+from warcmill.items.extract.values.hours import hours_in, parse_hours
 
 # schema.org has some 150 kinds of LocalBusiness. The others are known by their opening hours.
 _BUSINESS = re.compile(r"\w*(Business|Store|Shop|Restaurant|Establishment|Salon|Agency)|Bakery|BarOrPub|Hotel|Dentist")
@@ -28,11 +27,13 @@ _PAGE_NAME = re.compile(
 
 
 def is_business(thing: Thing) -> bool:
+    """Whether a thing is a business, by its type, its postal address or its opening hours."""
     is_card = "Card" in thing.types and not {"address", "streetaddress"}.isdisjoint(thing.properties)
     return is_card or thing.is_a(_BUSINESS) or any(name in thing.properties for name in _HOURS)
 
 
 def businesses(things: list[Thing], open_graph: Thing, layout: Layout) -> list[Item]:
+    """The businesses in a page's markup, or else the one whose opening hours it shows."""
     marked = [thing for thing in things if is_business(thing) and thing.role not in ("seller", "publisher")]
     hours = [_marked_hours(thing) for thing in marked[:_MAX_BUSINESSES]]
     if len(marked) <= 1 and not any(hours):

@@ -1,4 +1,4 @@
-"""What extraction gives: a dict with a `type`, its fields, and the method by which each was found."""
+"""The item that extraction gives: a dict with a `type`, its fields, and the method by which each was found."""
 
 from typing import Any, NamedTuple
 
@@ -12,12 +12,14 @@ _FIELDS = {
 
 
 class Found(NamedTuple):
+    """A field's value, and the method by which it was found."""
+
     value: Any
     method: str
 
 
 def make_item(item_type: str, /, **given: Found | None) -> Item:
-    """An item has every field of its type, so that it makes a row. What was not found is None."""
+    """Builds an item with every field of its type, so that it fits a row. A field that was not found is None."""
     fields = dict.fromkeys(_FIELDS.get(item_type, ())) | given
     values = {name: found.value if found else None for name, found in fields.items()}
     return {"type": item_type, **values, "methods": {name: found.method for name, found in fields.items() if found}}

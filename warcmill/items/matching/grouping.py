@@ -9,6 +9,8 @@ from typing import TypeVar
 
 
 class Verdict(Enum):
+    """Whether two entries are the same thing."""
+
     SAME = auto()
     UNSURE = auto()
     DIFFERENT = auto()

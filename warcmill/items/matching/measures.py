@@ -63,24 +63,26 @@ _REWRITES = [
 
 
 class Measure(NamedTuple):
+    """A quantity in a product's name, in the base unit of its dimension."""
+
     dimension: str
     amount: float
     is_imperial: bool
 
     def equals(self, other: "Measure") -> bool:
-        """A converted size is rounded, and a terabyte may be 1,024 gigabytes."""
+        """Whether two measures agree, allowing for rounded conversions and a terabyte of 1,024 gigabytes."""
         if self.is_imperial and other.is_imperial and (size := self.nominal_size()) and size == other.nominal_size():
             return self.amount == other.amount or (int(size) > 9 and int(size) * _INCH in (self.amount, other.amount))
         slack = 0.025 if self.is_imperial != other.is_imperial or self.dimension == "storage" else 0.001
         return self.dimension == other.dimension and math.isclose(self.amount, other.amount, rel_tol=slack)
 
     def nominal_size(self) -> str:
-        """A laptop of 13.6 inches is sold as a 13."""
+        """A length in whole inches, since a laptop of 13.6 inches is sold as a 13. Empty for other measures."""
         return str(int(self.amount / _INCH + 0.001)) if self.is_imperial and self.dimension == "length" else ""
 
 
 def take_measures(name: str) -> tuple[frozenset[Measure], str]:
-    """Those in a lower-case name, and the name with a comma in the place of each."""
+    """The measures in a lower-case name, and the name with a comma in the place of each."""
     for pattern, replacement in _REWRITES:
         name = pattern.sub(replacement, name)
     measures = set()
@@ -105,5 +107,5 @@ def _amount(number: str, factor: float) -> float:
 
 
 def unmatched(ones: frozenset[Measure], others: frozenset[Measure]) -> set[str]:
-    """The dimensions in which the first has a measure that the second lacks."""
+    """The dimensions in which the first set has a measure that the second lacks."""
     return {one.dimension for one in ones - others if not any(map(one.equals, others))}

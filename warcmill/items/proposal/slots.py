@@ -1,19 +1,72 @@
-"""The places where a template puts a value, lined up across pages or records, and what to call them."""
+"""Finds slots, the places where a template puts a value, across pages or a listing's records, and names them."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from statistics import median
 from typing import NamedTuple
 
-from warcmill.items.extract.page.names import kind_of
+from warcmill.items.extract.page.layout import kind_of, names_of, repeated
 from warcmill.items.extract.page.tree import Element
+from warcmill.items.extract.products.listing import LOOSE, listed_cards
+from warcmill.items.extract.products.shown import shown_prices
 from warcmill.items.extract.values.availability import read_availability
 from warcmill.items.extract.values.dates import read_date
 from warcmill.items.extract.values.hours import parse_hours
 from warcmill.items.extract.values.prices import find_prices
 from warcmill.items.extract.words import folded
-from warcmill.items.proposal.samples import Sample
+from warcmill.items.teach.examples import ExamplePage
 from warcmill.items.teach.selectors import classes_of
+
+_NAVIGATION = re.compile(r"(?<![a-z])(?:nav|pag(?:er|inat|ing)|prev(?:ious)?\b|next\b)|nav(?![a-z])|sidebar")
+_LINK_WEIGHT = 0.3  # A link's text mostly describes another page.
+
+
+class Sample:
+    """One of several pages of a template, with how much data each of its elements holds."""
+
+    def __init__(self, url: str, html: str) -> None:
+        self.url = url
+        self.page = ExamplePage(html, url)
+        self.tree, self.layout, self.node = self.page.dom.flat, self.page.layout, self.page.node
+        self._is_furniture = self.layout.inherited(_is_navigation)
+        self._data: list[float] = []
+
+    def is_furniture(self, element: Element) -> bool:
+        """Whether an element is a menu, an advert or hidden. These may vary by page, and are still no data."""
+        return self._is_furniture[element.index] or self.layout.is_aside(element) or self.layout.is_hidden(element)
+
+    def data_in(self, element: Element) -> float:
+        """How many characters of data an element holds."""
+        return self._data[element.end_piece] - self._data[element.first_piece]
+
+    def weigh(self, template: set[str]) -> None:
+        weights = [0.0 if piece.strip() in template else float(len(piece.strip())) for piece in self.tree.pieces]
+        done = 0
+        for element in self.tree.elements:
+            factor = 0 if self.is_furniture(element) else _LINK_WEIGHT if element.tag == "a" else 1
+            if factor < 1 and element.index >= done:
+                span, done = slice(element.first_piece, element.end_piece), element.end
+                weights[span] = [weight * factor for weight in weights[span]]
+        self._data = [0, *accumulate(weights)]
+
+
+def samples_of(pages: Sequence[tuple[str, str]]) -> list[Sample]:
+    """Parses pages of one template. Text that is on most of them counts as the template's, not as data."""
+    samples = [Sample(url, html) for url, html in pages]
+    counts = Counter(text for sample in samples for text in {piece.strip() for piece in sample.tree.pieces})
+    template = {text for text, count in counts.items() if count > max(1, len(samples) / 2)}
+    for sample in samples:
+        sample.weigh(template)
+    return samples
+
+
+def _is_navigation(element: Element) -> bool:
+    is_masthead = element.tag == "header" and bool(element.parent and element.parent.tag == "body")
+    return is_masthead or element.get("role") in ("navigation", "banner") or bool(_NAVIGATION.search(names_of(element)))
+
 
 _MOSTLY = 0.7
 _MAX_VALUE = 1_500  # characters
@@ -36,6 +89,8 @@ class Scope(NamedTuple):
 
 
 class Filling(NamedTuple):
+    """A slot's value on one page or in one record."""
+
     scope: Scope
     element: Element
     text: str
@@ -43,12 +98,14 @@ class Filling(NamedTuple):
 
 
 class Slot(NamedTuple):
+    """A place where a template puts a value."""
+
     label: str
     fillings: list[Filling]
 
 
 def slots_of(scopes: Sequence[Scope], *, are_records: bool) -> list[Slot]:
-    """Those that most scopes fill, and not all with the same text. They come in the page's order."""
+    """The slots that most scopes fill, and not all with the same text, in the page's order."""
     found: dict[tuple[str, str, int], list[Filling]] = defaultdict(list)
     counts: dict[tuple[str, str], set[int]] = defaultdict(set)
     for scope in scopes:
@@ -71,6 +128,7 @@ def slots_of(scopes: Sequence[Scope], *, are_records: bool) -> list[Slot]:
 
 
 def type_of(slot: Slot) -> str:
+    """The field type that fits all of a slot's values."""
     texts = [filling.text for filling in slot.fillings]
     tests = {
         "date": lambda text: len(text) < 40 and read_date(text),
@@ -83,7 +141,7 @@ def type_of(slot: Slot) -> str:
 
 
 def name_of(slot: Slot, field_type: str) -> str:
-    """By its label, its column, its class or its type. Empty if none of them says anything."""
+    """A field name for a slot, from its label, column, class or type. Empty if none of them gives one."""
     sample, element = slot.fillings[0].scope.sample, slot.fillings[0].element
     if words := re.findall(r"[^\W\d_]+", folded(slot.label or _column_heading(sample, element))):
         return "_".join(words[:4])
@@ -119,10 +177,8 @@ def _fillings(scope: Scope) -> Iterator[tuple[str, Filling]]:
                 continue
             own = None if label and element.index < label_end else _INLINE_LABEL.match(text)
             given = own[1].strip() if own else label if element.index < label_end else ""
-            yield (
-                given,
-                Filling(scope, element, text[own.end() :].partition(" | ")[0] if own else text, given if own else ""),
-            )
+            value = text[own.end() :].partition(" | ")[0] if own else text
+            yield given, Filling(scope, element, value, given if own else "")
             label = ""
 
 
@@ -161,3 +217,43 @@ def _column_heading(sample: Sample, element: Element) -> str:
         return ""
     column = 1 + sum(1 for _ in sample.node(cell).itersiblings(preceding=True))
     return str(sample.node(cell).xpath(f"normalize-space((ancestor::table[1]//tr)[1]/*[{column}][self::th])"))
+
+
+MAX_LEARNT = 40  # records of a page
+_MIN_RECORDS = 3
+_MAX_TRIED = 8
+_MIN_SHARE = 0.25  # of the page's data
+_MAX_RECORD = 700  # characters. Longer parts are the sections of a text.
+
+
+def records_in(sample: Sample) -> list[Element]:
+    """A listing's records: its priced products, or else the richest run of parts with two slots in common."""
+    if (cards := listed_cards(sample.layout, shown_prices(sample.layout))) and cards[0].element.tag != LOOSE:
+        return [card.element for card in cards]
+    runs = sorted(_runs(sample), key=lambda run: -_run_score(sample, run))
+    for run in runs[:_MAX_TRIED]:
+        if len(slots_of([Scope(sample, each) for each in run[:MAX_LEARNT]], are_records=True)) >= 2:
+            return run
+    return []
+
+
+def share_of(sample: Sample, run: Sequence[Element]) -> float:
+    """The share of a page's data that a run of elements holds."""
+    return sum(map(sample.data_in, run)) / max(sample.data_in(sample.tree.elements[0]), 1)
+
+
+def _run_score(sample: Sample, run: Sequence[Element]) -> float:
+    is_mixed = len(set(map(kind_of, run))) > 1
+    return share_of(sample, run) * math.sqrt(min(len(run), 10)) * (0.6 if is_mixed else 1)
+
+
+def _runs(sample: Sample) -> Iterator[list[Element]]:
+    for found in repeated(sample.layout):
+        run = [each for each in found if each.size > 2 and sample.data_in(each) and not _is_head(sample, each)]
+        is_listed = len(run) >= _MIN_RECORDS and run[0].tag not in ("p", "pre", "dd", "section")
+        if is_listed and share_of(sample, run) >= _MIN_SHARE and median(map(sample.data_in, run)) <= _MAX_RECORD:
+            yield run
+
+
+def _is_head(sample: Sample, row: Element) -> bool:
+    return row.tag == "tr" and all(cell.tag == "th" for cell in sample.node(row))

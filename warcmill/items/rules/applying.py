@@ -9,8 +9,7 @@ from lxml import etree
 from warcmill.items.extract.item import Found, Item, make_item
 from warcmill.items.rules.dom import Dom, Node
 from warcmill.items.rules.field_types import Raw, price_in, read
-from warcmill.items.rules.locators import Locator
-from warcmill.items.rules.model import Field, Rule
+from warcmill.items.rules.model import Field, Locator, Rule
 
 METHOD = "rule"
 MAX_RECORDS = 2_000
@@ -18,18 +17,22 @@ _MAX_SECONDS = 5  # of CPU, for one listing
 
 
 class Applied(NamedTuple):
+    """The result of applying rules to a page."""
+
     items: list[Item]
     broken: list[str]  # the names of the rules that are meant for this URL and find nothing
 
 
 class Hit(NamedTuple):
+    """A value, with the text and the locator that gave it."""
+
     value: Any
     raw: Raw
     locator: Locator
 
 
 def apply_rules(rules: Iterable[Rule], html: str, url: str) -> Applied:
-    """A rule is not broken where another gives items of its type: listings and products may share a pattern."""
+    """Applies the rules for a URL. One is broken only if no rule gives its type, as they may share a pattern."""
     if not (fitting := [rule for rule in rules if rule.fits(url)]):
         return Applied([], [])
     dom = Dom(html, url)
@@ -40,11 +43,12 @@ def apply_rules(rules: Iterable[Rule], html: str, url: str) -> Applied:
 
 
 def items_by(rule: Rule, dom: Dom) -> list[Item]:
-    """Whatever the page's URL."""
+    """The items that a rule finds on a page, whatever its URL."""
     return [item for _, item in located_items(rule, dom)]
 
 
 def located_items(rule: Rule, dom: Dom) -> list[tuple[Node, Item]]:
+    """The items that a rule finds, each with the element of its record."""
     deadline, items = time.thread_time() + _MAX_SECONDS, []
     for records in (records_of(locator, dom) for locator in rule.each) if rule.each else [[dom.root]]:
         for record in records:
@@ -58,11 +62,12 @@ def located_items(rule: Rule, dom: Dom) -> list[tuple[Node, Item]]:
 
 
 def records_of(locator: Locator, dom: Dom) -> list[Node]:
+    """The elements that a rule's `each` locator selects."""
     return list(filter(etree.iselement, locator.matches(dom.root)))[:MAX_RECORDS]
 
 
 def hits(field: Field, dom: Dom, scope: Node) -> Iterator[Hit]:
-    """The first is the field's value."""
+    """Every value that a field's locators find. The first is the field's value."""
     for locator in field.locators:
         for raw in locator.texts(dom, scope, field.type):
             if (value := read(field.type, raw, dom.base)) is not None:
@@ -92,25 +97,23 @@ def _currency(rule: Rule, dom: Dom, record: Node, price: Hit) -> str | None:
 
 
 def combined(ruled: list[Item], automatic: list[Item]) -> list[Item]:
-    """Those of rules replace the automatic ones of their type. A page's only one keeps what its rule left out."""
+    """Merges rules' items with automatic ones, which they replace by type. A lone one keeps what its rule lacks."""
     items = []
     for item_type in dict.fromkeys(item["type"] for item in ruled):
         own = [item for item in ruled if item["type"] == item_type]
         first = next((item for item in automatic if item["type"] == item_type), None)
-        if first and len(own) == 1 and _agree(own[0], first, "name", "price") is not False:
+        if first and len(own) == 1 and not _are_different(own[0], first):
             own = [_filled(own[0], first)]
-        elif first and len(own) > 1 and all(_agree(item, first, "name", "price") is False for item in own):
+        elif first and len(own) > 1 and all(_are_different(item, first) for item in own):
             own = [first, *own]  # A listing's rule has met a product's page, and read its "You may also like".
         items += own
     types = {item["type"] for item in ruled}
     return items + [item for item in automatic if item["type"] not in types]
 
 
-def _agree(one: Item, other: Item, *names: str) -> bool | None:
-    """On any of the fields. None unless both have them all."""
-    if any(one.get(name) and one[name] == other.get(name) for name in names):
-        return True
-    return False if all(one.get(name) and other.get(name) for name in names) else None
+def _are_different(one: Item, other: Item) -> bool:
+    """Whether both have a name and a price, and agree in neither."""
+    return all(one.get(name) and other.get(name) and one[name] != other[name] for name in ("name", "price"))
 
 
 def _filled(item: Item, other: Item) -> Item:

@@ -14,18 +14,21 @@ _MAX_SHORT_TEXT = 300
 
 
 class Raw(NamedTuple):
+    """The text that a locator found, before it is read as a value."""
+
     text: str
     is_markup: bool = False  # written for machines, so that 1.299 is less than two
 
 
 def read(field_type: str, raw: Raw, base: str) -> Any:
-    """None if the text holds no value of that type. `base` is the URL that links are relative to."""
+    """Reads text as a value of a type, or gives None. `base` is the URL that links are relative to."""
     if not (text := raw.text.strip()):
         return None
     return resolve(text, base) if field_type == "url" else _READERS[field_type](raw._replace(text=text))
 
 
 def price_in(raw: Raw) -> Price | None:
+    """The price in a locator's text, with its currency."""
     if raw.is_markup:
         price = read_price(raw.text.strip())
         return price if price and price.amount else None  # Markup must state a price, so it says 0 for none.

@@ -18,6 +18,8 @@ _Test = Callable[[str], object]
 
 
 class Parts(NamedTuple):
+    """The parts of a URL or pattern that are compared."""
+
     host: str
     port: str
     target: str  # the path with the query
@@ -28,7 +30,7 @@ class Parts(NamedTuple):
 
 
 def fits(pattern: str, url: str) -> bool:
-    """The scheme and www. never count. The port and the query count only if the pattern has one."""
+    """Whether a URL fits a pattern. Scheme and www. never count; port and query only if the pattern has them."""
     is_host, wanted_port, is_target = _compiled(pattern)
     host, port, target = _url_parts(url)
     if not is_host(host) or (wanted_port and wanted_port != port):
@@ -37,6 +39,7 @@ def fits(pattern: str, url: str) -> bool:
 
 
 def fault_in(pattern: str) -> str | None:
+    """What is wrong with a pattern, or None."""
     host, _, target = split(pattern)
     if re.search(r"^\^|\\|\$$|\[\^|\]\+", pattern) or re.search(r"/\.[*+]", target):
         return "looks like a regular expression, but only * is special here"
@@ -46,7 +49,7 @@ def fault_in(pattern: str) -> str | None:
 
 
 def split(text: str) -> Parts:
-    """A pattern or a URL."""
+    """Splits a pattern or a URL into its parts."""
     parts = _PARTS.fullmatch(text.strip())
     assert parts
     return Parts(parts[1].lower(), parts[2] or "", unquote(parts[3] or ""))

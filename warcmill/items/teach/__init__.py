@@ -1,10 +1,10 @@
-"""Pages and the values that a person wants from them in, an extraction rule out.
+"""Learns an extraction rule from pages and the values that a person wants from them.
 
-`spots` finds where a page holds each value, `selectors` and `cuts` offer ways to get it from there, and `choosing`
+`spots` finds where a page holds each value, `selectors` offers ways to get it from there, and `choosing`
 keeps the locators that are likeliest to work on other pages.
 """
 
+from warcmill.items.teach.examples import Value
 from warcmill.items.teach.learning import Example, learn, misread
-from warcmill.items.teach.wanted import Value
 
 __all__ = ["Example", "Value", "learn", "misread"]

@@ -7,15 +7,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from warcmill.items.rules.applying import hits
-from warcmill.items.rules.dom import Node
-from warcmill.items.rules.locators import Locator
-from warcmill.items.rules.model import Field
-from warcmill.items.rules.price_text import price_text_of
-from warcmill.items.teach.cuts import by_label_alone
-from warcmill.items.teach.example_page import ExamplePage
+from warcmill.items.rules.dom import Node, price_text_of
+from warcmill.items.rules.model import Field, Locator
+from warcmill.items.teach.examples import NUMERIC, ExamplePage, Wanted
 from warcmill.items.teach.selectors import selectors_of
-from warcmill.items.teach.spots import Spot
-from warcmill.items.teach.wanted import NUMERIC, Wanted
+from warcmill.items.teach.spots import Spot, by_label_alone
 
 _KEPT = 5
 _KEPT_IN_ALL = 12  # after teaching again and again
@@ -50,7 +46,7 @@ class Case(NamedTuple):
         return self.wanted.is_part_of(value) if self.spots[0].is_loose else self.wanted.is_given_by(value)
 
     def verdict(self, locator: Locator) -> bool | None:
-        """None if it finds nothing."""
+        """Whether a locator finds the wanted value, or None if it finds nothing."""
         return next(map(self.accepts, self.values(locator)), None)
 
 
@@ -63,7 +59,7 @@ class _Candidate(NamedTuple):
 
 
 def locators_for(cases: Sequence[Case], data: frozenset[str], known: Sequence[Locator] = ()) -> tuple[Locator, ...]:
-    """What is known stays ahead, so that earlier examples keep their values, unless it is wrong on these."""
+    """Chooses a field's locators. Known ones stay first, for earlier examples, unless they are wrong on these."""
     proposed = {each.locator: each for case in cases for each in _proposed(case, data)}
     tried = filter(None, (_tried(candidate, cases) for candidate in proposed.values()))
     ranked = sorted(tried, key=lambda each: (-each.verdicts.count(True), each.locator.kind == "url", -each.score))
@@ -79,12 +75,12 @@ def _proposed(case: Case, data: frozenset[str]) -> list[_Candidate]:
     def affinity(locator: Locator) -> float:
         return _affinity(f"{locator.path} {locator.attribute or ''} {locator.regex or ''}", case.wanted)
 
-    def promise(spot: Spot) -> float:
+    def spot_score(spot: Spot) -> float:
         names = " ".join(spot.element.values())[:300] if spot.element is not None else ""
         return spot.score + max(affinity(spot.locator), _affinity(names, case.wanted))
 
     candidates = []
-    for spot in sorted(case.spots, key=promise, reverse=True)[:_MAX_SPOTS]:
+    for spot in sorted(case.spots, key=spot_score, reverse=True)[:_MAX_SPOTS]:
         if spot.element is None:
             candidates.append(_Candidate(spot.locator, spot.score, spot.locator.kind))
             continue

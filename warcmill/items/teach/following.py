@@ -1,13 +1,10 @@
-"""From a few links that are to be followed to one pattern of rules.exclude, which keeps out their host's others.
-
-That is a URL rule, not an extraction rule. A pattern that is too wide costs fetches, so it is tighter than rule_urls'.
-"""
+"""Turns example links into a pattern for rules.exclude. A wide one costs fetches, so it is tighter than rule_urls'."""
 
 import re
 from collections.abc import Iterable, Sequence
 
-from warcmill.items.teach.cuts import literal
 from warcmill.items.teach.rule_urls import ROUTE
+from warcmill.items.teach.spots import literal
 from warcmill.urls import origin_of, target_of
 
 # Sitemaps, feeds, and what pages need in order to be shown.
@@ -16,26 +13,28 @@ _ENDING = re.compile(r"\.[a-z]{2,5}$")
 
 
 def with_links(exclude: Sequence[str], page: str, links: Iterable[str], ways_in: Iterable[str]) -> list[str]:
-    """Of the host of `page`, only URLs like `links` and those in `ways_in` stay in, beside those taught before."""
+    """`exclude`, changed so that of the host of `page` only `ways_in` and URLs like taught links stay in."""
     known = shapes_in(exclude, page)
-    own = (url for url in (page, *ways_in) if _start(url) == _start(page))
+    own = (target_of(url) for url in (page, *ways_in) if _start(url) == _start(page))
     shapes = dict.fromkeys([*known, *map(shape_of, links)])
-    shapes |= dict.fromkeys(literal(target_of(url)) for url in own if not _has_shape(url, shapes))
+    shapes |= dict.fromkeys(literal(path) for path in own if not any(re.fullmatch(shape, path) for shape in shapes))
     return [*without_links(exclude, page), f"{_start(page)}{'|'.join(shapes)})$)"]
 
 
 def without_links(exclude: Sequence[str], page: str) -> list[str]:
+    """`exclude` without the pattern that was taught for the host of `page`."""
     return [pattern for pattern in exclude if not pattern.startswith(_start(page))]
 
 
 def shapes_in(exclude: Sequence[str], page: str) -> list[str]:
+    """The regular expressions for the links that were taught for the host of `page`."""
     start = _start(page)
     taught = (pattern.removeprefix(start).removesuffix(")$)") for pattern in exclude if pattern.startswith(start))
     return [shape for pattern in taught for shape in re.split(r"(?<!\\)\|", pattern)]
 
 
 def shape_of(url: str) -> str:
-    """A regular expression for the paths and queries of its like."""
+    """A regular expression for the paths and queries of URLs like this one."""
     path, _, query = target_of(url).partition("?")
     *folders, last = path.removesuffix("/").split("/")
     steps = [literal(step) if not step or _names_a_kind(step) else _any_like(step) for step in folders]
@@ -55,10 +54,6 @@ def _any_like(step: str) -> str:
     ending = _ENDING.search(step)
     stem = step[: ending.start()] if ending else step
     return (r"\d+" if stem.isdigit() else "[^/?]+") + (literal(ending[0]) if ending else "")
-
-
-def _has_shape(url: str, shapes: Iterable[str]) -> bool:
-    return any(re.fullmatch(shape, target_of(url)) for shape in shapes)
 
 
 def _start(page: str) -> str:

@@ -1,8 +1,9 @@
-"""Examples in, a rule out."""
+"""Learns an extraction rule from example pages and values."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,28 +11,28 @@ from warcmill.errors import UsageError
 from warcmill.items.rules import url_patterns
 from warcmill.items.rules.applying import items_by, located_items
 from warcmill.items.rules.dom import Dom, Node
-from warcmill.items.rules.locators import Locator, raw_of
-from warcmill.items.rules.model import Field, Rule, field_type_for, free_rule_name, item_type_for
-from warcmill.items.rules.reading import MAX_FIELDS, MAX_LOCATORS
+from warcmill.items.rules.model import Field, Locator, Rule, field_type_for, free_rule_name, item_type_for, raw_of
+from warcmill.items.rules.toml_file import MAX_FIELDS, MAX_LOCATORS
 from warcmill.items.teach.choosing import Case, locators_for
-from warcmill.items.teach.example_page import ExamplePage
+from warcmill.items.teach.examples import ExamplePage, Value, Wanted
 from warcmill.items.teach.records import Record, each_for, record_of
 from warcmill.items.teach.rule_urls import patterns_for
 from warcmill.items.teach.spots import Spot, spots_of
-from warcmill.items.teach.wanted import Value, Wanted
 
 MAX_EXAMPLES = 20
 _MAX_SOUGHT = 1_000  # characters. A longer text is only where it was pointed at.
 
 
 class Example(NamedTuple):
+    """A page, and the values that a rule is to find on it."""
+
     url: str
     html: str
     values: Sequence[Value]  # A field that comes again belongs to another record of a listing.
 
 
 def learn(examples: Sequence[Example], known: Sequence[Rule] = (), *, listing: bool | None = None) -> Rule:
-    """A known rule for such pages is added to, and keeps its name. `listing` is guessed unless it is given."""
+    """Learns a rule from examples, or extends the known rule for such pages. `listing` is guessed if None."""
     if len(examples) > MAX_EXAMPLES or sum(len(each.values) for each in examples) > MAX_FIELDS:
         raise UsageError(f"That is over {MAX_EXAMPLES} pages or {MAX_FIELDS} values. Teach a few at a time.")
     types = {field.name: field.type for rule in known if rule.fits(examples[0].url) for field in rule.fields}
@@ -108,10 +109,8 @@ def _case(page: ExamplePage, value: Value) -> Case:
         # 2027-02-01 tells in which order the page means 01/02/2027, and a field called link may hold plain words.
         instead = {"date": ("date-dmy", "date-mdy"), "url": () if value.type else ("text",)}
         for field_type in instead.get(wanted.type, ()):
-            try:
+            with suppress(UsageError):
                 return _case(page, value._replace(type=field_type))
-            except UsageError:
-                continue
         raise missing from None
 
 
@@ -194,9 +193,8 @@ def _known_rule(known: Sequence[Rule], cases: list[Case], *, is_listing: bool) -
 
 def _added_to(before: Rule, rule: Rule, urls: list[str], records: list[Record]) -> Rule:
     patterns = before.urls + patterns_for(url for url in urls if not before.fits(url))
-    merged = replace(
-        before, urls=patterns, fields=rule.fields, type=rule.type if before.type == "record" else before.type
-    )
+    item_type = rule.type if before.type == "record" else before.type
+    merged = replace(before, urls=patterns, fields=rule.fields, type=item_type)
     if all(any(one.element in own.iter() for own, _ in located_items(merged, one.page.dom)) for one in records):
         return merged
     return replace(merged, each=tuple(dict.fromkeys(before.each + rule.each)))

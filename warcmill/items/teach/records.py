@@ -1,6 +1,6 @@
 """A listing's records, from the values of one or two of them.
 
-It works outwards from the example and not from page.repeats, since a person may want a list that looks like a menu.
+It works outwards from the example and not from layout.repeated, since a person may want a list that looks like a menu.
 """
 
 import re
@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from warcmill.items.rules.applying import MAX_RECORDS, records_of
 from warcmill.items.rules.dom import Node, text_of
-from warcmill.items.rules.locators import Locator, part_of
-from warcmill.items.teach.example_page import ExamplePage
+from warcmill.items.rules.model import Locator, part_of
+from warcmill.items.teach.examples import ExamplePage
 from warcmill.items.teach.selectors import classes_of, own_selectors, path_to, selectors_of, tag_of
 from warcmill.items.teach.spots import Spot
 
@@ -22,6 +22,8 @@ _KEPT = 2
 
 
 class Record(NamedTuple):
+    """One entry of a listing, and the others like it."""
+
     page: ExamplePage
     element: Node
     peers: list[Node]  # itself too
@@ -43,7 +45,7 @@ def record_of(page: ExamplePage, fields: Sequence[list[Spot]], *, is_certain: bo
 
 
 def each_for(records: Sequence[Record], data: frozenset[str]) -> tuple[Locator, ...]:
-    """Those that select the records most exactly."""
+    """The locators that select the records most exactly."""
 
     def fit(locator: Locator) -> float:
         found = [set(records_of(locator, record.page.dom)) for record in records]

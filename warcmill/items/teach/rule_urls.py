@@ -17,7 +17,7 @@ _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|cfm|do)$")
 
 
 def patterns_for(urls: Iterable[str]) -> tuple[str, ...]:
-    """One for each site. It errs on the wide side, since a page without the fields gives no item."""
+    """A URL pattern for each site. It errs on the wide side, since a page without the fields gives no item."""
     targets: dict[str, list[str]] = {}
     for parts in map(split, urls):
         targets.setdefault(parts.site, []).append(parts.target or "/")

@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from warcmill.items.rules.dom import Node
-from warcmill.items.rules.locators import Kind, Locator
+from warcmill.items.rules.model import Kind, Locator
 
 _MAX_ANCESTORS = 8
 _IDENTIFIER = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
@@ -28,6 +28,8 @@ _LABEL = re.compile(r"(?=.*[^\W\d_]{2})[^\d\"]{2,40}")
 
 
 class Selector(NamedTuple):
+    """A candidate path to an element, scored by how likely it is to work on other pages."""
+
     kind: Kind
     path: str
     score: float
@@ -35,7 +37,7 @@ class Selector(NamedTuple):
 
 
 def selectors_of(element: Node, scope: Node, data: frozenset[str]) -> Iterator[Selector]:
-    """`scope` is the page's root or a record. `data` are the examples' values in lower case, which name nothing."""
+    """Selectors for an element within `scope`. Names that hold `data`, the examples' values, are avoided."""
     if element is scope and scope.getparent() is not None:
         yield Selector("xpath", ".", 1, "own")
         return
@@ -58,7 +60,7 @@ def selectors_of(element: Node, scope: Node, data: frozenset[str]) -> Iterator[S
 
 
 def own_selectors(element: Node, data: frozenset[str] = frozenset()) -> list[tuple[str, float]]:
-    """CSS selectors from its own attributes, the best first."""
+    """CSS selectors from an element's own attributes, the best first."""
     tag, names = tag_of(element), []
     for name, value in element.items():
         is_plain = re.fullmatch(r"[\w :./#-]{1,60}", value) and _IDENTIFIER.fullmatch(name)
@@ -76,23 +78,24 @@ def own_selectors(element: Node, data: frozenset[str] = frozenset()) -> list[tup
 
 
 def classes_of(element: Node, data: frozenset[str] = frozenset()) -> list[str]:
+    """Those of an element's classes that are likely to be the same on other pages."""
     words = element.get("class", "").split()[:10]
     return [word for word in words if _IDENTIFIER.fullmatch(word) and _is_stable(word, data)]
 
 
 def tag_of(element: Node) -> str:
-    """A selector cannot spell a tag such as <o:p>."""
+    """An element's tag, or * if a selector cannot spell it, as with <o:p>."""
     return element.tag if _IDENTIFIER.fullmatch(element.tag) else "*"
 
 
 def css_step(element: Node) -> str:
-    """By its place among its siblings."""
+    """A CSS selector for an element by its place among its siblings."""
     tag = tag_of(element)
     return f"{tag}:nth-{'child' if tag == '*' else 'of-type'}({_number(element)})"
 
 
 def path_to(element: Node, scope: Node) -> list[Node]:
-    """From a child of `scope` down."""
+    """The elements from a child of `scope` down to `element`."""
     return [*takewhile(lambda each: each is not scope, [element, *element.iterancestors()])][::-1]
 
 

@@ -16,7 +16,7 @@ _OPEN_DOCUMENT = "application/vnd.oasis.opendocument."
 # The module, the function in it, and the library of the extra that it needs.
 _PARSERS: dict[str, tuple[str, str, str | None]] = {
     "application/pdf": ("pdf", "parse_pdf", "pypdfium2"),
-    "application/rtf": ("rtf", "parse_rtf", "striprtf"),
+    "application/rtf": ("plain", "parse_rtf", "striprtf"),
     "text/plain": ("plain", "parse_plain", None),
     "text/markdown": ("plain", "parse_plain", None),
     f"{_OOXML}wordprocessingml.document": ("office", "parse_docx", None),
@@ -29,22 +29,24 @@ _PARSERS: dict[str, tuple[str, str, str | None]] = {
 
 
 def is_document(mime: str) -> bool:
+    """Whether there is a document parser for this type."""
     return mime in _PARSERS
 
 
 @cache
 def lacks_reader(mime: str) -> bool:
+    """Whether this type needs an optional library that is not installed."""
     library = _PARSERS[mime][2] if is_document(mime) else None
     return library is not None and find_spec(library) is None
 
 
 def installed_libraries() -> list[str]:
-    """Those of the extra. A cluster gets them too, so that it reads what its driver's machine would."""
+    """The optional document libraries that are installed. A cluster is sent them, to match its driver."""
     return [library for mime, (_, _, library) in _PARSERS.items() if library and not lacks_reader(mime)]
 
 
 def document_parser(mime: str) -> Parser:
-    """It runs in the caller's process, with no limit on time. `isolated.read_document` has one."""
+    """The parser for a type. It runs in this process with no time limit; `isolated.read_document` has one."""
     if lacks_reader(mime):
         return lambda body, content_type: ParsedPage(charset="", parse_error=NEEDS_EXTRA)
     module, function, _ = _PARSERS[mime]

@@ -3,7 +3,7 @@
 import re
 from types import TracebackType
 
-from warcmill.parse.html.head import MAX_TITLE
+from warcmill.parse.html.metadata import MAX_TITLE
 from warcmill.parse.html.text import one_line
 from warcmill.parse.language import identify_languages
 from warcmill.parse.page import ParsedPage
@@ -16,11 +16,11 @@ _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe
 
 
 class Fault(Exception):
-    """Ends the reading. Its message starts with the reason's name and a colon."""
+    """An error that ends the reading of a document. Its message starts with the reason's name and a colon."""
 
 
 class Draft:
-    """Read the file inside `with Draft() as draft`, and then take `draft.page`."""
+    """A document's page in the making. Read the file inside `with Draft() as draft`, then take `draft.page`."""
 
     def __init__(self, charset: str = "") -> None:
         self.page = ParsedPage(charset=charset)

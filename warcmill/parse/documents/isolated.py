@@ -16,7 +16,7 @@ _turn = threading.Lock()
 
 
 def read_document(mime: str, body: bytes, content_type: str | None, timeout: float = DEFAULT_TIMEOUT) -> ParsedPage:
-    """Any bytes make a page, though perhaps one with only a `parse_error`. The child stays for the next one."""
+    """Parses a document in a child process, which stays for the next. A failure becomes a `parse_error`."""
     if mime.startswith("text/") or lacks_reader(mime):
         return document_parser(mime)(body, content_type)
     with _turn:

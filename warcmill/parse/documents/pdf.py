@@ -9,7 +9,7 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from warcmill.parse.documents.builder import ENCRYPTED, TRUNCATED, Draft, Fault
-from warcmill.parse.html.links import MAX_TEXT
+from warcmill.parse.html.metadata import MAX_TEXT
 from warcmill.parse.html.text import one_line
 from warcmill.parse.page import ParsedPage
 
@@ -23,6 +23,7 @@ _PLAIN = _WITHOUT_HYPHENS | _LIGATURES
 
 
 def parse_pdf(body: bytes, content_type: str | None) -> ParsedPage:
+    """Parses a PDF's title, text and links."""
     with Draft() as draft:
         if body.lstrip().startswith(b"%PDF-") and b"%%EOF" not in body.rstrip(b"\0\r\n ")[-_TAIL_BYTES:]:
             draft.page.parse_error = TRUNCATED
@@ -71,10 +72,10 @@ def _links(
         action = raw.FPDFLink_GetAction(link)
         if not action or raw.FPDFAction_GetType(action) != raw.PDFACTION_URI:
             continue
-        address = ctypes.create_string_buffer(raw.FPDFAction_GetURIPath(document, action, None, 0))
-        raw.FPDFAction_GetURIPath(document, action, address, len(address))
+        uri = ctypes.create_string_buffer(raw.FPDFAction_GetURIPath(document, action, None, 0))
+        raw.FPDFAction_GetURIPath(document, action, uri, len(uri))
         anchor = ""
         if raw.FPDFLink_GetAnnotRect(link, box):
             anchor = text.get_text_bounded(box.left, min(box.bottom, box.top), box.right, max(box.bottom, box.top))
-        if address.value:
-            yield address.value.decode(errors="replace"), one_line(anchor.translate(_PLAIN))[:MAX_TEXT], False
+        if uri.value:
+            yield uri.value.decode(errors="replace"), one_line(anchor.translate(_PLAIN))[:MAX_TEXT], False

@@ -1,4 +1,4 @@
-"""One pass over the tree that a browser would build."""
+"""Parses HTML in one pass over the tree that a browser would build."""
 
 from functools import cache
 
@@ -8,8 +8,7 @@ from warcmill.parse.charset import decode
 from warcmill.parse.html import tags
 from warcmill.parse.html.flatten import flatten
 from warcmill.parse.html.hazards import is_hazardous
-from warcmill.parse.html.head import Head
-from warcmill.parse.html.links import URL_ATTRIBUTES, Links, may_have_rare_attributes
+from warcmill.parse.html.metadata import URL_ATTRIBUTES, Head, Links, may_have_rare_attributes
 from warcmill.parse.html.text import LINE_MARK, page_text
 from warcmill.parse.language import identify_languages
 from warcmill.parse.page import ParsedPage
@@ -19,7 +18,7 @@ _HEAP_KEPT_BYTES = 16 << 20
 
 
 def parse_html(body: bytes, content_type: str | None) -> ParsedPage:
-    """Any bytes make a page."""
+    """Parses HTML into its text, links and metadata. It accepts any bytes."""
     _keep_heap()
     markup, charset, codec = decode(body, content_type)
     lower_markup, tag_count = markup.lower(), markup.count(b"<")

@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterable
 
 from warcmill.parse.html import tags
-from warcmill.parse.html.head import META_ATTRIBUTES
-from warcmill.parse.html.links import EXTRA_ATTRIBUTES, LINK_ATTRIBUTES
+from warcmill.parse.html.metadata import EXTRA_ATTRIBUTES, LINK_ATTRIBUTES, META_ATTRIBUTES
 from warcmill.parse.html.text import LINE_MARK
 
 # Both are checked between batches.
@@ -57,6 +56,7 @@ _MAY_CARRY = re.compile(rb"%b\s*+=" % _any_of({*LINK_ATTRIBUTES, "content"}))
 
 
 def flatten(markup: bytes) -> bytes:
+    """Rewrites markup as shallow markup that is safe to build a tree from."""
     batches = [b"<body>"]
     anchors = others = 0
     while markup:

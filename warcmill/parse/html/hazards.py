@@ -38,7 +38,7 @@ _MAY_JOIN_TEXT = re.compile(
 
 
 def is_hazardous(lower_markup: bytes, tags: int) -> bool:
-    """`tags` is the number of `<` in the markup."""
+    """Whether building this markup's tree could take too long. `tags` is the number of `<` in it."""
     return (
         tags > MAX_TAGS
         or _has_crowded_tags(lower_markup)

@@ -27,12 +27,15 @@ _MAX_LINKS = 200
 
 
 class Licence(NamedTuple):
+    """A Creative Commons licence, and how the page marked it."""
+
     id: str  # in SPDX's manner, such as CC-BY-SA-4.0, CC-BY-3.0-DE or CC0-1.0
     url: str
     source: str  # metadata, rel or notice: how it was marked, the surest first
 
 
 def find_licence(html: bytes | str, *, content_type: str | None = None) -> Licence | None:
+    """The licence that a page claims for itself, if any."""
     markup = html.encode(errors="replace") if isinstance(html, str) else decode(html, content_type)[0]
     lower = markup.lower()
     if b"creativecommons.org" not in lower:

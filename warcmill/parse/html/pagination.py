@@ -44,7 +44,7 @@ _MAX_LABELLED = 20
 
 
 def next_page(page: ParsedPage, url: str, targets: Container[str], key_of: Callable[[str], str]) -> str | None:
-    """`url` is the page's own key and `targets` are those of its links. `key_of` makes one of an href."""
+    """The key of the next page. `url` is this page's key, `targets` its links', and `key_of` keys an href."""
     for candidate in _candidates(page, url, targets, key_of):
         if candidate and candidate != url and host_of(candidate) == host_of(url):
             return candidate

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser
 
-from warcmill.parse.html.links import css_urls
+from warcmill.parse.html.metadata import css_urls
 from warcmill.parse.page import ParsedPage
 
 _PATHS = frozenset(("IMG@/src", "INPUT@/src", "VIDEO@/poster", "STYLE/#text"))
@@ -18,17 +19,19 @@ _CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,+(?:\s|$)|\s[^,]*+|$)")
 
 
 def of_page(page: ParsedPage, body: bytes) -> Iterator[str]:
+    """The hrefs of a page's images, styles and scripts, as they are written."""
     head = page.html_metadata.get("Head", {})
     for link in page.html_metadata.get("Links", ()):
         if link["path"] in _PATHS or link["path"].endswith("@/background"):
             yield link.get("url") or link.get("href", "")
     yield from (link["url"] for link in head.get("Link", ()) if _RELS.intersection(link.get("rel", "").lower().split()))
     yield from (script["url"] for script in head.get("Scripts", ()))
-    for _, tag in zip(range(_MAX_TAGS), _TAG_WITH_MORE.finditer(body), strict=False):
+    for tag in islice(_TAG_WITH_MORE.finditer(body), _MAX_TAGS):
         yield from _of_tag(tag[0].decode(page.codec, "replace"))
 
 
 def of_style_sheet(body: bytes) -> Iterator[str]:
+    """The hrefs of a style sheet's imports, images and fonts."""
     return css_urls(body.decode(errors="replace"))
 
 

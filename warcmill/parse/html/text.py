@@ -63,4 +63,5 @@ def _without_c1(text: bytes) -> bytes:
 
 
 def one_line(text: str) -> str:
+    """Text with control characters and runs of white space as single spaces."""
     return " ".join(_CONTROL.sub(" ", text).split())

@@ -28,6 +28,8 @@ _find_words = re.compile(r"[\w-]+").findall
 
 @dataclass(frozen=True)
 class Directives:
+    """What a page allows crawlers to do with it."""
+
     nofollow: bool = False
     noindex: bool = False
     noarchive: bool = False

@@ -8,7 +8,7 @@ from typing import Any
 
 from warcmill.errors import UsageError
 from warcmill.languages import fold
-from warcmill.parse.scoring.scorer import anchor_text, distinct_words, probability, promises, url_text
+from warcmill.parse.scoring.scorer import anchor_text, distinct_words, link_scores, probability, url_text
 
 _FORMAT = "warcmill-topic-1"  # Changes whenever the way that a page becomes words does.
 _STRETCHES, _STRETCH_LENGTH = 4, 1500
@@ -17,7 +17,7 @@ _MAX_WEIGHT = 1e6
 
 
 def page_words(title: str, text: str) -> set[str]:
-    """A long page is sampled throughout, because its start is often all menus."""
+    """The distinct words of a page. A long one is sampled throughout, because its start is often all menus."""
     if len(text) > _STRETCHES * _STRETCH_LENGTH:
         step = len(text) // _STRETCHES
         text = " ".join(text[n * step : n * step + _STRETCH_LENGTH] for n in range(_STRETCHES))
@@ -26,6 +26,8 @@ def page_words(title: str, text: str) -> set[str]:
 
 @dataclass(frozen=True)
 class Classifier:
+    """A Scorer that uses the word weights from `warcmill train`."""
+
     bias: float
     weights: dict[str, float]
     # The log of how much more often a word is on a page that is on topic. Weights are fitted to share the work among
@@ -43,13 +45,13 @@ class Classifier:
             self._evidence(anchor_text(anchor)) + self._evidence(url_text(url).partition("/")[2]) / 2
             for url, anchor in zip(urls, anchors, strict=True)
         ]
-        return promises(page_relevance, evidence)
+        return link_scores(page_relevance, evidence)
 
     def _evidence(self, text: str) -> float:
         return _MAX_EVIDENCE * math.tanh(_weigh(distinct_words(text), self.leanings) / _MAX_EVIDENCE)
 
     def to_json(self) -> str:
-        """The most telling words come first, for a person who looks inside."""
+        """The model's file, with the most telling words first for a person who looks inside."""
         ranked = sorted(self.weights, key=lambda word: (-self.weights[word], word))
         words = {word: [self.weights[word], self.leanings[word]] for word in ranked}
         return json.dumps({"format": _FORMAT, "bias": self.bias, "words": words}, ensure_ascii=False) + "\n"

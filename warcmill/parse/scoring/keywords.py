@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from warcmill.errors import UsageError
 from warcmill.languages import fold
-from warcmill.parse.scoring.scorer import LETTER, anchor_text, promises, url_text
+from warcmill.parse.scoring.scorer import LETTER, anchor_text, link_scores, url_text
 
 _MAX_TEXT_LENGTH = 50_000
 _CHARACTERS_PER_MENTION = 2500  # One mention makes a short page relevant, and is a passing remark in a long one.
@@ -24,6 +24,8 @@ class _Keyword(NamedTuple):
 
 
 class KeywordScorer:
+    """A Scorer that counts mentions of keywords and phrases."""
+
     def __init__(self, keywords: Sequence[str]) -> None:
         self._keywords = list(dict.fromkeys(map(_compile, keywords)))
 
@@ -36,7 +38,7 @@ class KeywordScorer:
     def links(self, page_relevance: float, urls: list[str], anchors: list[str]) -> list[float]:
         in_anchors, in_urls = self._mention(list(map(anchor_text, anchors))), self._mention(list(map(url_text, urls)))
         evidence = [_IN_ANCHOR * anchor + _IN_URL * url for anchor, url in zip(in_anchors, in_urls, strict=True)]
-        return promises(page_relevance, evidence)
+        return link_scores(page_relevance, evidence)
 
     def _mention(self, texts: list[str]) -> list[bool]:
         together = "\n".join(texts)

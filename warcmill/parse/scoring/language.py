@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import regex
 
 from warcmill.languages import language_code, language_named, languages
-from warcmill.parse.scoring.scorer import anchor_text, promises, url_text
+from warcmill.parse.scoring.scorer import anchor_text, link_scores, url_text
 
 _STATED, _LIKELY = 3.0, 1.5  # log-odds
 _UNKNOWN_LANGUAGE = 0.25  # Off topic, but a page with too little text to tell is often a site's front door.
@@ -19,6 +19,8 @@ _find_words = re.compile(r"\w+").findall
 
 
 class LanguageScorer:
+    """A Scorer that prefers pages and links in the given languages."""
+
     def __init__(self, names: Sequence[str]) -> None:
         self._codes = set(map(language_code, names))
         wanted = [language for language in languages() if language.code in self._codes]
@@ -39,14 +41,14 @@ class LanguageScorer:
             self._from_url(url_text(url)) + self._from_anchor(anchor_text(anchor).strip())
             for url, anchor in zip(urls, anchors, strict=True)
         ]
-        return promises(page_relevance, evidence)
+        return link_scores(page_relevance, evidence)
 
     def _from_url(self, url: str) -> float:
         """The most particular hint decides, so example.de/en/ is English, and so is example.com/de/en/."""
-        address, _, query = url.partition("?")
-        host, *folders = address.split("/")
+        path, _, query = url.partition("?")
+        host, *folders = path.split("/")
         labels = host.partition(":")[0].split(".")
-        found = (_find_parameter(query), _find_suffix(address))
+        found = (_find_parameter(query), _find_suffix(path))
         subdomain = labels[:-2][:1]
         hints = [match[1] for match in found if match] + folders[:_MAX_FOLDERS][::-1] + subdomain
         for hint in hints:

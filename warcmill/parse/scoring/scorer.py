@@ -13,6 +13,8 @@ _CHANCE_OFF, _CHANCE_ON = 0.05, 0.6
 
 @runtime_checkable
 class Scorer(Protocol):
+    """Rates pages and their links for a focused crawl."""
+
     def page(self, url: str, title: str, text: str, language: str | None) -> float:
         """Relevance from 0 to 1; 0.5 and up is on topic. `language` is an ISO 639-3 code."""
 
@@ -20,14 +22,15 @@ class Scorer(Protocol):
         """For each link of a page, from 0 to 1, how likely it is to lead to the topic."""
 
 
-def promises(page_relevance: float, evidence: list[float]) -> list[float]:
-    """`evidence` is what each link's own anchor and URL say, in log-odds: 0 is nothing, 3 is twenty to one."""
+def link_scores(page_relevance: float, evidence: list[float]) -> list[float]:
+    """Scores links by their page's relevance and their own `evidence`, in log-odds: 3 is twenty to one."""
     chance = _CHANCE_OFF + (_CHANCE_ON - _CHANCE_OFF) * page_relevance
     prior = math.log(chance / (1 - chance))
     return [probability(prior + weight) for weight in evidence]
 
 
 def probability(log_odds: float) -> float:
+    """The logistic function, in a form that cannot overflow."""
     return (1 + math.tanh(log_odds / 2)) / 2  # the logistic function, in a form that cannot overflow
 
 
@@ -43,7 +46,7 @@ _MAX_ANCHOR_LENGTH = 300
 
 
 def distinct_words(folded: str) -> set[str]:
-    """Where a script has no spaces, each pair of neighbouring characters stands for a word."""
+    """The words of a folded text. In scripts without spaces, each pair of neighbouring characters is one."""
     words = set(_find_words(folded))
     if not folded.isascii() and _has_unspaced(folded):
         words.update(_find_pairs(folded))
@@ -51,9 +54,10 @@ def distinct_words(folded: str) -> set[str]:
 
 
 def anchor_text(anchor: str) -> str:
+    """The start of an anchor or title, folded."""
     return fold(anchor[:_MAX_ANCHOR_LENGTH])
 
 
 def url_text(url: str) -> str:
-    """Folded, with escapes undone and without the scheme."""
+    """The start of a URL, folded, with escapes undone and without the scheme."""
     return fold(unquote(url[:_MAX_URL_LENGTH].partition("://")[2].replace("+", " ")))

@@ -23,6 +23,8 @@ Words = frozenset[str]
 
 
 class Training(NamedTuple):
+    """A fitted classifier, with its cross-validated precision and recall."""
+
     classifier: Classifier
     on: int  # distinct examples
     off: int
@@ -31,12 +33,13 @@ class Training(NamedTuple):
 
 
 def require_scikit_learn() -> None:
+    """Raises UsageError unless scikit-learn is installed."""
     if find_spec("sklearn") is None:
         raise UsageError("Training needs scikit-learn. Install it with: pip install scikit-learn")
 
 
 def train(on_pages: Iterable[set[str]], off_pages: Iterable[set[str]]) -> Training:
-    """Each page is its `page_words`. The classifier learns from all; its figures come from cross-validation."""
+    """Fits a classifier to all the pages, each given as its `page_words`, and cross-validates it."""
     on, off = _distinct(on_pages), _distinct(off_pages)
     # So that --off may name a folder that has the pages of --on within it.
     on_topic = set(on)

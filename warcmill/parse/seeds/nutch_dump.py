@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from warcmill.errors import UsageError
-from warcmill.parse.seeds.seed import BadSeed
+from warcmill.parse.seeds.seed import BadSeed, BadSeedError
 from warcmill.parse.seeds.streams import MAX_LINE_LENGTH, open_chunks, read_lines
 from warcmill.urls import host_of, is_sensible_host, resolve
 
@@ -34,6 +34,7 @@ _ZONES = {name: timezone(timedelta(hours=hours)) for hours, names in _NAMES_BY_H
 
 
 def zone_named(name: str) -> tzinfo:
+    """The time zone for the value of --timezone."""
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -118,10 +119,6 @@ class Datum:
     metadata: dict[str, str]
 
 
-class _BadRecordError(Exception):
-    pass
-
-
 def split_records(stream: BinaryIO, name: str) -> Iterator[tuple[int, str]]:
     """The first line's number and the text of each record. Raises UsageError for a file that is damaged or no dump."""
     records = _grouped(_lines(stream, name))
@@ -132,14 +129,14 @@ def split_records(stream: BinaryIO, name: str) -> Iterator[tuple[int, str]]:
 
 
 def parse_record(text: str, file: str, line: int, zone: tzinfo | None = None) -> Iterator[Datum | BadSeed]:
-    """One result, unless several JSON objects share the line."""
+    """Parses a record's text. It gives one result, unless several JSON objects share the line."""
     try:
         for fields in _fields(text):
             try:
                 yield _datum(fields, zone)
-            except _BadRecordError as error:
+            except BadSeedError as error:
                 yield BadSeed(file, line, str(fields.get("url", text)), str(error))
-    except _BadRecordError as error:
+    except BadSeedError as error:
         yield BadSeed(file, line, text.partition("\n")[0], str(error))
     except UsageError as error:
         raise UsageError(f"{file}:{line}: {error}") from None
@@ -175,7 +172,7 @@ def _grouped(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
 
 def _fields(text: str) -> Iterator[dict[str, Any]]:
     if len(text) > MAX_LINE_LENGTH:
-        raise _BadRecordError(f"longer than {MAX_LINE_LENGTH} characters")
+        raise BadSeedError(f"longer than {MAX_LINE_LENGTH} characters")
     if text.startswith(("{", "[")):
         yield from _json_fields(text.lstrip("[ "))
     elif match := _match_normal(text):
@@ -183,7 +180,7 @@ def _fields(text: str) -> Iterator[dict[str, Any]]:
     elif match := _match_csv(text):
         yield _csv_fields(match.groupdict(""), is_resaved='"db_' not in text)
     else:
-        raise _BadRecordError("not a whole record in Nutch's normal, csv or json format")
+        raise BadSeedError("not a whole record in Nutch's normal, csv or json format")
 
 
 def _json_fields(text: str) -> Iterator[dict[str, Any]]:
@@ -194,7 +191,7 @@ def _json_fields(text: str) -> Iterator[dict[str, Any]]:
         except (ValueError, RecursionError):
             fields = None
         if not isinstance(fields, dict):
-            raise _BadRecordError("not a whole JSON object")
+            raise BadSeedError("not a whole JSON object")
         yield fields
         position = _AFTER_OBJECT.match(text, position).end()  # type: ignore[union-attr]
 
@@ -225,7 +222,7 @@ def _datum(fields: dict[str, Any], zone: tzinfo | None) -> Datum:
     pairs = metadata.items() if isinstance(metadata, dict) else ()
     code = _whole(fields, "statusCode")
     if code not in STATUS_NAMES:
-        raise _BadRecordError(f"the status {code} is not one of a CrawlDb")
+        raise BadSeedError(f"the status {code} is not one of a CrawlDb")
     return Datum(
         url=_url(_text(fields, "url")),
         status=STATUS_NAMES[code],
@@ -240,14 +237,14 @@ def _datum(fields: dict[str, Any], zone: tzinfo | None) -> Datum:
 
 def _text(fields: dict[str, Any], name: str) -> str:
     if fields.get(name) is None:
-        raise _BadRecordError(f"{name} is missing")
+        raise BadSeedError(f"{name} is missing")
     return str(fields[name]).strip()
 
 
 def _url(text: str) -> str:
     url = resolve(text) if text.isprintable() else None
     if url is None or not is_sensible_host(host_of(url)):
-        raise _BadRecordError("not a valid http or https URL")
+        raise BadSeedError("not a valid http or https URL")
     return url
 
 
@@ -256,13 +253,13 @@ def _number(fields: dict[str, Any], name: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise _BadRecordError(f"{name} {text[:40]!r} is not a number") from None
+        raise BadSeedError(f"{name} {text[:40]!r} is not a number") from None
 
 
 def _whole(fields: dict[str, Any], name: str) -> int:
     number = _number(fields, name)
     if not 0 <= number < math.inf or number % 1:
-        raise _BadRecordError(f"{name} {number} is not a whole number from 0 up")
+        raise BadSeedError(f"{name} {number} is not a whole number from 0 up")
     return int(number)
 
 
@@ -271,4 +268,4 @@ def _time(fields: dict[str, Any], name: str, zone: tzinfo | None) -> int | None:
     try:
         return parse_java_date(text, zone)
     except ValueError:
-        raise _BadRecordError(f"{name} {text[:40]!r} is not a time such as Fri Jul 31 14:00:00 UTC 2026") from None
+        raise BadSeedError(f"{name} {text[:40]!r} is not a time such as Fri Jul 31 14:00:00 UTC 2026") from None

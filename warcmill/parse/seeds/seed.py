@@ -26,7 +26,7 @@ _find_control = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffd]").search
 
 @dataclass(slots=True)
 class Seed:
-    """`url` is resolved but not normalised. `bare` says that it had no scheme, so its https:// is a guess."""
+    """A URL to start from, resolved but not normalised. If it is `bare` it had no scheme, and https is a guess."""
 
     url: str
     score: float | None = None
@@ -38,7 +38,7 @@ class Seed:
 
 @dataclass(slots=True)
 class BadSeed:
-    """`text` is shortened and safe to print. A word from the command line has line 0."""
+    """A line that is not a seed, with `text` shortened and safe to print. A command-line word has line 0."""
 
     file: str
     line: int
@@ -53,12 +53,12 @@ def parse_seed(text: str, file: str = "command line", line: int = 0) -> Seed | B
     """The seed for a URL or a bare host name."""
     try:
         return _parse(_unwrap(text))
-    except _NotASeedError as error:
+    except BadSeedError as error:
         return BadSeed(file, line, text.strip(), str(error))
 
 
-class _NotASeedError(Exception):
-    pass
+class BadSeedError(Exception):
+    """Carries the reason for a BadSeed out of the code that parses a line."""
 
 
 def _unwrap(text: str) -> str:
@@ -72,22 +72,22 @@ def _unwrap(text: str) -> str:
 
 def _parse(text: str) -> Seed:
     if not text:
-        raise _NotASeedError("no URL")
+        raise BadSeedError("no URL")
     if _find_control(text):
-        raise _NotASeedError("has a control character or a damaged one")
+        raise BadSeedError("has a control character or a damaged one")
     scheme = _match_scheme(text)
     if scheme and scheme[1].lower() not in ("http", "https"):
-        raise _NotASeedError("not an http or https URL")
+        raise BadSeedError("not an http or https URL")
     seed = Seed(_resolve(text)) if scheme else _parse_bare(text.removeprefix("//"))
     if _find_other_words(text.partition("?")[0] if text.isprintable() and " " not in text else text):
-        raise _NotASeedError("has more than a URL; give one a line, with a tab before metadata and %20 for a space")
+        raise BadSeedError("has more than a URL; give one a line, with a tab before metadata and %20 for a space")
     return seed
 
 
 def _resolve(text: str) -> str:
     url = resolve(text)
     if url is None or not is_sensible_host(host_of(url)):
-        raise _NotASeedError("not a valid URL; check its host and port")
+        raise BadSeedError("not a valid URL; check its host and port")
     return url
 
 
@@ -95,19 +95,19 @@ def _parse_bare(text: str) -> Seed:
     """Stricter than a browser, which takes `Total`, `3.14` and `me@a.test` for hosts."""
     authority = _AUTHORITY_END.split(text, maxsplit=1)[0]
     if not authority or "@" in authority or " " in authority:
-        raise _NotASeedError("not a URL or a host name")
+        raise BadSeedError("not a URL or a host name")
     is_http = authority.endswith(":80")
     url = _resolve(f"http://{text}" if is_http else f"https://{text}")
     host = host_of(url)
     name, _, ending = host.rpartition(".")
     if ending in _FILE_ENDINGS:
-        raise _NotASeedError("looks like the name of a file, not of a host")
+        raise BadSeedError("looks like the name of a file, not of a host")
     if is_address(host):
         is_host = authority.startswith((host, "["))
     else:
         is_host = len(ending) > 1 if name else host == "localhost" or authority.partition(":")[2].isdigit()
     if not is_host or _is_column_name(host):
-        raise _NotASeedError("not a URL or a host name")
+        raise BadSeedError("not a URL or a host name")
     return Seed(url, bare=not is_http)
 
 

@@ -39,7 +39,7 @@ _ONLY_LETTERS = bytes(byte if bytes([byte]).isalpha() or byte > 0x7F else 0x20 f
 
 
 def content_fingerprint(text: str) -> int:
-    """Signed, 64 bits. `text` has a line for each block, the title first."""
+    """A page's fingerprint, signed and of 64 bits. `text` has a line for each block, the title first."""
     data = _ADVERT.sub(b"", text.encode(errors="replace").lower())
     lines = data.split(b"\n")
     digits_by_line = data.translate(None, _ALL_BUT_DIGITS_AND_LINE_ENDS).split(b"\n")

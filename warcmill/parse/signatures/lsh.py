@@ -35,14 +35,14 @@ def similarity(sketches: Sketches, others: Sketches) -> NDArray[np.float64]:
 
 
 def is_comparable(sketches: Sketches) -> NDArray[np.bool_]:
+    """For each row, whether its text was long enough to be compared."""
     return _count(_nonzero_bins(sketches.view(np.uint64))) >= _MIN_FILLED_BINS
 
 
 def band_keys(sketches: Sketches) -> Hashes:
     """BANDS keys for each row. Rows of similarity 0.85 share one or more 99.7 times in 100."""
-    return np.concatenate(
-        [np.empty((0, BANDS), np.uint64), *(_band_keys(sketches[rows]) for rows in _chunks(sketches))]
-    )
+    keys = (_band_keys(sketches[rows]) for rows in _chunks(sketches))
+    return np.concatenate([np.empty((0, BANDS), np.uint64), *keys])
 
 
 def earlier_matches(sketches: Sketches, share: int = 0, shares: int = 1) -> tuple[Rows, Rows]:

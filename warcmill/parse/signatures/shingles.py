@@ -36,7 +36,7 @@ _UNSPACED = _unspaced_prefixes()
 
 
 def shingle_hashes(text: str) -> Hashes:
-    """Sorted and distinct. A text of fewer than five words is one shingle."""
+    """The hashes of a text's shingles, sorted and distinct. A text of under five words is one shingle."""
     words = _word_hashes(text)
     if not len(words):
         return words
@@ -51,7 +51,7 @@ def shingle_hashes(text: str) -> Hashes:
 
 
 def scramble(values: Hashes) -> Hashes:
-    """One to one, and every bit of the result depends on all bits of the value."""
+    """Mixes 64-bit values one to one, so that every bit of the result depends on all bits of the value."""
     values = (values ^ (values >> _HALF)) * _OTHER_ODD
     values = (values ^ (values >> _HALF)) * _ODD
     return values ^ (values >> _HALF)

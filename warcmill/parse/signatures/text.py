@@ -16,12 +16,14 @@ _MAX_IN_A_BYTE = 255
 
 
 class Signature(NamedTuple):
+    """The SimHash and MinHash of a text."""
+
     simhash: int  # signed, 64 bits
     minhash: bytes
 
 
 def sign(text: str) -> Signature | None:
-    """None for a text without words."""
+    """The signatures of a text, or None if it has no words."""
     hashes = shingle_hashes(text)
     return Signature(_simhash(hashes), _minhash(hashes)) if len(hashes) else None
 

@@ -5,12 +5,71 @@ so no entity can be expanded or fetched. Every pattern takes linear time.
 """
 
 import re
+import zlib
 from collections.abc import Collection, Iterator
 from html.entities import html5
 from itertools import islice
 from typing import NamedTuple
 
-from warcmill.parse.sitemaps.unpacking import decode
+import webencodings
+
+from warcmill.parse.charset import without_wide_encoding
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_MAX_LAYERS = 2  # Some servers compress a .gz file again and do not say so.
+_MAX_MEMBERS = 1000
+_STEP = 1 << 12  # Damage costs the output of the step that it is in.
+_find_declared_encoding = re.compile(rb"""<\?xml[^<>]{1,80}?encoding\s*=\s*["']([\w.:-]+)""").search
+
+
+def unpack(body: bytes, limit: int) -> tuple[bytes, bool]:
+    """Up to `limit` bytes of a file, with gzip, UTF-16 and UTF-32 undone, and whether it was cut short."""
+    cut = False
+    for _ in range(_MAX_LAYERS):
+        if body.startswith(_GZIP_MAGIC):
+            body, ends_early = _inflate(body, limit + 1)
+            cut |= ends_early
+    data = without_wide_encoding(body[:limit]) if b"\0" in body[:16] else body[:limit]
+    return data, cut or len(body) > limit
+
+
+def declared_encoding(data: bytes) -> str:
+    """The Python codec that the XML declaration names, if it can be right for markup in ASCII."""
+    declared = _find_declared_encoding(data, 0, 1024)
+    known = declared and webencodings.lookup(declared[1].decode())
+    if not known or known.name.startswith(("utf", "replacement", "x-user")):
+        return "utf-8"
+    return known.codec_info.name
+
+
+def decode(data: bytes, encoding: str = "utf-8") -> str:
+    """Decodes a field. Valid UTF-8 is taken as such whatever was declared, as it is seldom valid by chance."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252" if encoding == "utf-8" else encoding, "replace")
+
+
+def _inflate(body: bytes, room: int) -> tuple[bytes, bool]:
+    parts: list[bytes] = []
+    position = 0
+    for _ in range(_MAX_MEMBERS):
+        member = zlib.decompressobj(31)
+        while not member.eof:
+            step = body[position : position + _STEP]
+            if not step or room <= 0:
+                return b"".join(parts), True
+            try:
+                parts.append(member.decompress(step, room))
+            except zlib.error:
+                return b"".join(parts), True
+            position += len(step)
+            room -= len(parts[-1])
+        position -= len(member.unused_data)
+        if not body.startswith(_GZIP_MAGIC, position):
+            return b"".join(parts), False
+    return b"".join(parts), True
+
 
 _MAX_FIELD_BYTES = 1 << 14
 _MAX_ATTRIBUTES = 32
@@ -24,6 +83,8 @@ UNKNOWN = "\ufffd"  # stands for an entity that only a DTD could define
 
 
 class Tag(NamedTuple):
+    """A start or end tag, and where it ends in the data."""
+
     name: bytes  # in lower case; empty for a comment or CDATA
     prefix: bytes
     closes: bool
@@ -36,7 +97,7 @@ class Tag(NamedTuple):
 
 
 def tag_pattern(containers: Collection[bytes], fields: Collection[bytes] = ()) -> re.Pattern[bytes]:
-    """Passes over the end tags of fields and the image and video extensions, which are most of a sitemap's tags."""
+    """A pattern for these tags. It skips fields' end tags and image and video tags, which are most of a file."""
     closer = rb"/(?=(?:[\w.-]{1,32}+:)?+(?:%b)[\s>])" % b"|".join(containers)
     names = b"|".join([*containers, *fields])
     tag = rb"<(?=[\w/])(?!/?(?:image|video):)(%b)?+(?:([\w.-]{1,32}+):)?+(%b)(?=[\s/>])([^<>]*+)>" % (closer, names)
@@ -44,6 +105,7 @@ def tag_pattern(containers: Collection[bytes], fields: Collection[bytes] = ()) -
 
 
 def find_tags(pattern: re.Pattern[bytes], data: bytes, start: int = 0) -> Iterator[Tag]:
+    """The tags that a `tag_pattern` finds."""
     for found in pattern.finditer(data, start):
         slash, prefix, name, attributes = found.groups(b"")
         yield Tag(name.lower(), prefix, bool(slash), attributes, found.end())
@@ -60,6 +122,7 @@ def content_of(tag: Tag, data: bytes, encoding: str) -> str:
 
 
 def attributes_of(tag: Tag, encoding: str) -> dict[bytes, str]:
+    """A tag's attributes, by lower-case name."""
     if len(tag.attributes) > _MAX_FIELD_BYTES:
         return {}
     pairs = (found.groups(b"") for found in islice(_ATTRIBUTES.finditer(tag.attributes), _MAX_ATTRIBUTES))

@@ -1,14 +1,40 @@
-"""Where a page's main subject is, and what lies aside from it, going by the names that templates commonly use."""
+"""What a page's template shows: its main heading, what lies aside from it, and which parts are repeated."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import accumulate, filterfalse, islice
 
 from warcmill.items.extract.item import Found
-from warcmill.items.extract.page.names import is_advert, names_of
 from warcmill.items.extract.page.tree import Element, Tree
 from warcmill.items.extract.words import word_likeness
+
+_ADVERT_NAME = re.compile(
+    r"(?<![a-z])(?:ads?|advert(?:s|isement|ising)?|ad(?:slot|unit|box|banner|sbygoogle)|sponsor(?:ed|s)?"
+    r"|werbung|anzeige|publicite|publicidad|(promo(?:tion)?|banner))(?![a-z])"
+)
+_ON_OFFER = re.compile(r"pri[cxj]|pre[ic]|product|item")  # Such a promotion is the page's own.
+_MAX_ADVERT = 40  # elements. Something larger with such a name is a page that has adverts.
+
+
+def names_of(element: Element) -> str:
+    """An element's id, classes and itemprop in one lower-case text, to be searched for words."""
+    return f"{element.get('id')[:100]} {element.get('class')[:200]} {element.get('itemprop')[:30]}".lower()
+
+
+def kind_of(element: Element) -> str:
+    """An element's tag and first class. Later classes, and the body's, mostly describe a state."""
+    classes = [] if element.tag in ("html", "body") else element.get("class")[:100].split()
+    return f"{element.tag}.{re.sub('[0-9]+', '', classes[0])}" if classes else element.tag
+
+
+def is_advert(element: Element) -> bool:
+    """Whether an element's names mark it as an advert."""
+    is_small = element.size <= _MAX_ADVERT and element.tag not in ("html", "body", "main")
+    name = _ADVERT_NAME.search(names_of(element)) if is_small and element.attributes else None
+    return bool(name and not (name[1] and any(_ON_OFFER.search(names_of(each)) for each in element.lineage(2))))
+
 
 TITLE_SEPARATOR = re.compile(r" [-–—|·] |: ")
 
@@ -49,8 +75,10 @@ def _is_control(element: Element) -> bool:
 
 
 class Layout:
+    """A page's main heading and buy buttons, and which of its elements are hidden or aside from its subject."""
+
     def __init__(self, tree: Tree, stated_title: str = "") -> None:
-        """A title from markup has less of the site's name in it than the <title>."""
+        """`stated_title` is a title from markup, which has less of the site's name in it than the <title>."""
         self.tree = tree
         titles = [" ".join(element.source[:300].split()) for element in tree.tagged("title")[:1]]
         self.title = (stated_title or "".join(titles))[:300]
@@ -67,15 +95,17 @@ class Layout:
 
     @cached_property
     def buy_buttons(self) -> list[Element]:
-        """The nearest first."""
+        """The buttons that put the page's product in a basket, the nearest to the heading first."""
+        controls = (element for element in self.tree.elements if _is_control(element) and not self.is_aside(element))
         outermost: list[Element] = []
-        for button in filter(self._offers_to_buy, islice(self._controls(), _MAX_SHORT_ELEMENTS)):
+        for button in filter(self._offers_to_buy, islice(controls, _MAX_SHORT_ELEMENTS)):
             if not (outermost and outermost[-1].holds(button)) and not self.is_for_another_product(button):
                 outermost.append(button)
         return sorted(outermost, key=self.distance)
 
-    def is_aside(self, element: Element) -> bool:
-        return self._aside[element.index]
+    def is_aside(self, element: Element | None) -> bool:
+        """Whether an element is in a menu, an advert or a recommendation. Markup with no element is not."""
+        return element is not None and self._aside[element.index]
 
     def is_hidden(self, element: Element) -> bool:
         return self._hidden[element.index]
@@ -92,14 +122,14 @@ class Layout:
         return None
 
     def is_for_another_product(self, element: Element) -> bool:
-        """It is in a teaser that stands apart. Below the heading, a price's own box may start with a link as well."""
+        """Whether an element is in a teaser that stands apart, not in a box below the heading."""
         box = self.teaser_of(element)
         if not box or not self.heading or word_likeness(self.tree.text(box), self.heading_text) > 0.3:
             return False
         return box.index < self.heading.index or any(each.tag == "aside" for each in box.lineage(3))
 
     def distance(self, element: Element) -> int:
-        """From the heading, in pieces of text. What belongs to a heading mostly follows it."""
+        """How far an element is from the heading, in pieces of text. What comes before it counts as further."""
         offset = element.first_piece - (self.heading.first_piece if self.heading else 0)
         return offset if offset >= 0 else -4 * offset
 
@@ -109,10 +139,8 @@ class Layout:
         def fit(element: Element) -> float:
             text = self.tree.text(element)[:300]
             # Words cannot be compared in scripts that have no spaces.
-            like = max(
-                word_likeness(text, self.title), len(text) / len(self.title) if text and text in self.title else 0
-            )
-            return like + _HEADING_BONUS.get(element.tag, -0.3) if text else 0
+            share = len(text) / len(self.title) if text and text in self.title else 0
+            return max(word_likeness(text, self.title), share) + _HEADING_BONUS.get(element.tag, -0.3) if text else 0
 
         headings = filter(self._may_be_heading, self.tree.elements)
         best = max(islice(headings, _MAX_HEADINGS), key=fit, default=None)
@@ -134,9 +162,6 @@ class Layout:
         # Old templates have no headings, and repeat the title in a cell.
         text = self.tree.pieces[element.first_piece].strip() if _is_leaf(element) else ""
         return len(text) > 12 and text in self.title
-
-    def _controls(self) -> Iterator[Element]:
-        return (element for element in self.tree.elements if _is_control(element) and not self.is_aside(element))
 
     def _offers_to_buy(self, element: Element) -> bool:
         label = self.tree.text(element) or element.get("alt") or element.get("value") or element.get("aria-label")
@@ -163,18 +188,36 @@ class Layout:
 
     @cached_property
     def _hidden(self) -> list[bool]:
-        return self.inherited(
-            lambda element: (
-                "hidden" in element.attributes
-                or _HIDDEN_STYLE.search(element.get("style"))
-                or _HIDDEN_CLASS.search(element.get("class")[:200])
-            )
-        )
+        def test(element: Element) -> object:
+            by_style = _HIDDEN_STYLE.search(element.get("style"))
+            return "hidden" in element.attributes or by_style or _HIDDEN_CLASS.search(element.get("class")[:200])
+
+        return self.inherited(test)
 
     def inherited(self, test: Callable[[Element], object]) -> list[bool]:
-        """Whatever holds the heading is exempt: <body class="has-menu"> is no menu."""
+        """For each element, whether it or an ancestor passes. What holds the heading is exempt, as is <body>."""
 
         def wraps_the_page(element: Element) -> bool:
             return element.tag in ("html", "body", "main") or bool(self.heading and element.holds(self.heading))
 
         return self.tree.inherited(lambda element: not wraps_the_page(element) and test(element))
+
+
+_MAX_RECORD = 300  # elements
+
+
+def repeated(layout: Layout) -> Iterator[list[Element]]:
+    """Runs of like elements, outermost first, as candidates for a list. Cousins count, since a grid has rows."""
+    places: dict[Element | None, int] = {None: 0}
+    numbers: dict[tuple[int, str], int] = {}
+    runs: dict[tuple[int, str], list[Element]] = defaultdict(list)
+    for element in layout.tree.elements:
+        if element.parent in places and element.tag != "aside" and not layout.is_aside(element):
+            place = places[element] = numbers.setdefault((places[element.parent], element.tag), len(numbers) + 1)
+            if element.end_piece > element.first_piece and element.size <= _MAX_RECORD:
+                # Stripes and badges give records different classes, so their tag alone is tried as well.
+                runs[place, kind_of(element)].append(element)
+                runs[place, ""].append(element)
+    for (place, kind), run in runs.items():
+        if len(run) > 1 and (kind or len(run) > len(runs[place, kind_of(run[0])])):
+            yield run

@@ -8,7 +8,7 @@ import struct
 import zlib
 from collections import Counter
 
-from warcmill.items.extract.page.names import is_advert, kind_of
+from warcmill.items.extract.page.layout import is_advert, kind_of
 from warcmill.items.extract.page.tree import Element, Tree, parse
 
 _SAMPLE = 128  # the smallest hashes, so that two pages sample the same kinds
@@ -22,11 +22,12 @@ _TEXT_BLOCKS = frozenset({"p", "pre", "dl", "h1", "h2", "h3", "h4"})
 
 
 def skeleton_of(html: str) -> bytes:
-    """At most 512 bytes."""
+    """The signature of a page's template, in at most 512 bytes."""
     return tree_skeleton(parse(html))
 
 
 def tree_skeleton(tree: Tree) -> bytes:
+    """The signature of a page that is already parsed."""
     written = _written_by_authors(tree)
     kinds: dict[Element | None, str] = {None: ""}
     nestings = set()
@@ -49,6 +50,7 @@ def skeleton_likeness(one: bytes, other: bytes) -> float:
 
 
 def is_redesign(one: bytes, other: bytes) -> bool:
+    """Whether two signatures differ enough to come from different templates."""
     first, second = _comparable(one, other)
     return len(first ^ second) >= _MIN_CHANGES and skeleton_likeness(one, other) <= _REDESIGNED
 

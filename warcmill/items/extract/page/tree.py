@@ -32,6 +32,8 @@ INLINE = frozenset(
 
 @dataclass(slots=True, eq=False)
 class Element:
+    """An element of a Tree, with the ranges of the elements and text that it holds."""
+
     tag: str
     attributes: Mapping[str, str]
     parent: "Element | None"
@@ -43,14 +45,14 @@ class Element:
 
     @property
     def size(self) -> int:
-        """In elements, itself among them."""
+        """The number of elements in it, itself included."""
         return self.end - self.index
 
     def get(self, name: str) -> str:
         return self.attributes.get(name, "")[:MAX_TEXT]
 
     def lineage(self, most: int) -> Iterator["Element"]:
-        """Itself, then its ancestors."""
+        """The element and its nearest ancestors, `most` in all."""
         element: Element | None = self
         while element and most:
             yield element
@@ -62,11 +64,13 @@ class Element:
 
 @dataclass(slots=True)
 class Tree:
+    """A parsed page: its elements and its pieces of text, both in document order."""
+
     elements: list[Element] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)  # of the text; a new line marks the edge of a block
 
     def lines(self, element: Element) -> str:
-        """The start of its text."""
+        """The start of an element's text, with a line for each block."""
         pieces, room = [], MAX_TEXT
         for piece in self.pieces[element.first_piece : min(element.end_piece, element.first_piece + _MAX_PIECES)]:
             pieces.append(piece[:room])
@@ -81,7 +85,7 @@ class Tree:
         return [element for element in self.elements if element.tag in tags]
 
     def within(self, element: Element) -> list[Element]:
-        """Itself, then its descendants."""
+        """An element and its descendants."""
         return self.elements[element.index : element.end]
 
     def inherited(self, test: Callable[[Element], object]) -> list[bool]:
@@ -93,6 +97,7 @@ class Tree:
 
 
 def within_limits(html: str) -> str:
+    """Cuts HTML to the size limits, and adjusts it where libxml2 would read it differently from a browser."""
     html = html[:MAX_CHARACTERS]
     if html.count("<") > MAX_TAGS:
         html = html[: next(islice(re.finditer("<", html), MAX_TAGS, None)).start()]
@@ -107,7 +112,7 @@ def within_limits(html: str) -> str:
 
 
 def parse(html: str) -> Tree:
-    """What lies beyond the limits is left out."""
+    """Parses HTML into a Tree, leaving out what lies beyond the limits."""
     html = within_limits(html)
     builder = _Builder()
     parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True)

@@ -5,19 +5,19 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from warcmill.items.extract.item import Found, Item, make_item
-from warcmill.items.extract.markup.things import Thing, first_found
+from warcmill.items.extract.markup import Thing, first_found
 from warcmill.items.extract.page.layout import Layout
-from warcmill.items.extract.products.cards import Card
-from warcmill.items.extract.products.listing import listed_cards
-from warcmill.items.extract.products.shown_details import (
+from warcmill.items.extract.products.listing import Card, listed_cards
+from warcmill.items.extract.products.shown import (
+    ShownPrice,
     availability_in,
     implied_sku,
     shown_availability,
     shown_identifiers,
+    shown_prices,
     shown_sku,
     sku_in,
 )
-from warcmill.items.extract.products.shown_price import ShownPrice, shown_prices
 from warcmill.items.extract.values.availability import IN_STOCK, OUT_OF_STOCK, read_availability
 from warcmill.items.extract.values.prices import Price, currency_code, decimal_string, read_price
 from warcmill.items.extract.words import word_likeness
@@ -43,7 +43,7 @@ class _Quote(NamedTuple):
 
 
 def products(things: list[Thing], open_graph: Thing, layout: Layout, url: str, *, is_article: bool) -> list[Item]:
-    """The page's own product comes first."""
+    """A page's products, its own first."""
     marked = [thing for thing in things if thing.is_a(PRODUCT) and thing.role not in _NO_ITEMS]
     own = _about_the_page(marked[:_MAX_PRODUCTS], layout)
     others = [_listed_product(thing) for thing in marked[:_MAX_PRODUCTS] if thing not in own]
@@ -72,11 +72,7 @@ def _about_the_page(marked: list[Thing], layout: Layout) -> list[Thing]:
         holds_heading = bool(thing.element and layout.heading and thing.element.holds(layout.heading))
         return max(word_likeness(name, layout.heading_text), word_likeness(name, layout.title), holds_heading)
 
-    marked = [
-        thing
-        for thing in marked
-        if thing.role not in _OTHER_PRODUCTS and not (thing.element and layout.is_aside(thing.element))
-    ]
+    marked = [thing for thing in marked if thing.role not in _OTHER_PRODUCTS and not layout.is_aside(thing.element)]
     if len({thing.text("name") for thing in marked}) <= 1:
         return marked[:5]
     fits = {thing: fit(thing) for thing in marked}
@@ -108,13 +104,8 @@ def _card_product(layout: Layout, card: Card) -> Item:
 
 def _listed_product(thing: Thing) -> Item:
     sources = _with_offers([thing])
-    return _item(
-        sources,
-        thing.found("name"),
-        next(iter(_quotes(sources[:_MAX_LISTED_OFFERS])), None),
-        _sku(sources),
-        _availability(sources),
-    )
+    quote = next(iter(_quotes(sources[:_MAX_LISTED_OFFERS])), None)
+    return _item(sources, thing.found("name"), quote, _sku(sources), _availability(sources))
 
 
 def _main_product(things: list[Thing], layout: Layout, shown: list[ShownPrice], url: str) -> Item:
@@ -126,12 +117,10 @@ def _main_product(things: list[Thing], layout: Layout, shown: list[ShownPrice], 
     least = _CONVINCING if is_sold_out else _POSSIBLE if layout.buy_buttons else _PLAUSIBLE
     quote = _choose_price(_quotes(sources), shown, least)
     stated, seen = _sku(sources), shown_sku(layout, url)
-    sku = (
-        # Where they differ, markup mostly has a database key, and the page the code that customers quote.
-        (stated if stated and (not seen or seen.value == stated.value or _is_shown(stated.value, layout)) else seen)
-        or first_found(sources, "productid", "product retailer_item_id")
-        or implied_sku(layout, url)
-    )
+    # Where they differ, markup mostly has a database key, and the page the code that customers quote.
+    if stated and seen and seen[0] != stated[0] and all(stated[0] not in text for _, text in layout.short_texts):
+        stated = None
+    sku = stated or seen or first_found(sources, "productid", "product retailer_item_id") or implied_sku(layout, url)
     if not availability and (quote or layout.buy_buttons):
         availability = Found(IN_STOCK, "heuristic")
     item = _item(sources, name, quote, sku, availability)
@@ -153,11 +142,8 @@ def _variants(things: list[Thing]) -> Found | None:
         variants = {}
         for sources, name, sku in named:
             if (label := name if has_own_names else sku) and (quotes := _quotes(sources)):
-                stock = _availability(sources)
-                variants[label.value] = {
-                    "price": decimal_string(quotes[0].price.amount),
-                    "availability": stock and stock.value,
-                }
+                price, stock = decimal_string(quotes[0].price.amount), _availability(sources)
+                variants[label.value] = {"price": price, "availability": stock and stock.value}
         if len(variants) > 1:
             return Found(variants, thing.method)
     return None
@@ -213,10 +199,6 @@ def _contradicts(best: ShownPrice, amount: Decimal, shown: list[ShownPrice]) -> 
     is_struck = any(each.is_former and each.price.amount == amount for each in shown)
     is_shifted = amount in (best.price.amount * 100, best.price.amount / 1000)
     return is_shifted or (is_struck and best.price.amount < amount)
-
-
-def _is_shown(code: str, layout: Layout) -> bool:
-    return any(code in text for _, text in layout.short_texts)
 
 
 def _sku(sources: list[Thing]) -> Found | None:

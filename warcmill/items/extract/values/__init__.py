@@ -1,1 +1,1 @@
-"""Text in; a price, a date, opening hours or availability out. Nothing here knows of pages."""
+"""Parses prices, dates, opening hours and availability from text. Nothing here knows of pages."""

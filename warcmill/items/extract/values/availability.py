@@ -1,8 +1,8 @@
-"""Whether a product can be ordered."""
+"""Reads whether a product is in stock."""
 
 import re
 
-from warcmill.items.extract.markup.things import local_name
+from warcmill.items.extract.markup import local_name
 
 IN_STOCK, OUT_OF_STOCK = "InStock", "OutOfStock"
 
@@ -29,7 +29,7 @@ _NOT_A_NOTICE = re.compile(r"\b(?:if|when|wenn|falls|si|se|size|colou?r|stores?|
 
 
 def read_availability(text: str) -> str | None:
-    """Of a text that is known to be about it, in schema.org's terms, Open Graph's, or a shop's own words."""
+    """Reads a text that is known to state availability, in schema.org's, Open Graph's or a shop's words."""
     term, text = re.sub(r"[\W_]", "", local_name(text).lower()), text.lower()
     if _STATED_OUT.fullmatch(term) or _OUT.search(text):
         return OUT_OF_STOCK
@@ -37,7 +37,7 @@ def read_availability(text: str) -> str | None:
 
 
 def read_notice(text: str) -> str | None:
-    """Of a line that may be about anything, so it must be short and plain."""
+    """Reads availability from a line that may be about anything, so only a short, plain one counts."""
     text = text.lower()
     if len(text) > _MAX_NOTICE or _NOT_A_NOTICE.search(text):
         return None

@@ -1,4 +1,4 @@
-"""Amounts of money in any locale's spelling."""
+"""Reads amounts of money in any locale's spelling, for extraction, rules and changes alike."""
 
 import re
 import unicodedata
@@ -85,6 +85,8 @@ _ARABIC_MARKS = str.maketrans({"٫": ".", "٬": ",", "\u200e": None, "\u200f": N
 
 
 class Price(NamedTuple):
+    """An amount of money, and its place in the text that it was read from."""
+
     amount: Decimal
     currency: str | None
     start: int = 0  # of the number in the text
@@ -92,7 +94,7 @@ class Price(NamedTuple):
 
 
 def find_prices(text: str) -> list[Price]:
-    """Every number, with the currency that stands beside it, if any."""
+    """Every number in a text, with the currency that stands beside it, if any."""
     text = unicodedata.normalize("NFKC", text).translate(_ARABIC_MARKS)
     prices, taken = [], 0
     for number in _NUMBER.finditer(text):
@@ -129,7 +131,7 @@ def _leads_an_amount(text: str, sign: re.Match[str]) -> bool:
 
 
 def read_price(text: str) -> Price | None:
-    """A value from markup, where a lone point is a decimal point: 1.299 is less than two."""
+    """Reads a price from markup, where a lone point is a decimal point: 1.299 is less than two."""
     return Price(Decimal(text), None) if _PLAIN.fullmatch(text) else first_price(text[:60])
 
 
@@ -161,11 +163,12 @@ def join_cents(text: str, piece: str) -> str | None:
 
 
 def currency_code(text: str) -> str:
+    """The ISO 4217 code for a currency's sign or name. A shared sign, such as $, stays as it is."""
     return _CODES.get(text, text.upper())
 
 
 def decimal_string(amount: Decimal) -> str:
-    """With the places that were written, less the noise of floats and databases: 19.9000 is 19.90."""
+    """Formats an amount with its written decimals, less the noise of floats: 19.9000 becomes 19.90."""
     whole, _, fraction = f"{amount:f}".partition(".")
     if len(fraction) > 6:
         whole, _, fraction = f"{amount:.6f}".partition(".")

@@ -1,13 +1,18 @@
-"""A value as a person types it, and where a text holds it."""
+"""What a rule is learnt from: an example page, and the values that a person wants from it."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from warcmill.errors import UsageError
+from warcmill.items.extract.markup import read_open_graph
+from warcmill.items.extract.page.layout import Layout
+from warcmill.items.extract.page.tree import UNSEEN, Element
 from warcmill.items.extract.values.prices import find_prices
+from warcmill.items.rules.dom import Dom, Node, is_struck
 from warcmill.items.rules.field_types import TYPES, Raw, read
 from warcmill.items.rules.model import fault_in_name, field_type_for
 
@@ -22,6 +27,8 @@ _ALPHANUMERIC = "[0-9A-Za-zÀ-ÖØ-öø-žА-я]"  # Other scripts may put no sp
 
 
 class Value(NamedTuple):
+    """A field's value as a person gives it."""
+
     field: str
     text: str  # Empty stands for all that `element` holds.
     type: str | None = None  # None leaves it to the field's name
@@ -29,6 +36,8 @@ class Value(NamedTuple):
 
 
 class Wanted:
+    """A checked Value, which recognises itself in a page's text however it is spelt there."""
+
     def __init__(self, value: Value, base: str) -> None:
         self.value, self.field, self._base = value, value.field, base
         self.text = unicodedata.normalize("NFC", " ".join(value.text.split()))
@@ -78,3 +87,44 @@ class Wanted:
             return []
         readings = (read(field_type, Raw(self.text, is_markup), self._base) for is_markup in (False, True))
         return [reading for reading in readings if reading is not None]
+
+
+class ExamplePage:
+    """A page to learn from, as an lxml tree and a flat one. An element has the same number in both."""
+
+    def __init__(self, html: str, url: str) -> None:
+        self.dom = Dom(html, url)
+        self.elements: list[Node] = list(self.dom.root.iter())
+        self.numbers = {element: number for number, element in enumerate(self.elements)}
+        self.layout = Layout(self.dom.flat, read_open_graph(self.dom.flat).text("title"))
+        headings = self.dom.root.findall(".//h1")
+        self.only_h1: Node | None = headings[0] if len(headings) == 1 else None
+
+    @cached_property
+    def shown(self) -> list[tuple[Node, int, int]]:
+        """Each element that shows text, with the number of elements and of characters in it."""
+        sizes = dict.fromkeys(self.elements, (1, 0))
+        for element in reversed(self.elements):
+            count, length = sizes[element]
+            length = 0 if element.tag in UNSEEN else length + len((element.text or "").strip())
+            sizes[element] = count, length
+            if (parent := element.getparent()) is not None:
+                sizes[parent] = sizes[parent][0] + count, sizes[parent][1] + length + len((element.tail or "").strip())
+        return [(element, count, length) for element, (count, length) in sizes.items() if length]
+
+    def element(self, number: int | None) -> Node | None:
+        return self.elements[number] if number is not None and 0 <= number < len(self.elements) else None
+
+    def node(self, twin: Element) -> Node:
+        return self.elements[min(twin.index, len(self.elements) - 1)]
+
+    def twin(self, node: Node) -> Element:
+        flat = self.dom.flat.elements
+        return flat[min(self.numbers[node], len(flat) - 1)]
+
+    def prominence(self, element: Node, *, as_text: bool) -> float:
+        twin = self.twin(element)
+        if element.tag in ("meta", "script", "link", "title", "html", "body"):
+            return 0
+        unseen = as_text * (2 * self.layout.is_hidden(twin) + is_struck(element))
+        return 2 * as_text - unseen - 3 * self.layout.is_aside(twin) - min(2, self.layout.distance(twin) / 150)

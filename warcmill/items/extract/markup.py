@@ -1,12 +1,141 @@
-"""The markup that lies in attributes: Microdata, RDFa, microformats and Open Graph."""
+"""Reads a page's structured data: JSON-LD, Microdata, RDFa, microformats and Open Graph."""
 
+import html
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from warcmill.items.extract.markup.things import MAX_THINGS, Thing, local_name
-from warcmill.items.extract.page.tree import Element, Tree
+from warcmill.items.extract.item import Found
+from warcmill.items.extract.page.tree import MAX_TEXT, Element, Tree
+
+MAX_THINGS = 2_000  # for each kind of markup
+
+
+@dataclass(slots=True, eq=False)
+class Thing:
+    """An object in a page's structured data, whatever the syntax."""
+
+    method: str
+    types: list[str]
+    element: Element | None = None
+    properties: "dict[str, list[str | Thing]]" = field(default_factory=dict)  # names are in lower case
+    role: str = ""  # the property of another thing that it is the value of
+
+    def add(self, name: str, value: "str | Thing") -> None:
+        if value:
+            name = local_name(name).lower()
+            self.properties.setdefault(name, []).append(value)
+            if isinstance(value, Thing):
+                value.role = value.role or name
+
+    def is_a(self, pattern: re.Pattern[str]) -> bool:
+        return any(map(pattern.fullmatch, self.types))
+
+    @property
+    def is_main(self) -> bool:
+        """Whether it stands by itself, and is not a detail of another thing."""
+        return self.role in ("", "mainentity")
+
+    def things(self, *names: str) -> "list[Thing]":
+        return [value for value in self._values(names) if isinstance(value, Thing)]
+
+    def texts(self, *names: str) -> list[str]:
+        """The values of these properties as text. A nested thing stands for its name."""
+        values = (
+            value if isinstance(value, str) else next(value._values(("name", "@value", "@id")), "")
+            for value in self._values(names)
+        )
+        return [value for value in values if value and isinstance(value, str)]
+
+    def text(self, *names: str) -> str:
+        """The first of `texts`, or an empty string."""
+        return next(iter(self.texts(*names)), "")
+
+    def found(self, *names: str) -> Found | None:
+        return Found(text, self.method) if (text := self.text(*names)) else None
+
+    def _values(self, names: Iterable[str]) -> "Iterator[str | Thing]":
+        return (value for name in names for value in self.properties.get(name, [])[:100])
+
+
+def local_name(term: str) -> str:
+    """A term without its vocabulary: `Product` for `https://schema.org/Product` and for `schema:Product`."""
+    return re.split("[/#:]", term[-200:].rstrip("/ "))[-1]
+
+
+def first_found(things: Iterable[Thing], *names: str) -> Found | None:
+    """The first value that any of the things has under one of the names."""
+    return next(filter(None, (thing.found(*names) for thing in things)), None)
+
+
+_MAX_CHARACTERS = 1_000_000  # on a page
+_MAX_DEPTH = 12
+_MAX_VALUES = 200  # of a property
+
+# Strings come first, so that nothing inside one is taken for a comment. Each may run to the end, so none is rescanned.
+_STRING = r'("(?:[^"\\]++|\\.)*+"?)'
+_COMMENT = re.compile(_STRING + r"|/\*.*?(?:\*/|\Z)|//[^\n]*+|<!--|-->|<!\[CDATA\[|\]\]>", re.DOTALL)
+_STRAY_COMMA = re.compile(_STRING + r"|,(?=\s*+[,\]}])", re.DOTALL)
+_BAD_ESCAPE = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
+_BETWEEN_VALUES = re.compile(r"[\s,;]*+")
+# Numbers stay as they are written: 19.90 is a price, and 0012 may be a code.
+_DECODER = json.JSONDecoder(strict=False, parse_float=str, parse_int=str, parse_constant=lambda _: None)
+
+
+def read_json_ld(tree: Tree) -> list[Thing]:
+    """Every JSON-LD object, outermost first. Comments, stray commas and HTML entities are tolerated."""
+    things: list[Thing] = []
+    room = _MAX_CHARACTERS
+    for script in tree.tagged("script"):
+        if "ld+json" in script.get("type").lower() and len(script.source) <= room:
+            room -= len(script.source)
+            for value in _documents(script.source):
+                _convert(value, things, 0)
+    _follow_references(things)
+    return things
+
+
+def _documents(source: str) -> Iterator[Any]:
+    for fault in _COMMENT, _STRAY_COMMA, _BAD_ESCAPE:
+        source = fault.sub(r"\1", source)
+    position = 0
+    with suppress(ValueError, RecursionError):
+        while (gap := _BETWEEN_VALUES.match(source, position)) and gap.end() < len(source):
+            value, position = _DECODER.raw_decode(source, gap.end())
+            yield value
+
+
+def _convert(value: Any, things: list[Thing], depth: int) -> list[str | Thing]:
+    if isinstance(value, str):
+        # JSON can spell half a surrogate pair, which no file can hold.
+        return [" ".join(html.unescape(value[:MAX_TEXT]).encode(errors="replace").decode().split())]
+    if isinstance(value, bool):
+        return [str(value).lower()]
+    if depth > _MAX_DEPTH or len(things) >= MAX_THINGS:
+        return []
+    if isinstance(value, list):
+        return [each for member in value[:_MAX_VALUES] for each in _convert(member, things, depth + 1)]
+    if not isinstance(value, dict):
+        return []
+    things.append(thing := Thing("json-ld", []))
+    for name, member in value.items():
+        for each in _convert(member, things, depth + 1):
+            if name != "@graph":
+                thing.add(name.encode(errors="replace").decode(), each)
+    thing.types = [local_name(kind) for kind in thing.texts("@type")]
+    return [thing]
+
+
+def _follow_references(things: list[Thing]) -> None:
+    named = {name: thing for thing in things if thing.types for name in thing.texts("@id")}
+    for thing in things:
+        if list(thing.properties) == ["@id"] and (target := named.get(thing.text("@id"))):
+            thing.properties = target.properties
+
 
 _MAX_PROPERTIES = 10_000  # on a page, for each kind of markup
 _MAX_NAMES = 5  # on an element
@@ -91,11 +220,12 @@ _SYNTAXES = (
 
 
 def read_attributes(tree: Tree) -> list[Thing]:
+    """The things that a page marks up in attributes: Microdata, RDFa and microformats."""
     return [thing for syntax in _SYNTAXES for thing in _read(tree, syntax)]
 
 
 def read_open_graph(tree: Tree) -> Thing:
-    """Properties lose `og:` and their colons become spaces: `title`, `product price amount`."""
+    """The page's Open Graph tags. Names lose `og:` and colons become spaces: `title`, `product price amount`."""
     thing = Thing("opengraph", [])
     for meta in tree.tagged("meta"):
         name = (meta.get("property") or meta.get("name")).lower()

@@ -1,17 +1,16 @@
-"""A file of extraction rules, checked. Every message names the file, the rule and the mend."""
+"""Reads, checks and writes TOML files of extraction rules. Every message names the file, the rule and the fix."""
 
 import difflib
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
 from warcmill.errors import UsageError
 from warcmill.items.rules import url_patterns
 from warcmill.items.rules.field_types import TYPES
-from warcmill.items.rules.locators import KINDS, Locator
-from warcmill.items.rules.model import Field, Rule, fault_in_name, field_type_for, item_type_for
+from warcmill.items.rules.model import KINDS, Field, Locator, Rule, fault_in_name, field_type_for, item_type_for
 
 MAX_FIELDS = 100
 MAX_LOCATORS = 50
@@ -22,7 +21,7 @@ _OTHER_WORDS = {"attr": "attribute", "selector": "css", "re": "regex", "pattern"
 
 
 def parse_rules(text: str, source: str) -> list[Rule]:
-    """`source` names the file in messages."""
+    """Parses and checks a file of extraction rules. `source` names the file in messages."""
     try:
         document = tomllib.loads(text.lstrip("\ufeff").replace("\xa0", " "))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -83,24 +82,18 @@ def _field(name: str, value: Any, rule: str) -> Field:
 
 
 def _locators(value: Any, where: str) -> tuple[Locator, ...]:
-    locators = [
-        locator
-        for each in _as_list(value)
-        for locator in (_spelt_out(each, where) if isinstance(each, dict) else [_short(each, where)])
-    ]
+    locators = [locator for each in _as_list(value) for locator in _parse_locator(each, where)]
     if not 0 < len(locators) <= MAX_LOCATORS:
         _refuse(where, f'it needs from 1 to {MAX_LOCATORS} locators. Give one such as "span.price"')
     for locator in locators:
         if fault := locator.fault():
-            _refuse(where, f"{fault}. Mend it")
+            _refuse(where, f"{fault}. Fix it")
     return tuple(locators)
 
 
-def _short(value: Any, where: str) -> Locator:
-    return Locator.of(_text(value, where, "a locator"))
-
-
-def _spelt_out(table: dict[str, Any], where: str) -> list[Locator]:
+def _parse_locator(table: Any, where: str) -> list[Locator]:
+    if not isinstance(table, dict):
+        return [Locator.of(_text(table, where, "a locator"))]
     _check_keys(table, _LOCATOR_KEYS, where)
     kinds = [kind for kind in KINDS if kind in table]
     if len(kinds) != 1:
@@ -122,8 +115,8 @@ def _check_keys(table: dict[str, Any], known: Collection[str], where: str, hint:
     for key in table:
         if key not in known:
             near = difflib.get_close_matches(_OTHER_WORDS.get(key, key.lower()), known, 1, 0.7)
-            mend = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(known)}.{hint}"
-            raise UsageError(f"{where}: there is no key {key!r}. {mend}")
+            advice = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(known)}.{hint}"
+            raise UsageError(f"{where}: there is no key {key!r}. {advice}")
 
 
 def _text(value: Any, where: str, what: str) -> str:
@@ -138,3 +131,70 @@ def _as_list(value: Any) -> list[Any]:
 
 def _refuse(where: str, message: str) -> NoReturn:
     raise UsageError(f"{where}: {message}.")
+
+
+_RULE_START = re.compile(r"^(?=[ \t]*\[\[?[ \t]*rule[ \t]*\])", re.MULTILINE)
+# Strings come first, so that the # of a selector is not taken for a comment.
+_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(#.*)""")
+
+
+def write_rules(rules: Iterable[Rule]) -> str:
+    """Formats rules as TOML that a person can edit."""
+    return "\n".join(map(_written, rules))
+
+
+def with_rule(text: str, source: str, rule: Rule) -> str:
+    """A file's text, with `rule` added or in the place of its namesake, whose comments move to its top."""
+    rules = parse_rules(text, source)
+    names = [each.name for each in rules]
+    head, *blocks = _RULE_START.split(text)
+    blocks = [re.sub(r"^\s*\[\s*rule\s*\]", "[[rule]]", block) for block in blocks]
+    if len(blocks) != len(rules):
+        raise UsageError(f"{source} cannot be added to as it is laid out. Start each rule with a line [[rule]].")
+    if rule.name not in names:
+        before = (head + "".join(blocks)).rstrip()
+        return f"{before}\n\n{_written(rule)}" if before else _written(rule)
+    place = names.index(rule.name)
+    body, after = _without_closing_comments(blocks[place])
+    blocks[place] = _written(rule, list(filter(None, _COMMENT.findall(body)))) + after
+    return head + "".join(blocks)
+
+
+def _without_closing_comments(block: str) -> tuple[str, str]:
+    """They introduce the next rule."""
+    lines = block.splitlines(keepends=True)
+    end = max(number for number, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#"))
+    return "".join(lines[:end]), "".join(lines[end:])
+
+
+def _written(rule: Rule, comments: Sequence[str] = ()) -> str:
+    lines = ["[[rule]]", *comments, f"name = {_quoted(rule.name)}"]
+    lines += [f"url = {_listed(list(map(_quoted, rule.urls)))}", f"type = {_quoted(rule.type)}"]
+    if rule.each:
+        lines.append(f"each = {_listed(list(map(_locator, rule.each)))}")
+    if rule.min_fields > 1:
+        lines.append(f"min_fields = {rule.min_fields}")
+    for field in rule.fields:
+        key = field.name if field.name.isascii() else _quoted(field.name)
+        lines += ["", f"[rule.fields.{key}]", f"type = {_quoted(field.type)}"]
+        lines.append(f"find = {_listed(list(map(_locator, field.locators)))}")
+    return "\n".join(lines) + "\n"
+
+
+def _locator(locator: Locator) -> str:
+    if Locator.of(locator.path) == locator:
+        return _quoted(locator.path)
+    keys = {locator.kind: locator.path, "attribute": locator.attribute, "regex": locator.regex}
+    return "{ " + ", ".join(f"{key} = {_quoted(value)}" for key, value in keys.items() if value) + " }"
+
+
+def _listed(values: list[str]) -> str:
+    return values[0] if len(values) == 1 else "[\n" + "".join(f"  {value},\n" for value in values) + "]"
+
+
+def _quoted(text: str) -> str:
+    """What is not printable is escaped, since it may come from a page and go to a terminal."""
+    if text.isprintable() and "'" not in text and re.search(r'["\\]', text):
+        return f"'{text}'"
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in escaped) + '"'
