@@ -96,7 +96,6 @@ def test_exclusions_win_over_inclusions():
         ({"files": {"f.txt": "+a\n-(b"}}, r"f.txt:2: '\(b' is not a regular expression"),
         ({"files": {"f.txt": "\nprivate"}}, "f.txt:2: 'private' is not a rule"),
         ({"files": {"f.txt": "-a"}}, r"f.txt: no line starts with \+"),
-        ({"files": {"f.txt": "-[äö?]\n-/корзина\n+."}}, "f.txt:2: 'корзина' can never match"),
         ({"files": {"f.xml": '<?xml version="1.0"?>\n<configuration/>'}}, "f.xml is XML or HTML, not a rule file"),
         ({"exclude": ["*.pdf"]}, r"rules.exclude: '\*.pdf' is not a regular expression"),
         ({"exclude": [""]}, "rules.exclude has an empty pattern"),
@@ -126,3 +125,11 @@ def test_the_example_file():
     wanted = ["", "news?page=2", "report.pdf", "cartoons/", "?file=a.zip.html"]
     unwanted = ["a.JPG?v=2", "cart/", "wp-login.php", "shop?a=1&sort=price"]
     assert [path for path in wanted + unwanted if rules.check(f"http://a.test/{path}")] == unwanted
+
+
+@pytest.mark.parametrize("pattern", ["/корзина", "/(cart|корзина)$", r"\Q/корзина\E", "/корзинаа?", r"/\корзина"])
+def test_a_pattern_with_letters_outside_ascii_matches_their_escapes(pattern):
+    url = "http://a.test/%D0%BA%D0%BE%D1%80%D0%B7%D0%B8%D0%BD%D0%B0"
+    for rules in UrlRules(files={"f.txt": f"-[äö?]\n-{pattern}\n+."}), UrlRules(exclude=[pattern]):
+        assert rules.check(url).endswith(pattern)
+        assert rules.check(url[:-6]) is None

@@ -1,6 +1,7 @@
 """Users' regular expressions. Java's syntax works beside Python's, because rule files come from Nutch."""
 
 import re
+from urllib.parse import quote
 
 from warcmill.errors import UsageError
 from warcmill.urls.hosts import registered_domain
@@ -67,7 +68,9 @@ class PatternList:
 def _from_java(source: str) -> str:
     pieces, set_depth = [], 0
     for token in _TOKEN.findall(source):
-        if token[0] == "\\":
+        if token[0] == "\\" and not token[1:2].isascii():
+            token = token[1:]
+        elif token[0] == "\\":
             token = _from_java_escape(token)
         elif token[0] == "[":
             set_depth += 1
@@ -77,8 +80,15 @@ def _from_java(source: str) -> str:
         elif token.startswith("(?"):
             # Flags about line ends and Unicode change nothing in a URL.
             token = re.sub("[duU]", "", token).replace("-)", ")").replace("-:", ":").replace("(?)", "")
+        if not set_depth:
+            token = re.sub(r"[^\x00-\x7f]", _escaped_as_in_a_url, token)
         pieces.append(token)
     return "".join(pieces)
+
+
+def _escaped_as_in_a_url(letter: re.Match[str]) -> str:
+    # Rules see URLs in ASCII, so the letter as typed would never match.
+    return f"(?:{quote(letter[0], errors='replace')})"
 
 
 def _from_java_escape(token: str) -> str:

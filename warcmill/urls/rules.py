@@ -33,7 +33,6 @@ def parse_filter_file(name: str, text: str) -> PatternList:
         if not line or line[0] == " " or line.lstrip()[0] == "#":
             continue
         if line[0] in "+-":
-            _require_ascii(line, where)
             patterns.append(Pattern(line[1:], where, accepts=line[0] == "+", sign=line[0], only_on=only_on))
         elif line[0] == "<":
             only_on = None
@@ -44,15 +43,6 @@ def parse_filter_file(name: str, text: str) -> PatternList:
     if all(pattern.reason for pattern in patterns):
         raise UsageError(f"{name}: no line starts with +, so every URL would stay out. Add a last line: +.")
     return PatternList(patterns, f"{name}: no line matches")
-
-
-def _require_ascii(line: str, where: str) -> None:
-    """Refuses text that no URL can hold. In a character class it is harmless, since the other members still match."""
-    if word := re.search(r"[^\x00-\x7f]+", re.sub(r"(?<!\\)\[[^]]*\]", "", line)):
-        raise UsageError(
-            f"{where}: {word[0][:40]!r} can never match, because rules see URLs in ASCII. Write a path escaped, "
-            "as in caf%C3%A9, and a host in Punycode, as in xn--bcher-kva."
-        )
 
 
 class UrlRule(Protocol):
