@@ -17,9 +17,10 @@ Crawls until nothing is due, then runs dedup and index. Run it again to resume; 
   --max-time TIME      start no request after this time, such as 3600, 90m or 1h30m
   --segments N         generate N segments in each pass
   --recrawl            first make every known URL due
-  --retry-failed       first end warcmill's own waits after failures
+  --retry-failed       retry failed URLs and hosts now
   --set KEY=VALUE      a setting of warcmill's; may be repeated
-  --config FILE        a TOML file of them
+  --config FILE        a TOML file of settings
+  --verbose            log each step of each stage to standard error
   --stop-file PATH     end after the running stage once this file exists. Default: .STOP
 
 Exit status: 0 nothing is due or a limit was reached, 1 a stage failed, 2 wrong usage or configuration,
@@ -82,6 +83,7 @@ read_arguments() {
                 fi
                 ;;
             -h | --help) usage && exit 0 ;;
+            --verbose) stage_options+=(--verbose) ;;
             --recrawl) recrawl=yes ;;
             --retry-failed) retry_failed=yes ;;
             --) past_dashes=yes ;;
@@ -155,7 +157,7 @@ stage() {
     interruptibly "$python" -P -m warcmill.cli.submit \
         "$spark_submit" --name "warcmill $name" ${submit_options[@]+"${submit_options[@]}"} -- \
         "$root/jobs/$name.py" --dir "$dir" ${stage_options[@]+"${stage_options[@]}"} "$@" || code=$?
-    ((code != 2)) || finish 2 "$name was refused. Mend that, and start again."
+    ((code != 2)) || finish 2 "$name was refused. Fix that, and start again."
     ((code == 0)) || finish 1 "$name failed with status $code. The same command resumes."
 }
 

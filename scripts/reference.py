@@ -6,8 +6,9 @@ from typing import Any
 
 from scripts import surface
 from scripts.outputs import output_names
+from warcmill.cli.usage import description, signature
+from warcmill.config.examples import shown_default
 from warcmill.config.sources import FIELDS
-from warcmill.config.template import shown_default
 
 PAGE = surface.ROOT / "docs/reference/commands.md"
 _OPENING = """# Reference
@@ -18,9 +19,10 @@ signatures. Later releases may add names. Modules below `warcmill`, text that is
 dashboard's HTML may change.
 
 Exit status is 0 for done, 1 for failed and 2 for wrong usage or configuration. A `TIME` is a duration, such as `90` or
-`2h`; a `WHEN` is a moment.
+`2h`; a `WHEN` is a date or time in UTC, such as `2027-01-31T09:00`. `warcmill help COMMAND` prints a command's options.
+The shared options may come before or after the command.
 """
-_EVERYWHERE = ("--dir", "--config", "--set", "--json")
+_EVERYWHERE = ("--dir", "--config", "--set", "--json", "--verbose")
 
 
 def _row(*cells: str) -> str:
@@ -28,10 +30,7 @@ def _row(*cells: str) -> str:
 
 
 def _parameter(parameter: Any) -> str:
-    is_option = parameter.opts[0].startswith("-")
-    name = ", ".join([*parameter.opts, *parameter.secondary_opts]) if is_option else ""
-    value = parameter.metavar or "|".join(surface.choices(parameter)) or ("" if is_option else parameter.name.upper())
-    return _row(f"`{f'{name} {value}'.strip()}`", parameter.help or "")
+    return _row(f"`{signature(parameter)}`", description(parameter))
 
 
 def reference() -> Iterator[str]:

@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import pyarrow as pa
 import typer
@@ -14,6 +14,7 @@ import warcmill
 from scripts.outputs import output_names
 from warcmill.archive.index import columnar
 from warcmill.cli.app import app
+from warcmill.cli.usage import choices
 from warcmill.config.sources import FIELDS
 from warcmill.jobs.export import columns
 from warcmill.reports import tables
@@ -35,14 +36,6 @@ def commands(group: Any = None, path: str = "warcmill") -> Iterator[tuple[str, A
             yield from commands(command, f"{path} {name}")
         else:
             yield f"{path} {name}", command
-
-
-def choices(parameter: Any) -> list[str]:
-    def literals(annotation: Any) -> list[str]:
-        parts = get_args(annotation)
-        return list(parts) if get_origin(annotation) is Literal else [one for part in parts for one in literals(part)]
-
-    return literals(parameter.type_descriptor.annotation)
 
 
 def script_flags() -> list[str]:

@@ -4,10 +4,14 @@ The names here are the public API. Each is imported when it is first used, so th
 """
 
 import importlib
+import logging
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 __all__ = ["Crawl", "ParsedPage", "Record", "UsageError", "WarcmillError", "crawl"]
+
+# With no handler at all, Python would print our warnings unasked.
+logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 if TYPE_CHECKING:
     from warcmill.api import Crawl, crawl

@@ -30,14 +30,14 @@ class Crawl:
     """A crawl in a folder or at s3://bucket/prefix. Reading it starts no JVM, and each call sees its newest state."""
 
     def __init__(self, location: Location, settings: Mapping[str, Any] | None = None) -> None:
-        """`settings` go by their dotted names, such as `{"s3.endpoint": "http://localhost:9000"}`."""
+        """Open a crawl. `settings` go by dotted names, such as `{"s3.endpoint": "http://localhost:9000"}`."""
         self._stored = StoredCrawl.open(os.fspath(location), sources.checked(settings or {}, "settings"))
 
     def __repr__(self) -> str:
         return f"Crawl({self._stored.store.location!r})"
 
     def pages(self, where: str = "true") -> Iterator[Record]:
-        """The newest content of each fetched page, in the archive's order. `where` is SQL on the urls table."""
+        """Yield the newest content of each fetched page, in archive order. `where` is SQL on the urls table."""
         sql = f"""
             SELECT {", ".join(PLACE_COLUMNS)} FROM urls
             WHERE state = 'fetched' AND kind IS NULL AND capture_file IS NOT NULL AND ({where}\n) ORDER BY ALL
@@ -47,16 +47,16 @@ class Crawl:
         return (record for _, record in read_places(self._stored.store.open, map(CaptureLocation._make, rows)))
 
     def get(self, url: str, at: str | None = None) -> Record | None:
-        """The indexed capture that is closest to `at`, such as "2027-01-31", or the newest. Revisits are followed."""
+        """Return the indexed capture nearest to `at`, such as "2027-01-31", or the newest. Revisits are followed."""
         capture = Archive(self._stored.store).get(url, at)
         return next(read_file(BytesIO(capture.member), capture.original.location.file)) if capture else None
 
     def sql(self, query: str, parameters: Mapping[str, Any] | None = None) -> pa.Table:
-        """DuckDB's SQL over the tables of `warcmill sql`. A parameter is written `$name`."""
+        """Run a DuckDB query over the tables of `warcmill sql`. A parameter is written `$name`."""
         return self._query(query, parameters, tables.needed_by(query))
 
     def dataframe(self, spark: Any, table: str) -> Any:
-        """A table of `warcmill sql`, as it is now, as a DataFrame of the SparkSession `spark`."""
+        """Return a table of `warcmill sql`, as it is now, as a DataFrame of the SparkSession `spark`."""
         if table == "items":
             raise UsageError("items is a join of several tables. `warcmill export --items` writes it as Parquet.")
         if table not in tables.SCHEMAS:
@@ -79,7 +79,7 @@ def crawl(
     *,
     spark: Any = None,
 ) -> Crawl:
-    """What `warcmill crawl` does, with no output. It returns when the crawl ends, and resumes when called again.
+    """Crawl as `warcmill crawl` does, but print nothing. Returns when the crawl ends, and resumes if called again.
 
     `settings` go by their dotted names, such as `{"max_pages": 100, "fetch.checkpoint": "10s"}`.
     `spark` is a SparkSession or SparkContext of your own to run on. It is left running, with its settings as they were.

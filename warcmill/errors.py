@@ -1,4 +1,4 @@
-"""The errors that a person can act on. Each message names the cause and the mend; no traceback is shown for them."""
+"""The errors that a person can act on. Each message names the cause and the fix; no traceback is shown for them."""
 
 
 class WarcmillError(Exception):

@@ -61,7 +61,7 @@ def test_set_takes_one_pattern_or_a_list(assignment, patterns):
         ("fetch.headers.Host=a.test", "cannot be set here"),
     ],
 )
-def test_a_wrong_setting_is_named_with_its_mend(assignment, message):
+def test_a_wrong_setting_is_named_with_its_fix(assignment, message):
     with pytest.raises(UsageError) as refusal:
         sources.from_assignments([assignment])
     assert message in str(refusal.value)

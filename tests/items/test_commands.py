@@ -11,7 +11,7 @@ import pytest
 from tests.support.serving import serving
 from warcmill.cli import auto_extract
 from warcmill.reports.items import sheets
-from warcmill.reports.items.cells import readable
+from warcmill.reports.items.sheets import readable
 
 PRICES = [
     ("Balloon Whisk", "7.25", "8.00"),

@@ -9,7 +9,7 @@ from warcmill.cli.demo import LoopbackWeb, links, static_site, text
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
 from warcmill.jobs.crawl import crawl_loop
-from warcmill.reports import remaining
+from warcmill.reports import stats
 
 
 def summary_of_run(folder, web, choices, seeds, capsys):
@@ -27,7 +27,7 @@ def test_says_what_waits_and_offers_commands_that_work(crawled, capsys):
 
 
 def test_a_large_crawldb_is_not_read(crawled, copy, capsys, monkeypatch):
-    monkeypatch.setattr(remaining, "MAX_URLS_READ", 5)
+    monkeypatch.setattr(stats, "MAX_URLS_READ", 5)
     for file in (copy / "crawldb").rglob("*.parquet"):
         file.unlink()
     show_summary(Crawl.open(str(copy)), crawled.report, as_json=False)
@@ -41,12 +41,12 @@ def test_refused_seeds_name_the_flag_on_every_run(tmp_path, capsys):
                 summary_of_run(tmp_path, web, {"allow_private": False}, seeds, capsys)
         assert not web.log
         assert "Fetched 1 page" in summary_of_run(tmp_path, web, {}, [], capsys)
-        assert "every URL has had its visit" in summary_of_run(tmp_path, web, {}, [], capsys)
+        assert "every URL has been tried" in summary_of_run(tmp_path, web, {}, [], capsys)
 
 
 def test_says_why_nothing_was_fetched(tmp_path, capsys):
     with LoopbackWeb({"a.test": static_site({"/robots.txt": text("User-agent: *\nDisallow: /\n")})}) as web:
         seeds = [*web.seeds, web.url("typo.test"), web.url("a.test", "/cart")]
         summary = summary_of_run(tmp_path, web, {"rules.exclude": ["cart"]}, seeds, capsys)
-    for words in "No page was fetched", "robots.txt forbids 1 URL", "no address in DNS", "rules.exclude":
+    for words in "No page was fetched", "robots.txt forbids 1 URL", "no IP address in DNS", "rules.exclude":
         assert words in summary

@@ -10,7 +10,7 @@ from tests.support.serving import hostile_sites, serving
 from warcmill.cli.demo import LoopbackWeb
 from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.index import index
-from warcmill.server import listen, url_of
+from warcmill.server.app import listen, url_of
 
 
 @pytest.fixture(scope="session")

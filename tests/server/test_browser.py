@@ -7,7 +7,7 @@ from tests.support.browser import chromium
 from tests.support.commands import wait_until
 from tests.support.serving import HOSTILE_PATH, HOSTILE_TITLE, SCRIPT, TOKEN, serving
 from warcmill.crawldb.pausing import is_paused
-from warcmill.server import url_of
+from warcmill.server.app import url_of
 
 
 @pytest.fixture(scope="module")

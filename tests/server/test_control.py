@@ -15,7 +15,7 @@ from warcmill.cli.demo import LoopbackWeb, links, static_site
 from warcmill.crawldb import optouts
 from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.inject import inject
-from warcmill.server import listen
+from warcmill.server.app import listen
 from warcmill.storage import open_store
 
 

@@ -14,7 +14,7 @@ import pytest
 from tests.support.crawling import run_crawl
 from tests.support.flaky_proxy import FlakyProxy
 from tests.support.reporting import warcmill
-from warcmill.cli.commands.doctor import checks
+from warcmill.cli.commands.doctor import check_up
 from warcmill.cli.demo import LoopbackWeb, links, static_site
 from warcmill.config.settings import Settings
 from warcmill.crawldb.parquet import write_table
@@ -173,7 +173,7 @@ def test_a_crawl_ends_well_where_uploads_may_not_be_listed(minio_endpoint, locat
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.endpoint)
         assert run_crawl(location, web).captured() == {web.url("a.test"): 1, web.url("a.test", "/1"): 1}
         assert any(path.endswith("?uploads") for _, path, _ in proxy.requests)
-        finding = checks.check_up(Settings(), location, spark=False)["Store"]
+        finding = check_up(Settings(), location, spark=False)["Store"]
     assert finding.status == "warning" and "lifecycle rule" in finding.mend
 
 

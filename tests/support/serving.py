@@ -7,8 +7,7 @@ from contextlib import contextmanager
 import requests
 
 from warcmill.cli.demo import Reply, html, redirect, static_site, text
-from warcmill.server import build_app, listen, url_of
-from warcmill.server.listening import server_for
+from warcmill.server.app import build_app, listen, server_for, url_of
 
 TOKEN = "a-token-for-tests"
 SCRIPT = "<script>window.attacked=1</script><img src=x onerror=window.attacked=1>"

@@ -1,4 +1,4 @@
-"""The command line. Commands import their work when they run, so that --help answers at once."""
+"""The command line. Commands import their work when they run, so that --help is fast."""
 
 import io
 import os

@@ -1,38 +1,60 @@
-"""Every command, in the order of --help."""
+"""The list of commands, in the order of --help. Each is the function or Typer app of its name in `commands`."""
 
 import importlib
-import pkgutil
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from warcmill import __version__
-from warcmill.cli import commands
+from warcmill.cli.usage import Command
 
 _SECTIONS = {
     "Start": ("demo", "crawl", "init", "inspect", "doctor"),
-    "Look at a crawl": ("status", "stats", "explain", "audit", "sql", "validate", "serve"),
-    "Use what it holds": ("get", "export", "teach", "changes", "run"),
-    "Stages": ("inject", "generate", "fetch", "parse", "updatedb", "dedup", "rank", "index", "extract"),
-    "Steer it": ("optout", "train", "db", "emr"),
+    "Examine a crawl": ("status", "stats", "explain", "audit", "sql", "validate", "serve"),
+    "Use its data": ("get", "export", "teach", "changes", "run"),
+    "Run one stage": ("inject", "generate", "fetch", "parse", "updatedb", "dedup", "rank", "index", "extract"),
+    "Manage it": ("optout", "train", "db", "emr"),
 }
+_MODULES = dict.fromkeys(("generate", "fetch", "parse", "updatedb"), "round_stages")
 
 
-class _Sectioned(TyperGroup):
+class _Root(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Accept `help COMMAND`, and shared options before the command, by moving both behind the command."""
+        parameters: list[Any] = self.commands["inject"].params  # a stage has every shared option
+        shared = {name: one for one in parameters for name in (*one.opts, *one.secondary_opts) if name[0] == "-"}
+        command: Any = self
+        moved: list[str] = []
+        path, rest = [], list(args)
+        while rest and isinstance(command, TyperGroup):
+            if (word := rest[0]) in command.commands:
+                command = command.commands[word]
+                path.append(rest.pop(0))
+            elif word in ("help", "-h", "--help"):
+                moved, rest = ["--help", *moved], rest[1:]
+            elif option := shared.get(word.partition("=")[0]):
+                length = 1 if option.is_flag or "=" in word else 2
+                moved, rest = moved + rest[:length], rest[length:]
+            else:
+                break
+        if isinstance(command, TyperGroup):  # the command is missing or unknown, and its options would hide that
+            moved = ["--help"] if "--help" in moved and not rest else []
+        return super().parse_args(ctx, [*path, *moved, *rest])
+
     def list_commands(self, ctx: Any) -> list[str]:
-        return [name for names in _SECTIONS.values() for name in names if name in self.commands]
+        return [name for names in _SECTIONS.values() for name in names]
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title, names in _SECTIONS.items():
             with formatter.section(title):
-                known = [name for name in names if name in self.commands]
-                formatter.write_dl([(name.ljust(8), self.commands[name].get_short_help_str(200)) for name in known])
+                formatter.write_dl([(name.ljust(8), self.commands[name].get_short_help_str(200)) for name in names])
 
 
 app = typer.Typer(
-    cls=_Sectioned,
+    cls=_Root,
     help="A batch web crawler on Spark that writes Common Crawl's formats. Try `warcmill demo` first.",
+    epilog="`warcmill help COMMAND` shows a command's options.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -54,5 +76,11 @@ def _options(
     pass
 
 
-for module in pkgutil.iter_modules(commands.__path__):
-    importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+for name in (name for names in _SECTIONS.values() for name in names):
+    module = importlib.import_module(f"warcmill.cli.commands.{_MODULES.get(name, name)}")
+    if isinstance(command := getattr(module, name), typer.Typer):
+        for subcommand in command.registered_commands:
+            subcommand.cls = Command
+        app.add_typer(command, name=name)
+    else:
+        app.command(cls=Command, **getattr(module, "TYPER_SETTINGS", {}))(command)

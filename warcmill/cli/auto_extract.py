@@ -5,12 +5,12 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
 from warcmill.reports.items.backlog import backlog
 
-# About two minutes for real shops' pages.
+# Rows of extract's table `visits`, one for each fetch. So many take about two minutes on real shops' pages.
 MAX_VISITS = 2000
 
 
 def catch_up(crawl: Crawl, folder: str) -> int:
-    """Returns how many visits still wait for `extract`."""
+    """Run extract if little is waiting, or else warn. Returns how many fetches are still unextracted."""
     from warcmill.jobs.driver import Driver
     from warcmill.jobs.extract import extract
     from warcmill.spark.engine import InlineEngine

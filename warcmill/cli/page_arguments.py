@@ -6,17 +6,19 @@ import re
 from warcmill.errors import UsageError
 
 NO_URL = "http://saved-page.invalid/"
-# A missing page.html is a slip of the hand, and no host to look up.
+# A missing page.html is a typo, not a host to look up.
 _looks_like_a_path = re.compile(
     r"[./~].*|[^/]*\.(html?|xhtml|xml|txt|gz|pdf|rtf|docx|xlsx|pptx|od[tsp])|[^/.:]+/.*", re.IGNORECASE
 ).fullmatch
 
 
 def is_file(source: str) -> bool:
+    """Tell whether an argument names a file, even a missing one, rather than a URL."""
     return os.path.exists(source) or bool(_looks_like_a_path(source) and not source.startswith("localhost/"))
 
 
 def url_of(text: str) -> str:
+    """Read an argument as a URL, by the rules for a seed."""
     from warcmill.parse.seeds.seed import BadSeed, parse_seed
 
     seed = parse_seed(text)

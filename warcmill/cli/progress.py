@@ -1,4 +1,4 @@
-"""What a person sees while stages run: a live line on a terminal, and now and then a plain one in a log."""
+"""Progress while stages run: a live line on a terminal, or an occasional plain line in a log."""
 
 import time
 from collections import deque
@@ -8,7 +8,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from warcmill.cli.output import counted, duration, err, show_warning, size
+from warcmill.cli.output import counted, duration, err, fetched, show_warning
 from warcmill.jobs.driver import Progress, Watcher
 from warcmill.parse.seeds import BadSeed
 
@@ -17,6 +17,8 @@ _LOG_PERIOD = 30.0
 
 
 class Terminal(Watcher):
+    """Shows a driver's events on standard error. The live line is drawn while this context manager is entered."""
+
     def __init__(self) -> None:
         super().__init__()
         self._spinner = Spinner("dots", "starting", style="cyan")
@@ -45,7 +47,9 @@ class Terminal(Watcher):
 
     def outage(self, cause: str | None) -> None:
         if cause:
-            show_warning(f"The network seems to be down ({cause}). Waiting for it; no host is blamed.")
+            show_warning(
+                f"The network seems to be down ({cause}). Waiting for it; these failures count against no host."
+            )
             self._spinner.update(text=Text("waiting for the network"))
         else:
             err.print("The network is back.")
@@ -92,19 +96,3 @@ class Terminal(Watcher):
         if log and not err.is_terminal:
             err.print(line)
             self._logged = time.monotonic()
-
-
-def fetched(counters: dict[str, int]) -> str:
-    parts = [f"{counted(counters.get('pages', 0), 'page')} ({size(counters.get('bytes', 0))})"]
-    for name, noun in ("outcome:redirect", "redirect"), ("errors", "error"):
-        parts += [counted(counters[name], noun)] if counters.get(name) else []
-    for name, words in (
-        ("outcome:not_modified", "unchanged"),
-        ("rendered", "rendered"),
-        ("render_errors", "not rendered"),
-        ("outcome:deferred", "waiting to be rendered"),
-        ("outcome:denied", "denied by robots.txt"),
-        ("outcome:not_attempted", "handed back"),
-    ):
-        parts += [f"{counters[name]:,} {words}"] if counters.get(name) else []
-    return ", ".join(parts)

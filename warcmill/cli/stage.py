@@ -19,27 +19,28 @@ _SHOW_CURSOR = "\x1b[?25h"
 
 
 @contextmanager
-def driving(crawl: Crawl, *, save: bool = True, warm_up: bool = False) -> Iterator[Driver]:
-    """With `save`, the settings that were given become the crawl's own."""
+def open_driver(crawl: Crawl, *, save: bool = True, warm_up: bool = False) -> Iterator[Driver]:
+    """Start Spark and the progress line, and yield a driver. With `save`, the given settings are saved first."""
     crawl.check_settings()
     if save:
         crawl.save_settings()
     terminal = Terminal()
     engine = SparkEngine(crawl.settings, crawl.store, terminal.warning)
-    with engine, terminal, stopping_cleanly(terminal.stop):
+    with engine, terminal, stop_on_signal(terminal.stop):
         if warm_up:
             engine.warm_up()
         yield Driver(crawl, engine, terminal)
 
 
 def exit_if_stopped(driver: Driver) -> None:
+    """Exit with status 130 if a signal asked the stage to stop."""
     if driver.watcher.stop.is_set():
         raise typer.Exit(128 + signal.SIGINT)
 
 
 @contextmanager
-def stopping_cleanly(stop: threading.Event) -> Iterator[None]:
-    """While the block runs, SIGINT and SIGTERM set `stop` and end nothing."""
+def stop_on_signal(stop: threading.Event) -> Iterator[None]:
+    """Make SIGINT and SIGTERM set `stop`, instead of ending the process, while the block runs."""
     heard: set[int] = set()
 
     def on_signal(number: int, _: object) -> None:

@@ -9,7 +9,7 @@ from warcmill.errors import UsageError
 
 
 def load_plugin(name: str, method: str = "__call__") -> Any:
-    """The object that `name` stands for, which must have `method`. A class is called once to make it."""
+    """Import the object that `name` stands for, which must have `method`. A class is instantiated."""
     module_name, _, attribute = name.partition(":")
     if not module_name or not attribute:
         raise UsageError(f"The plug-in {name!r} is not of the form module:object, such as my_rules:no_print_views.")

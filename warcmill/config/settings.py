@@ -4,10 +4,10 @@ import ipaddress
 import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from warcmill import __version__
-from warcmill.config.units import Bytes, Count, Seconds, Strings
+from warcmill.config.units import Bytes, Count, OneOrMany, Seconds, Strings
 from warcmill.languages import language_code
 from warcmill.memory import MIB, MIN_TASK_MEMORY
 from warcmill.textfiles import on_this_machine
@@ -22,31 +22,76 @@ _TRACKERS = (
 )
 
 
+def _matching(pattern: str, advice: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(check)
+
+
+def _ip_range(text: str) -> str:
+    try:
+        ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        raise ValueError("write a range of IP addresses") from None
+    return text
+
+
+def _name_server(text: str) -> str:
+    parts = re.fullmatch(r"(?:\[(.*)\]|([^:]*))(?::(\d+))?", text)
+    try:
+        ipaddress.ip_address(parts[1] or parts[2] or text if parts else text)
+    except ValueError:
+        raise ValueError("write an IP address, with or without a port") from None
+    if parts and parts[3] and not 0 < int(parts[3]) < 65_536:
+        raise ValueError("the port must be from 1 to 65535")
+    return text
+
+
+_AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+_IpRanges = Annotated[tuple[Annotated[str, AfterValidator(_ip_range)], ...], OneOrMany]
+_NameServers = Annotated[tuple[Annotated[str, AfterValidator(_name_server)], ...], OneOrMany]
+_Proxy = Annotated[str, _matching(r"https?://[!-~]+", "write an http:// or https:// URL")]
+_Collection = Annotated[str, _matching(r"[A-Za-z0-9][\w.-]{0,99}", "use letters, digits, dots, dashes and underscores")]
+_Agent = Annotated[
+    str, _matching(r"[A-Za-z][\w-]{0,63}", "write one word, as robots.txt does; a URL goes in --contact")
+]
+_Contact = Annotated[
+    str, _matching(r"https?://[!-~]+|[!-~]+@[!-~]+", "write a URL or an e-mail address, in ASCII and with no spaces")
+]
+
+
 class Section(BaseModel):
+    """A group of settings. Each field's docstring is its description; an empty default needs `examples`."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, coerce_numbers_to_str=True, defer_build=True
     )
 
 
 class GenerateSettings(Section):
-    max_urls: Count | None = Field(default=None, ge=1)
-    """URLs in one segment, followed links included. Unset: what its tasks can fetch in `fetch.time_limit`."""
-    max_per_host: Count | None = Field(default=None, ge=1)
-    """URLs of one host in one segment. A host never gets more than `fetch.time_limit` divided by its delay."""
-    max_per_domain: Count | None = Field(default=None, ge=1)
-    """URLs of one registered domain in one segment. Unset: as many as twenty hosts may have."""
+    max_urls: Count | None = Field(default=None, ge=1, examples=[100_000])
+    """The most URLs in one segment, followed links included. Unset: what can be fetched in `fetch.time_limit`."""
+    max_per_host: Count | None = Field(default=None, ge=1, examples=[100])
+    """The most URLs of one host in a segment. It never gets more than `fetch.time_limit` divided by its delay."""
+    max_per_domain: Count | None = Field(default=None, ge=1, examples=[2000])
+    """The most URLs of one registered domain in a segment. Unset: twenty times the limit for a host."""
     predict: bool = True
-    """Put URLs back in the order by how likely their fetch is to fail, judged from their own and their host's past."""
-    quotas: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
-    """The most of a round's limit for a top-level domain or language: {"tld:de" = 0.2, "language:en" = 0.5}."""
+    """Lower the priority of URLs that are likely to fail, judged by their own and their host's history."""
+    quotas: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(
+        default={}, examples=[{"tld:de": 0.2, "language:en": 0.5}]
+    )
+    """The largest share of a round for a top-level domain or language: {"tld:de" = 0.2, "language:en" = 0.5}."""
     sampling: bool = False
     """Draw URLs at random, in proportion to their priority, instead of taking the best."""
-    sampling_seed: str | None = None
-    """Decides the draw of `sampling`. Unset: the collection's name, so that each collection draws differently."""
+    sampling_seed: str | None = Field(default=None, examples=["first draw"])
+    """The random seed for `sampling`. Unset: the collection's name, so that each collection draws differently."""
     min_score: float = 0.0
     """URLs with a lower score are not fetched."""
-    partitions: Count | None = Field(default=None, ge=1, le=100_000)
-    """Fetch lists, and so tasks, in one segment. Unset: one for each of Spark's slots."""
+    partitions: Count | None = Field(default=None, ge=1, le=100_000, examples=[8])
+    """The number of fetch lists, and so of tasks, in a segment. Unset: as many as Spark runs at once."""
 
     @field_validator("quotas")
     @classmethod
@@ -54,7 +99,7 @@ class GenerateSettings(Section):
         named = {}
         for name, share in quotas.items():
             if not re.fullmatch(r"tld:[a-z0-9-]+|language:.+", name):
-                raise ValueError(f"{name!r} must be tld:ENDING or language:CODE, as in tld:de or language:en")
+                raise ValueError(f"{name!r} must be tld:ENDING or language:CODE")
             kind, _, group = name.partition(":")
             named[f"language:{language_code(group)}" if kind == "language" else name] = share
         return named
@@ -62,39 +107,39 @@ class GenerateSettings(Section):
 
 class FetchSettings(Section):
     time_limit: Seconds = Field(default=600, gt=0)
-    """How long one task starts requests. What it has not reached goes back to the CrawlDB."""
+    """How long a fetch task keeps starting requests. URLs that it has not reached are requeued."""
     checkpoint: Seconds = Field(default=60, gt=0)
-    """The most work that a killed task fetches again."""
+    """How often a task saves its work. At most this much is fetched again after a crash."""
     lease: Seconds = Field(default=45, ge=2)
-    """How long a task that has lost the storage may go on, and so how long its successor on another machine waits."""
+    """How long a task's claim on its fetch list lasts without renewal. A successor on another machine waits so long."""
     connections: Count = Field(default=2000, ge=1, le=20_000)
-    """The most requests that one task has under way."""
+    """The most requests that one task has open at once."""
     follow: bool = True
-    """Follow fresh links on the same host within a round, while the host has time to spare."""
+    """Follow newly found links on the same host in the same round, while the host has time to spare."""
     parse: bool = True
     """Parse inside the fetch task. If false, the `parse` stage reads the WARC files, and `follow` has no links."""
     max_crawl_delay: Seconds = 60
-    """A host whose robots.txt asks for a longer Crawl-delay is set aside."""
+    """A host whose robots.txt asks for a longer Crawl-delay is skipped."""
     max_redirects: Count = Field(default=10, le=100)
-    """Redirects in a row."""
+    """The most redirects to follow in a row."""
     min_throughput: float = Field(default=0.05, ge=0, lt=1)
     """A task ends when its rate falls below this share of its best rate, each taken over `throughput_window`."""
     throughput_window: Seconds = Field(default=60, gt=0)
-    """See `min_throughput`."""
+    """The period over which `min_throughput` is measured."""
     retry_waits: tuple[Seconds, ...] = Field(default=(3, 15, 600, 6 * 3600, DAY), min_length=1, max_length=50)
-    """The wait after the first, second, ... failure of a URL or a robots.txt. A URL that fails once more is gone."""
+    """The waits after the first, second, ... failure of a URL or robots.txt. After the last, a URL is marked gone."""
     max_outage: Seconds = 1800
-    """How long to wait when our own network or name server is down. With 0, every failure counts as the host's."""
+    """How long to wait when the crawler's own network or DNS is down. With 0, every failure counts against the host."""
     file_size: Bytes = Field(default=10**9, ge=10_000, le=15 * 10**8)
     """The size at which a WARC file is closed."""
-    proxy: str | None = None
-    """Such as http://proxy.example:3128. A user name and password in it are used but never saved."""
-    headers: dict[str, str] = {}
+    proxy: _Proxy | None = Field(default=None, examples=["http://proxy.example:3128"])
+    """An HTTP proxy, such as http://proxy.example:3128. A user name and password in it are used but never saved."""
+    headers: dict[str, str] = Field(default={}, examples=[{"Accept-Language": "de"}])
     """Extra request headers, sent to every host. Those that hold credentials are never saved."""
-    ca_file: str | None = None
-    """A PEM file of trusted authorities in place of Mozilla's. It is sent to the executors."""
+    ca_file: str | None = Field(default=None, examples=["authorities.pem"])
+    """A PEM file of certificate authorities to trust instead of Mozilla's. It is sent to the executors."""
     verify_tls: bool = True
-    """Refuse expired, untrusted and wrong-name certificates."""
+    """Refuse certificates that are expired, untrusted or for another host."""
 
     @property
     def local_ca_file(self) -> str | None:
@@ -111,78 +156,61 @@ class FetchSettings(Section):
                 raise ValueError(f"{name} cannot be set here; `agent` and `contact` make the User-Agent")
         return headers
 
-    @field_validator("proxy")
-    @classmethod
-    def _proxy_is_a_url(cls, proxy: str | None) -> str | None:
-        if proxy is not None and not re.fullmatch(r"https?://[!-~]+", proxy):
-            raise ValueError("write an http:// or https:// URL, such as http://proxy.example:3128")
-        return proxy
-
 
 class DnsSettings(Section):
-    servers: Strings = ()
-    """Name servers, as address or address:port. Empty: the system's."""
+    servers: _NameServers = Field(default=(), examples=[["192.0.2.53", "192.0.2.54:5353"]])
+    """Name servers, each an IP address with an optional port. Empty: the system's."""
     timeout: Seconds = Field(default=10, gt=0)
     """How long one look-up may take."""
 
-    @field_validator("servers")
-    @classmethod
-    def _servers_are_addresses(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
-        for server in servers:
-            parts = re.fullmatch(r"(?:\[(.*)\]|([^:]*))(?::(\d+))?", server)
-            ipaddress.ip_address(parts[1] or parts[2] or server if parts else server)
-            if parts and parts[3] and not 0 < int(parts[3]) < 65_536:
-                raise ValueError(f"the port of {server} must be from 1 to 65535")
-        return servers
-
 
 class RuleSettings(Section):
-    include: Strings = ()
+    include: Strings = Field(default=(), examples=[["/blog/"]])
     """Regular expressions. If there are any, a URL must match one."""
-    exclude: Strings = ()
+    exclude: Strings = Field(default=(), examples=[["/cart/", "[?&]sort="]])
     """Regular expressions. A URL that matches one is kept out."""
-    include_hosts: Strings = ()
-    """If these or `include_domains` are given, a URL must be on one of them."""
-    exclude_hosts: Strings = ()
+    include_hosts: Strings = Field(default=(), examples=[["www.example.com"]])
+    """If these or `include_domains` are given, only URLs on one of them are crawled."""
+    exclude_hosts: Strings = Field(default=(), examples=[["shop.example.com"]])
     """Hosts that are kept out."""
-    include_domains: Strings = ()
-    """As `include_hosts`, with their subdomains."""
-    exclude_domains: Strings = ()
-    """As `exclude_hosts`, with their subdomains."""
-    files: Strings = ()
+    include_domains: Strings = Field(default=(), examples=[["example.com"]])
+    """Like `include_hosts`, but subdomains count too."""
+    exclude_domains: Strings = Field(default=(), examples=[["example.org"]])
+    """Like `exclude_hosts`, but subdomains count too."""
+    files: Strings = Field(default=(), examples=[["regex-urlfilter.txt"]])
     """Files in the format of Nutch's regex-urlfilter.txt. A copy is saved with the crawl."""
-    plugins: Strings = ()
+    plugins: Strings = Field(default=(), examples=[["my_rules:no_print_views"]])
     """Your own rules, as module:object. Each is called with a URL and returns a reason to keep it out, or None."""
-    drop_parameters: Strings = tuple(DEFAULT_DROP_PARAMETERS)
-    """Tracking and session parameters, which do not make a new page. A final * matches anything."""
+    drop_parameters: Strings = Field(default=tuple(DEFAULT_DROP_PARAMETERS), examples=[["utm_*", "sessionid"]])
+    """Query parameters to remove from URLs, such as tracking and session IDs. A final * matches anything."""
 
 
 class TrapSettings(Section):
     max_url_length: Count = Field(default=_TRAPS.max_url_length, ge=32, le=8192)
-    """Characters in a URL."""
+    """The most characters in a URL."""
     max_path_segments: Count = Field(default=_TRAPS.max_path_segments, ge=1)
-    """Segments in a path."""
+    """The most segments in a URL's path."""
     max_segment_repeats: Count = Field(default=_TRAPS.max_segment_repeats, ge=1)
-    """Times that one segment may occur in a path."""
+    """The most times that one segment may occur in a path."""
     max_query_parameters: Count = _TRAPS.max_query_parameters
-    """Parameters in a query."""
+    """The most parameters in a query."""
     max_parameter_repeats: Count = Field(default=_TRAPS.max_parameter_repeats, ge=1)
-    """Times that one parameter may occur in a query."""
+    """The most times that one parameter may occur in a query."""
     max_years_ahead: Count = _TRAPS.max_years_ahead
-    """How far in the future a date in a URL may lie."""
+    """How many years in the future a date in a URL may lie."""
     max_calendar_steps: Count = Field(default=12, le=30_000)
-    """Links in a row that change nothing but a date, as a calendar's "next" and "previous" do."""
+    """The most links in a row that change only a date, as a calendar's "next" and "previous" do."""
     max_pages_per_host: Count = Field(default=1_000_000, ge=1)
-    """Distinct URLs that one host is ever asked for."""
+    """The most distinct URLs ever fetched from one host."""
 
 
 class ParseSettings(Section):
-    plugins: dict[str, str] = {}
-    """Your own parsers: a media type and a module:object, called with the body and the Content-Type header."""
+    plugins: dict[str, str] = Field(default={}, examples=[{"text/csv": "my_parsers:read_csv"}])
+    """Your own parsers, as media type = module:object. Each is called with the body and the Content-Type header."""
     documents: bool = True
     """Take the text of PDF, office and plain text files too. Without it WET holds only HTML, as Common Crawl's does."""
     timeout: Seconds = Field(default=20, gt=0)
-    """CPU time for one page. A page that takes longer is archived without text or links."""
+    """The CPU time limit for parsing one page. A page that takes longer is archived without text or links."""
 
 
 class RecrawlSettings(Section):
@@ -193,11 +221,11 @@ class RecrawlSettings(Section):
     min_interval: Seconds = Field(default=3600, ge=1, le=3650 * DAY)
     """The shortest that an interval becomes by adapting, or by a sitemap's hint."""
     max_interval: Seconds = Field(default=90 * DAY, ge=1, le=3650 * DAY)
-    """The longest that a page of a working host goes unvisited, unless `interval` is longer."""
+    """The longest time between two fetches of a page on a working host, unless `interval` is longer."""
     poll: Seconds = Field(default=180, ge=1)
     """With `continuous`: how often feeds, seeds and pages that keep changing are fetched."""
     revisits: bool = True
-    """Ask only for what has changed, and store a short revisit record for what has not."""
+    """Send conditional requests, and store a short revisit record for a page that has not changed."""
 
 
 class DiscoverySettings(Section):
@@ -206,24 +234,24 @@ class DiscoverySettings(Section):
     feeds: bool = True
     """Read the RSS and Atom feeds that pages announce."""
     max_bytes: Bytes = Field(default=50 * MIB, ge=1, le=256 * MIB)
-    """In place of `max_bytes` for a sitemap or feed."""
+    """The size limit for a sitemap or feed, instead of `max_bytes`."""
     max_sitemaps_per_host: Count = 1000
-    """Distinct sitemaps that one host is asked for."""
+    """The most distinct sitemaps fetched from one host."""
     max_urls_per_host: Count = 2_000_000
-    """When a host's sitemaps have listed so many URLs, it is asked for no new one."""
+    """Once a host's sitemaps have listed this many URLs, no new sitemap of that host is fetched."""
 
 
 class FocusSettings(Section):
-    languages: Strings = ()
+    languages: Strings = Field(default=(), examples=[["de", "en"]])
     """Prefer pages in these languages, such as ["de"]."""
-    keywords: Strings = ()
+    keywords: Strings = Field(default=(), examples=[["beekeeping", "honey bee"]])
     """Prefer pages with these words or phrases."""
-    model: str | None = None
-    """Prefer pages that this file from `warcmill train` takes for on topic. A copy is saved with the crawl."""
-    plugins: Strings = ()
+    model: str | None = Field(default=None, examples=["topic.json"])
+    """A model from `warcmill train`. Pages that it finds on topic are preferred. A copy is saved with the crawl."""
+    plugins: Strings = Field(default=(), examples=[["my_scorers:Recipes"]])
     """Your own scorers, as module:object."""
     tunnel: Count = Field(default=2, le=1000)
-    """Off-topic pages in a row whose links are still followed."""
+    """The most off-topic pages in a row whose links are still followed."""
 
     @property
     def is_on(self) -> bool:
@@ -232,25 +260,25 @@ class FocusSettings(Section):
 
 class RenderSettings(Section):
     shells: bool = False
-    """Render in Chromium the pages that run a script and show next to no text. `--render` sets it."""
-    urls: Strings = ()
+    """Use Chromium for pages that have a script and almost no text (empty shells). `--render` sets it."""
+    urls: Strings = Field(default=(), examples=[["/app/"]])
     """Regular expressions. A page whose URL matches one is rendered, whatever it looks like."""
-    skip: Strings = (_TRACKERS,)
-    """Regular expressions for scripts and data that a page is rendered without. The default names common trackers."""
-    browser: str | None = None
-    """The program, on every executor. Unset: Chromium or Chrome on PATH."""
+    skip: Strings = Field(default=(_TRACKERS,), examples=[["/analytics/"]])
+    """Regular expressions for scripts and data to block while rendering. The default names common trackers."""
+    browser: str | None = Field(default=None, examples=["/usr/bin/chromium"])
+    """The browser's path, the same on every executor. Unset: Chromium or Chrome on PATH."""
     sandbox: bool = True
-    """Keep pages' scripts in Chromium's sandbox. Many containers have no room for it, and root never has it."""
+    """Run pages' scripts in Chromium's sandbox. Many containers do not allow it, and it is always off for root."""
     browsers: Count = Field(default=2, ge=1, le=64)
     """The most browsers in one task. Each renders the page of one host at a time."""
     timeout: Seconds = Field(default=30, gt=0, le=3600)
-    """The browser's time for one page, not counting waits for a host. Exploring ends after half of it."""
+    """The browser's time limit for one page, not counting politeness delays. Clicking and scrolling end at half."""
     max_requests: Count = Field(default=100, le=10_000)
-    """Distinct scripts and data that one page may ask for."""
+    """The most distinct subresources, such as scripts and data, that one page may request."""
     max_events: Count = Field(default=50, le=10_000)
-    """Clicks and scrolls on one page."""
+    """The most clicks and scrolls on one page."""
     max_waits: Count = Field(default=10, le=100)
-    """Times that a page is put off to a later round, mostly for what it needs from other hosts."""
+    """The most times that a page is deferred to a later round, usually for subresources on other hosts."""
 
     @property
     def is_on(self) -> bool:
@@ -258,77 +286,79 @@ class RenderSettings(Section):
 
 
 class ExtractSettings(Section):
-    plugins: Strings = ()
+    plugins: Strings = Field(default=(), examples=[["my_extractors:recipes"]])
     """Your own extractors, as module:object. Each is called with a record and gives its items as dicts."""
     automatic: bool = True
-    """Also find the items that need no rule. If false, only rules and plug-ins give any."""
+    """Also extract items without rules, as from schema.org data. If false, only rules and plug-ins are used."""
     timeout: Seconds = Field(default=30, gt=0, le=DAY)
-    """CPU time for one page. A page that takes longer has no items."""
+    """The CPU time limit for extracting from one page. A page that takes longer has no items."""
 
 
 class AutoSettings(Section):
     dedup: bool = True
-    """`crawl` and the shell loop run dedup when they end, and whenever the crawl has doubled."""
+    """Run dedup when `crawl` or scripts/crawl.sh ends, and whenever the crawl has doubled in size."""
     index: bool = True
-    """`crawl` and the shell loop run index when they end, and `continuous` after every round."""
+    """Run index when `crawl` or scripts/crawl.sh ends, and with `continuous` after every round."""
 
 
 class CrawlDbSettings(Section):
     bucket_rows: Count = Field(default=500_000, ge=10)
-    """The most rows in one file, which sets the memory that a task needs."""
+    """The most rows in one file of the CrawlDB. It decides how much memory a task needs."""
     keep_versions: Count = Field(default=10, ge=1)
     """How many updates stay available to `db rollback`."""
 
 
 class S3Settings(Section):
-    endpoint: str | None = None
+    endpoint: str | None = Field(default=None, examples=["http://localhost:9000"])
     """The URL of an S3-compatible server. Unset: AWS_ENDPOINT_URL, or else AWS."""
 
 
 class SparkSettings(Section):
-    master: str | None = None
-    """Such as spark://host:7077 or yarn. Unset: spark-submit's, or else this machine's cores."""
-    conf: dict[str, str] = {}
-    """Spark properties."""
-    task_memory: Bytes | None = Field(default=None, ge=MIN_TASK_MEMORY)
-    """For one task, its parser included. Unset: its share of the executor's memory overhead, or of this machine."""
+    master: str | None = Field(default=None, examples=["local[4]"])
+    """The Spark master, such as spark://host:7077 or yarn. Unset: spark-submit's, or else this machine's cores."""
+    conf: dict[str, str] = Field(default={}, examples=[{"spark.executor.memory": "4g"}])
+    """Spark properties, by name."""
+    task_memory: Bytes | None = Field(default=None, ge=MIN_TASK_MEMORY, examples=["2GiB"])
+    """Memory for one task and its parser. Unset: its share of the executor's memory overhead, or of this machine."""
 
 
 class Settings(Section):
-    scope: Literal["host", "domain", "any"] = "domain"
-    """Stay on the seeds' hosts, their registered domains, or nowhere in particular."""
+    """All the settings: the common ones, then one section for each [table] of the TOML file."""
+
+    scope: Annotated[Literal["host", "domain", "any"], _AnyCase] = "domain"
+    """Stay on the seeds' hosts (host) or their registered domains (domain), or follow links anywhere (any)."""
     depth: Count = Field(default=1000, le=10**9)
-    """Links from a seed."""
-    collection: str = "main"
-    """The name under crawl-data/ that new segments go to."""
+    """The most links between a seed and a fetched page."""
+    collection: _Collection = "main"
+    """The folder under crawl-data/ that new segments are written to."""
     delay: Seconds = Field(default=2, le=DAY)
-    """From the end of one response to the next request to that host."""
-    ip_delay: Seconds | None = Field(default=None, le=DAY)
-    """Between request starts on one address. Unset: a tenth of `delay`."""
-    agent: str = "warcmill"
+    """The pause between the end of a response and the next request to that host."""
+    ip_delay: Seconds | None = Field(default=None, le=DAY, examples=["0.2s"])
+    """The time between the starts of two requests to one IP address. Unset: a tenth of `delay`."""
+    agent: _Agent = "warcmill"
     """The name that robots.txt rules are matched against, and the start of the User-Agent."""
-    contact: str | None = None
-    """A URL or e-mail address where webmasters can complain. It is sent in the User-Agent."""
+    contact: _Contact | None = Field(default=None, examples=["https://example.com/about-our-crawler"])
+    """A URL or e-mail address where webmasters can reach you. It is sent in the User-Agent."""
     timeout: Seconds = Field(default=60, gt=0, le=DAY)
-    """For a whole request."""
+    """The time limit for a whole request."""
     max_bytes: Bytes = Field(default=5 * MIB, ge=1, le=256 * MIB)
-    """For a decoded body. A longer one is cut and marked."""
+    """The size limit for a body, after decompression. A longer one is truncated, and its record says so."""
     allow_private: bool = False
-    """Allow loopback and private addresses."""
-    allow_ranges: Strings = ()
-    """Address ranges that are allowed though they are not public, such as 169.254.10.0/24."""
+    """Allow loopback and private IP addresses."""
+    allow_ranges: _IpRanges = Field(default=(), examples=[["169.254.10.0/24"]])
+    """Ranges of IP addresses to allow although they are not public, such as 169.254.10.0/24."""
     requisites: bool = False
     """Also fetch the images, styles and scripts of each page, in or out of scope."""
     continuous: bool = False
-    """Go on for ever in short rounds, polling feeds and hubs."""
-    rounds: Count | None = Field(default=None, ge=1)
-    """End this run after so many rounds."""
-    max_pages: Count | None = Field(default=None, ge=1)
-    """End this run after so many pages."""
-    max_time: Seconds | None = Field(default=None, gt=0)
-    """Start no request after so much time in this run."""
+    """Run until stopped, in short rounds, polling feeds, seeds and pages that keep changing."""
+    rounds: Count | None = Field(default=None, ge=1, examples=[10])
+    """End this run after this many rounds of generate, fetch and updatedb."""
+    max_pages: Count | None = Field(default=None, ge=1, examples=[10_000])
+    """End this run after this many pages."""
+    max_time: Seconds | None = Field(default=None, gt=0, examples=["1h"])
+    """Start no request once this run has lasted this long."""
     segments: Count = Field(default=1, ge=1, le=1000)
-    """Segments that one pass of generate makes."""
+    """How many segments one pass of generate writes."""
 
     generate: GenerateSettings = Field(default_factory=GenerateSettings)
     fetch: FetchSettings = Field(default_factory=FetchSettings)
@@ -356,45 +386,12 @@ class Settings(Section):
 
     @property
     def fetches_requisites(self) -> bool:
-        """Out of scope too. Without `requisites`, the only ones are those that a browser has asked for."""
+        """Whether requisites are fetched, out of scope too. Without `requisites`, only a browser asks for any."""
         return self.requisites or self.render.is_on
 
     @property
     def user_agent(self) -> str:
         return f"{self.agent}/{__version__}" + (f" (+{self.contact})" if self.contact else "")
-
-    @field_validator("scope", mode="before")
-    @classmethod
-    def _scope_in_any_case(cls, scope: object) -> object:
-        return scope.lower() if isinstance(scope, str) else scope
-
-    @field_validator("collection")
-    @classmethod
-    def _collection_is_a_folder_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", name, re.ASCII):
-            raise ValueError("use letters, digits, dots, dashes and underscores, as in news-2027-01")
-        return name
-
-    @field_validator("agent")
-    @classmethod
-    def _agent_is_a_token(cls, agent: str) -> str:
-        if not re.fullmatch(r"[A-Za-z][\w-]{0,63}", agent, re.ASCII):
-            raise ValueError("robots.txt names a crawler by one word, such as examplebot; a URL goes in --contact")
-        return agent
-
-    @field_validator("contact")
-    @classmethod
-    def _contact_is_reachable(cls, contact: str | None) -> str | None:
-        if contact is not None and not re.fullmatch(r"https?://[!-~]+|[!-~]+@[!-~]+", contact):
-            raise ValueError("write a URL or an e-mail address, in ASCII and with no spaces")
-        return contact
-
-    @field_validator("allow_ranges")
-    @classmethod
-    def _ranges_are_networks(cls, ranges: tuple[str, ...]) -> tuple[str, ...]:
-        for network in ranges:
-            ipaddress.ip_network(network, strict=False)
-        return ranges
 
 
 # These describe one run or one machine, so they are not saved with the crawl.

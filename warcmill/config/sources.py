@@ -1,6 +1,7 @@
 """Where settings come from, which source wins, and what of them is saved."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any, get_origin
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from warcmill.config.examples import as_toml, example
 from warcmill.config.nutch_names import SETTING_FOR
 from warcmill.config.settings import RUN_ONLY, Section, Settings
 from warcmill.errors import UsageError
@@ -31,26 +33,45 @@ def _fields(section: type[Section], prefix: str = "") -> Iterator[tuple[str, Fie
 FIELDS = dict(_fields(Settings))
 _TABLES = [name for name, field in FIELDS.items() if get_origin(field.annotation) is dict]
 PATH_SETTINGS = ("rules.files", "fetch.ca_file", "focus.model")
+_MAY_HOLD_SECRETS = ("fetch.proxy", "fetch.headers", "spark.conf")
+# Our words for pydantic's types of error, by the whole type or by its first word.
+_ADVICE = {
+    "value_error": "{error}",
+    "literal_error": "write {expected}",
+    "greater_than": "it must be above {gt:,.12g}",
+    "greater_than_equal": "it must be at least {ge:,.12g}",
+    "less_than": "it must be below {lt:,.12g}",
+    "less_than_equal": "it must be at most {le:,.12g}",
+    "too_short": "the list cannot be empty",
+    "too_long": "the list can have at most {max_length} items",
+    "bool": "write true or false",
+    "float": "write a number",
+    "string": "write text in quotes",
+    "tuple": "write a list",
+    "dict": "write a table of names and values",
+}
 
 
 def from_file(path: Path) -> Choices:
-    """A no-break space, which copying from a page brings along, counts as a space."""
+    """Read and check the choices in a TOML file."""
     if path.suffix == ".xml":
         raise UsageError(
             f"{path} is XML, and settings are TOML. docs/guides/nutch.md has our name for each of Nutch's."
         )
     try:
+        # Text that was copied from a web page may hold no-break spaces.
         document = tomllib.loads(read_text_file(path, "configuration file").replace("\xa0", " "))
     except tomllib.TOMLDecodeError as error:
+        where = str(error).rpartition("(")[2].rstrip(")")
         raise UsageError(
-            f'{path} is not valid TOML: {error}. Text needs quotes, as in delay = "2s"; '
-            "patterns and Windows paths need single quotes."
+            f'{path} is not valid TOML {where}. Text needs quotes, as in delay = "2s"; patterns and Windows paths '
+            "need single quotes; a key or [section] may appear only once."
         ) from None
     return checked(dict(_flatten(document)), str(path), path.parent)
 
 
 def from_assignments(assignments: Sequence[str]) -> Choices:
-    """The choices of `--set key=value`. Lists and tables are written as in TOML."""
+    """Read and check the choices of `--set key=value`. Lists and tables are written as in TOML."""
     flat: Choices = {}
     for assignment in assignments:
         name, equals, text = (part.strip() for part in assignment.partition("="))
@@ -65,17 +86,17 @@ def from_assignments(assignments: Sequence[str]) -> Choices:
 
 
 def checked(flat: Mapping[str, Any], source: str, folder: Path = Path()) -> Choices:
-    """`flat` under the settings' own names and with absolute paths, or an error that names `source`."""
+    """Check choices, and return them with canonical names and absolute paths. An error names `source`."""
     choices = {_known_name(name, source): value for name, value in flat.items()}
-    build(choices, source)
-    for name in PATH_SETTINGS:
-        if value := choices.get(name):
+    for name, value in choices.items():
+        build({name: value}, source)
+        if value and name in PATH_SETTINGS:
             choices[name] = _absolute(value, folder)
     return choices
 
 
 def layered(*layers: Choices) -> Choices:
-    """Later layers win. Putting a table back to its default drops its entries too."""
+    """Merge choices, later layers winning. Resetting a table to its default drops its entries too."""
     choices: Choices = {}
     for layer in layers:
         cleared = tuple(f"{name}." for name in _TABLES if name in layer)
@@ -84,6 +105,7 @@ def layered(*layers: Choices) -> Choices:
 
 
 def build(choices: Choices, source: str = "the settings") -> Settings:
+    """Turn choices into Settings, or raise a UsageError that shows the right form."""
     nested: dict[str, Any] = {}
     for name, value in choices.items():
         if value is not None:
@@ -96,13 +118,18 @@ def build(choices: Choices, source: str = "the settings") -> Settings:
         return Settings.model_validate(nested)
     except ValidationError as error:
         problem = error.errors()[0]
-        name = ".".join(part for part in problem["loc"] if isinstance(part, str))
-        shown = "" if name.startswith(("fetch.proxy", "fetch.headers", "spark.conf")) else f" = {problem['input']!r}"
-        raise UsageError(f"{name}{shown} in {source}: {problem['msg'].removeprefix('Value error, ')}.") from None
+        path = [part for part in problem["loc"] if isinstance(part, str)]
+        name, setting, value = ".".join(path), ".".join(path[:2]), problem["input"]
+        shown = (
+            "" if setting in _MAY_HOLD_SECRETS else f" = {repr(value) if isinstance(value, str) else as_toml(value)}"
+        )
+        advice = _ADVICE.get(problem["type"]) or _ADVICE.get(problem["type"].partition("_")[0], "the form is wrong")
+        right = f" Example: {setting} = {example(FIELDS[setting])}" if setting in FIELDS else ""
+        raise UsageError(f"{name}{shown} in {source}: {advice.format_map(problem.get('ctx', {}))}.{right}") from None
 
 
 def to_save(choices: Choices) -> Choices:
-    """What describes the crawl, without credentials."""
+    """Return the choices that are saved with a crawl: no credentials, and none that describe only one run."""
     saved = {
         name: value
         for name, value in choices.items()
@@ -135,13 +162,13 @@ def _known_name(name: str, source: str) -> str:
             f"{name} in {source} is Nutch's name. Use {ours}; docs/guides/nutch.md says how the two differ."
         )
     leaf = spelled.rpartition(".")[2]
-    # A key below the wrong [section] is the commonest slip in TOML, so its own name counts before near spellings.
+    # A key below the wrong [section] is the commonest mistake in TOML, so its own name counts before near spellings.
     near = [known for known in FIELDS if known.rpartition(".")[2] == leaf] or difflib.get_close_matches(spelled, FIELDS)
-    mend = f"Did you mean {near[0]}?" if near else "`warcmill init` writes a file that lists them all."
-    raise UsageError(f"{name} in {source} is not a setting. {mend}")
+    hint = f"Did you mean {near[0]}?" if near else "`warcmill init` writes a file that lists them all."
+    raise UsageError(f"{name} in {source} is not a setting. {hint}")
 
 
 def _absolute(value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         return [_absolute(item, folder) for item in value]
-    return str((folder / Path(str(value)).expanduser()).absolute())
+    return str((folder / os.path.expanduser(str(value))).absolute())

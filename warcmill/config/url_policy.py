@@ -14,7 +14,7 @@ from warcmill.urls import NORMALISER_VERSION, Normaliser, TrapLimits, UrlRules
 
 
 def url_rules(settings: Settings, rule_files: Mapping[str, str] | None = None) -> UrlRules:
-    """`rule_files` has the text of each of `rules.files`, by path. Without it they are read."""
+    """Build the URL rules. `rule_files` has the text of each of `rules.files`; without it they are read."""
     rules = settings.rules
     if rule_files is None:
         rule_files = {path: read_text_file(Path(path), "rule file") for path in rules.files}
@@ -35,10 +35,11 @@ def url_rules(settings: Settings, rule_files: Mapping[str, str] | None = None) -
 
 
 def normaliser(settings: Settings) -> Normaliser:
+    """Build the URL normaliser."""
     return Normaliser(settings.rules.drop_parameters)
 
 
 def key_rules(settings: Settings) -> str:
-    """Names the rules that turn a URL into a CrawlDB key, so that a change of them can be noticed."""
+    """Return a fingerprint of the rules that turn a URL into a CrawlDB key, so that a change is noticed."""
     parameters = json.dumps(sorted(name.lower() for name in settings.rules.drop_parameters))
     return f"{NORMALISER_VERSION}-{hashlib.sha256(parameters.encode()).hexdigest()[:12]}"

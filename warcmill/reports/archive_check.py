@@ -21,13 +21,15 @@ CAPTURES = pa.schema(
 
 
 class Checked(NamedTuple):
+    """The result of checking one WARC file with its WAT and WET files."""
+
     problems: list[str]
     records: int
     captures: pa.Table  # only responses and revisits travel back, since only they are looked for across files
 
 
 def check_archive(store: Store, sizes: Mapping[str, int]) -> Iterator[Checked]:
-    """One result for each set of files that share a name."""
+    """Check the files in `sizes`, and yield one result for each set of files that share a name."""
     sets = defaultdict(list)
     for key in sizes:
         sets[key.rsplit("/", 2)[0], split_key(key)[1]].append(key)

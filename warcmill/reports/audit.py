@@ -1,5 +1,7 @@
 """Every request that one host got from us, and the terms under which we sent them."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 from typing import Any
@@ -7,19 +9,19 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from warcmill.config.units import moment_of
+from warcmill.config.units import parse_since
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import concat, conform, read_table
 from warcmill.crawldb.schemas import HOSTS, REQUESTS, TableSpec
-from warcmill.crawldb.segments import load_receipts
+from warcmill.crawldb.segments import Segment, load_receipts
 from warcmill.errors import UsageError
+from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.records import Failure
 from warcmill.reports.lookup import Lookup, Row, first_row
-from warcmill.reports.staged import staged_parts
-from warcmill.reports.tables import connect, explaining_damage, plain, rows
-from warcmill.storage import Store
+from warcmill.reports.tables import connect, plain, reporting_damage, rows
+from warcmill.storage import NotFound, Store
 from warcmill.urls import host_key, parse_host
 
 COLUMNS = ("started", "ended", "gap", "address", "status", "failure", "bytes", "url", "on_behalf_of")
@@ -43,16 +45,17 @@ _SUBDOMAINS = """
 """
 
 
-@explaining_damage()
+@reporting_damage()
 def audit(crawl: Crawl, spelling: str, since: str | None = None) -> dict[str, Any]:
-    """`gap` is the seconds from the end of the request before. `unsent` counts the attempts that sent nothing.
+    """Report every request to a host, with the delay and the robots.txt that applied.
 
+    `gap` is the seconds since the previous response, and `unsent` counts the attempts that sent nothing.
     `subdomains` are the busiest hosts below this one, whose requests are not listed.
     """
     host, store, settings = parse_host(spelling), crawl.store, crawl.settings
     if host is None:
         raise UsageError(f"{spelling!r} is not a host. Give a name such as www.example.com, or a URL on it.")
-    start = moment_of(since) if since else None
+    start = parse_since(since) if since else None
     head = CrawlDb(store).head()
     staged = _staged(store, head, REQUESTS, host)  # before the receipts, so that no row can slip between the two
     with connect(crawl, ["requests"], head) as connection:
@@ -78,6 +81,15 @@ def audit(crawl: Crawl, spelling: str, since: str | None = None) -> dict[str, An
             "requests": requests,
         }
     )
+
+
+def staged_parts(store: Store, head: Manifest, spec: TableSpec) -> Iterator[pa.Table]:
+    """Yield the parts of a table that running fetch tasks have checkpointed, which no receipt lists yet."""
+    for name in head.pending:
+        for listed in Segment.load(store, name).lists:
+            with suppress(NotFound):  # the task has just finished, and its receipt names the same rows
+                checkpoints = Checkpoints(store, name, listed.partition)
+                yield from map(checkpoints.read, checkpoints.files(spec.name))
 
 
 def _with_gaps(requests: list[Row]) -> list[Row]:

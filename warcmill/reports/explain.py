@@ -1,14 +1,15 @@
-"""What happened to one URL, or what keeps it out."""
+"""What happened to one URL, or what keeps it out. Each obstacle's message says what would lift it."""
 
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from warcmill.config.settings import Settings
 from warcmill.config.url_policy import normaliser
+from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.generate.candidates import Candidates
 from warcmill.crawldb.manifest import CrawlDb, Manifest
@@ -16,29 +17,45 @@ from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import URLS
 from warcmill.crawldb.segments import Segment, next_stage
 from warcmill.errors import UsageError
+from warcmill.net.guard import AddressGuard
+from warcmill.parse.robots import parse_robots
 from warcmill.parse.seeds.seed import BadSeed, parse_seed
-from warcmill.reports import obstacles, standing
+from warcmill.reports import standing
 from warcmill.reports.lookup import Lookup, Row, first_row
-from warcmill.reports.obstacles import Obstacle
-from warcmill.reports.tables import connect, explaining_damage, plain, rows
+from warcmill.reports.tables import connect, plain, reporting_damage, rows
 from warcmill.storage import NotFound, Store
-from warcmill.urls import host_key, host_of, registered_domain, resolve
+from warcmill.urls import host_key, host_of, is_address, origin_of, registered_domain, resolve, target_of
 
-LONGEST_PATH = 100
+MAX_PATH_LENGTH = 100
 
 _HISTORY = """
     SELECT time, outcome, status, reason, redirect_to, segment FROM outcomes
     WHERE host_key = $key AND url = $url ORDER BY time
 """
-_READING = "SELECT parse_error, next_page FROM pages WHERE host_key = $key AND url = $url ORDER BY time DESC LIMIT 1"
+_LAST_PARSE = "SELECT parse_error, next_page FROM pages WHERE host_key = $key AND url = $url ORDER BY time DESC LIMIT 1"
 _PAGE_BEFORE = "SELECT url FROM pages WHERE host_key = $key AND next_page = $url ORDER BY time DESC, url LIMIT 1"
 _LINKS_TO = "SELECT source, kind, segment FROM links WHERE target = $url ORDER BY kind = 'nofollow', source LIMIT 1"
 _VERDICTS = "SELECT pattern, verdict, weight, detail FROM verdicts WHERE regexp_matches($url, pattern) ORDER BY weight"
+_HOLDS = {
+    "private_address": "{host} is at {cause}, which is not a public IP address. Use --allow-private, or allow_ranges.",
+    "no_dns": "{host} has no IP address in DNS ({cause}).",
+    "set_aside": "{host} is skipped: its robots.txt says {cause}, which is over fetch.max_crawl_delay.",
+    "robots_deferred": "{origin}/robots.txt could not be read ({cause}), and nothing there is fetched until it can.",
+    "host_paused": "{host} is paused after {cause}.",
+}
 
 
-@explaining_damage()
+class Obstacle(NamedTuple):
+    """One reason why a URL is not fetched."""
+
+    kind: str
+    message: str
+    until: str | None = None  # when it is tried again, for one that may pass by itself
+
+
+@reporting_damage()
 def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
-    """The URL's row, or nulls if it has none, with its `history`, its `path` from a seed, and its `obstacles`."""
+    """Report a URL's row, or nulls if it has none, with its `history`, `path` from a seed and `obstacles`."""
     head = CrawlDb(crawl.store).head()
     lookup = Lookup(crawl.store, head)
     keys = _keys(crawl, spelling)
@@ -51,7 +68,9 @@ def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
             connection.register(table, lookup.of_hosts(table, [host]))
         connection.register("scope", lookup.of_hosts("scope", [host, registered_domain(host)]))
         history = rows(connection, _HISTORY, {"key": host_key(host), "url": url})
-        reading = _reading(connection, url) if row else dict.fromkeys(("parse_error", "next_page", "previous_page"))
+        parse_facts = (
+            _parse_facts(connection, url) if row else dict.fromkeys(("parse_error", "next_page", "previous_page"))
+        )
         link = None if row else next(iter(rows(connection, _LINKS_TO, {"url": url})), None)
         in_the_way = [
             *([] if row else [_why_absent(head, link, history)]),
@@ -59,35 +78,31 @@ def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
             *_pending(crawl.store, head, url),
         ]
         verdicts = rows(connection, _VERDICTS, {"url": url})
+    candidates = Candidates(crawl.store, crawl.settings, int(time.time() * 1000), head.tables, frozenset(), [])
     referrer = row["referrer"] if row else link["source"] if link else None
     return plain(
         (row or dict.fromkeys(URLS.schema.names) | {"url": url, "referrer": referrer})
-        | reading
+        | parse_facts
         | {
-            "next_visit": _next_visit(row, in_the_way),
+            "next_visit": _next_fetch(row, in_the_way),
             "obstacles": [obstacle._asdict() for obstacle in in_the_way],
             "path": _path(lookup, url, referrer),
             "history": history,
             "verdicts": verdicts,
-            "priority": _priority(crawl, head, found) if row and not row["excluded_by"] else None,
+            "priority": candidates.priority_of(found) if row and not row["excluded_by"] else None,
         }
     )
 
 
-def _reading(connection: duckdb.DuckDBPyConnection, url: str) -> Row:
-    """What the parser made of its last capture, and which page names it as the next."""
+def _parse_facts(connection: duckdb.DuckDBPyConnection, url: str) -> Row:
+    """Return the last capture's parse error and next page, and the page that names this one as its next."""
     values = {"key": host_key(host_of(url)), "url": url}
-    last = next(iter(rows(connection, _READING, values)), {"parse_error": None, "next_page": None})
+    last = next(iter(rows(connection, _LAST_PARSE, values)), {"parse_error": None, "next_page": None})
     return last | {"previous_page": next((one["url"] for one in rows(connection, _PAGE_BEFORE, values)), None)}
 
 
-def _priority(crawl: Crawl, head: Manifest, row: pa.Table) -> dict[str, float] | None:
-    candidates = Candidates(crawl.store, crawl.settings, int(time.time() * 1000), head.tables, frozenset(), [])
-    return candidates.priority_of(row)
-
-
 def _keys(crawl: Crawl, spelling: str) -> list[str]:
-    """With no scheme given, either may be meant."""
+    """Return the CrawlDB keys that a typed URL may mean: two if it has no scheme."""
     normalise = normaliser(crawl.settings).normalise
     if url := resolve(spelling):
         return [normalise(url)]
@@ -111,19 +126,19 @@ def _why_absent(head: Manifest, link: Row | None, history: list[Row]) -> Obstacl
         return Obstacle("removed", "It was seen, but a rollback or refilter has taken it out of the CrawlDB.")
     if link:
         return Obstacle("nofollow", f"Every link to it is marked nofollow, such as the one on {link['source']}")
-    return Obstacle("never_seen", "Never seen: it is no seed, and no fetched page links to it.")
+    return Obstacle("never_seen", "Never seen: it is not a seed, and no fetched page links to it.")
 
 
 def _obstacles(crawl: Crawl, connection: duckdb.DuckDBPyConnection, url: str, row: Row | None) -> Iterator[Obstacle]:
     settings = crawl.settings
-    standing.judge(connection, crawl)
+    standing.create_standings(connection, crawl)
     host = next(iter(rows(connection, "FROM hosts")), None)
     bounded = next(iter(standing.bounded_rows(connection, settings)), None)
-    yield from obstacles.by_rules(crawl, url, row)
-    yield from obstacles.by_bounds(settings, url, bounded, rows(connection, "SELECT host_key, kind FROM scope"))
-    yield from obstacles.by_host_limit(settings, row, host)
-    yield from obstacles.by_robots(settings, url, row, host)
-    yield from obstacles.by_holds(settings, url, rows(connection, "FROM holds"))
+    yield from _by_rules(crawl, url, row)
+    yield from _by_bounds(settings, url, bounded, rows(connection, "SELECT host_key, kind FROM scope"))
+    yield from _by_host_limit(settings, row, host)
+    yield from _by_robots(settings, url, row, host)
+    yield from _by_holds(settings, url, rows(connection, "FROM holds"))
 
 
 def _pending(store: Store, head: Manifest, url: str) -> Iterator[Obstacle]:
@@ -139,8 +154,8 @@ def _pending(store: Store, head: Manifest, url: str) -> Iterator[Obstacle]:
                 yield Obstacle("pending", f"{subject} in segment {name}, which waits for {next_stage(store, name)}.")
 
 
-def _next_visit(row: Row | None, in_the_way: list[Obstacle]) -> str | None:
-    """None if no visit will come as things stand."""
+def _next_fetch(row: Row | None, in_the_way: list[Obstacle]) -> str | None:
+    """Return when the URL is fetched next, or None if a lasting obstacle keeps it out."""
     if not row or not row["next_fetch"]:
         return None
     passing = ("pending", "denied", *standing.HOLDS)
@@ -150,10 +165,75 @@ def _next_visit(row: Row | None, in_the_way: list[Obstacle]) -> str | None:
 
 
 def _path(lookup: Lookup, url: str, referrer: str | None) -> list[str]:
-    """From the seed, or as far back as LONGEST_PATH, to the URL."""
+    """Follow referrers back to a seed, for at most MAX_PATH_LENGTH steps."""
     path = [url]
-    while referrer and referrer not in path and len(path) < LONGEST_PATH:
+    while referrer and referrer not in path and len(path) < MAX_PATH_LENGTH:
         path.insert(0, referrer)
         row = first_row(lookup.url(referrer, ("url", "referrer")))
         referrer = row["referrer"] if row else None
     return path
+
+
+def _by_rules(crawl: Crawl, url: str, row: Row | None) -> Iterator[Obstacle]:
+    """Yield the URL rule, trap or opt-out that keeps a URL out."""
+    stored, today = row and row["excluded_by"], crawl.url_rules().check(url)
+    if reason := today or stored:
+        stale = "" if today else ". If the rule has changed since, `warcmill db refilter` lets it in."
+        yield Obstacle("excluded", f"Kept out by {reason}{stale}")
+    if name := optouts.covering(optouts.hosts(crawl.store), host_of(url)):
+        yield Obstacle("opted_out", f"{name} has opted out. See `warcmill optout list`.")
+
+
+def _by_bounds(settings: Settings, url: str, row: Row | None, scope: list[Row]) -> Iterator[Obstacle]:
+    """Yield the limits of scope, depth, topic and score that a URL is past. `row` has the columns of bounds.sql."""
+    if row and row["is_free"]:
+        return
+    kind = settings.scope
+    name = host_of(url) if kind == "host" else registered_domain(host_of(url))
+    if kind != "any" and {"host_key": host_key(name), "kind": kind} not in scope:
+        yield Obstacle("out_of_scope", f"Out of scope: no seed is on the {kind} {name}. Add one, or widen --scope.")
+    if row is None:
+        return
+    if row["too_deep"]:
+        yield Obstacle("too_deep", f"Its depth is {row['depth']}, and --depth is {settings.depth}.")
+    if row["off_topic"]:
+        longest = settings.focus.tunnel
+        yield Obstacle("off_topic", f"It lies behind {row['tunnel']} off-topic pages, and focus.tunnel is {longest}.")
+    if row["low_score"]:
+        least = settings.generate.min_score
+        yield Obstacle("low_score", f"Its score, {row['importance']:.4g}, is below generate.min_score, {least:g}.")
+
+
+def _by_host_limit(settings: Settings, row: Row | None, host: Row | None) -> Iterator[Obstacle]:
+    """Yield an obstacle if the URL is new and its host has reached its limit of pages."""
+    limit = settings.traps.max_pages_per_host
+    if host and host["urls_tried"] >= limit and not (row and row["last_fetch"]):
+        yield Obstacle("host_full", f"{host['host']} has reached traps.max_pages_per_host, {limit:,}.")
+
+
+def _by_robots(settings: Settings, url: str, row: Row | None, host: Row | None) -> Iterator[Obstacle]:
+    """Yield the robots.txt rule that forbids a URL."""
+    origin = origin_of(url)
+    files = host["robots"] if host else []
+    file = next((one for one in files if one["origin"] == origin and not one["failures"]), None)
+    if file:
+        target = target_of((row and row["request_url"]) or url)
+        if rule := parse_robots(file["body"], settings.agent).forbidding_rule(target):
+            yield Obstacle("denied", f"Forbidden by {origin}/robots.txt:{rule.line}: {rule.text}")
+    elif row and row["state"] == "denied":
+        yield Obstacle("denied", f"Forbidden by {origin}/{row['reason']}")
+
+
+def _by_holds(settings: Settings, url: str, holds: list[Row]) -> Iterator[Obstacle]:
+    """Yield what holds back the URL's whole host or origin for now, such as failed DNS."""
+    host = host_of(url)
+    # No look-up is needed to know this, so it can be said of a host that was never tried.
+    if not holds and is_address(host):
+        allowed = AddressGuard(settings.allow_private, settings.allow_ranges).allows(host.strip("[]"))
+        holds = (
+            [] if allowed else [{"hold": "private_address", "host": host, "origin": None, "cause": host, "until": None}]
+        )
+    for hold in holds:
+        if hold["origin"] in (None, origin_of(url)):
+            words = _HOLDS[hold["hold"]].format_map(hold | {"cause": hold["cause"] or "a Retry-After"})
+            yield Obstacle(hold["hold"], words, plain(hold["until"]))

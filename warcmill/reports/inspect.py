@@ -23,16 +23,16 @@ from warcmill.urls import UrlRules
 def describe(
     settings: Settings, single: SinglePage, *, thorough: bool = False, crawl: Crawl | None = None
 ) -> dict[str, Any]:
-    """A `crawl` has copies of the files that its settings name, which may be gone or on another machine."""
+    """Parse and describe a page. A `crawl` has copies of the files that its settings name, which may be gone."""
     response = single.response
     if crawl:
         rules, model = crawl.url_rules(), crawl.focus_model
     else:
         rules = url_policy.url_rules(settings)
         model = settings.focus.model and read_text_file(Path(settings.focus.model), "focus model")
-    reader = PageParser(parser_settings(settings, model))
-    parsed = _parse(settings, reader, response)
-    reading = reader.result_of(response, parsed) if parsed else reader.read(response)
+    parser = PageParser(parser_settings(settings, model))
+    parsed = _parse(settings, parser, response)
+    result = parser.result_of(response, parsed) if parsed else parser.read(response)
     return {
         "url": response.url,
         "status": single.status,
@@ -42,36 +42,36 @@ def describe(
         "truncated": single.truncated,
         "rendering": single.rendering,
         "excluded_by": rules.check(response.key),
-        **_content(parsed or ParsedPage(), reading),
+        **_content(parsed or ParsedPage(), result),
         **_for_a_corpus(response, parsed, thorough),
         "items": _items(response),
-        "links": _links(reading, rules),
+        "links": _links(result, rules),
     }
 
 
-def _parse(settings: Settings, reader: PageParser, response: Response) -> ParsedPage | None:
-    """None for a sitemap or feed too, even one in plain text."""
+def _parse(settings: Settings, parser: PageParser, response: Response) -> ParsedPage | None:
+    """Parse a page or document. A sitemap or feed gives None, even one in plain text."""
     parse, mime = settings.parse, response.mime
     if not (parse.documents and is_document(mime)) or mime in parse.plugins:
-        return reader.parse(response)
-    if mime == "text/plain" and reader.read(response).kind:
+        return parser.parse(response)
+    if mime == "text/plain" and parser.read(response).kind:
         return None
     return read_document(mime, response.body, response.content_type, parse.timeout)
 
 
-def _content(page: ParsedPage, reading: ParseResult) -> dict[str, Any]:
+def _content(page: ParsedPage, result: ParseResult) -> dict[str, Any]:
     """Everything that is taken from the body, but for its links."""
     return {
         "title": page.title,
-        "charset": reading.charset,
+        "charset": result.charset,
         "language": page.languages[0].code if page.languages else None,
         "languages": [language.code for language in page.languages],
-        "canonical": reading.canonical,
-        "signals": reading.signals.split("; ") if reading.signals else [],
-        "topic": reading.topic,
+        "canonical": result.canonical,
+        "signals": result.signals.split("; ") if result.signals else [],
+        "topic": result.topic,
         "meta": dict(reversed(page.metas)),  # the first of a name counts
         "text": page.text,
-        "parse_error": reading.error,
+        "parse_error": result.error,
     }
 
 
@@ -88,9 +88,9 @@ def _items(response: Response) -> list[dict[str, Any]]:
     return items_of(html, response.url) if (html := html_of(response)) else []
 
 
-def _links(reading: ParseResult, rules: UrlRules) -> list[dict[str, Any]]:
-    kinds = reading.links.kinds
+def _links(result: ParseResult, rules: UrlRules) -> list[dict[str, Any]]:
+    kinds = result.links.kinds
     return [
         {"url": url, "anchor": anchor, "kind": kinds.get(url, LinkKind.LINK.value), "excluded_by": rules.check(url)}
-        for url, anchor in reading.links.anchors.items()
+        for url, anchor in result.links.anchors.items()
     ]

@@ -19,6 +19,8 @@ Row = dict[str, Any]
 
 
 class Lookup:
+    """Finds rows by URL or host in one version of the CrawlDB."""
+
     def __init__(self, store: Store, head: Manifest) -> None:
         self._head = head
         self._firsts = [bucket.first for bucket in head.tables["urls"]]
@@ -26,7 +28,7 @@ class Lookup:
         self._read = lru_cache(maxsize=2)(partial(_rows_of_host, store))
 
     def url(self, url: str, columns: tuple[str, ...] | None = None) -> pa.Table:
-        """Its row, or no rows."""
+        """Return a URL's row, or an empty table."""
         key = host_key(host_of(url))
         if not self._firsts:
             return URLS.schema.empty_table()
@@ -34,6 +36,7 @@ class Lookup:
         return conform(self._read(bucket.file, key, columns).filter(pc.field("url") == url), URLS.schema)
 
     def of_hosts(self, table: str, hosts: Sequence[str]) -> pa.Table:
+        """Return the rows of `table` that belong to these hosts."""
         schema, buckets = CRAWLDB_TABLES[table].schema, self._head.tables.get(table, [])
         places = [
             (bucket.file, key) for key in set(map(host_key, hosts)) for bucket in buckets_of_hosts(buckets, [key])
@@ -42,6 +45,7 @@ class Lookup:
 
 
 def first_row(table: pa.Table) -> Row | None:
+    """Return a table's first row, or None."""
     return table[:1].to_pylist()[0] if len(table) else None
 
 

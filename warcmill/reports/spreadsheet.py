@@ -13,10 +13,12 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 
 def cell_text(text: str) -> str:
+    """Escape the characters that are unsafe in a cell."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """Yield the header and rows as lines of CSV. Text that looks like a formula gets a leading apostrophe."""
     for row in chain([header], rows):
         line = io.StringIO()
         # Quotes round all text, since a spreadsheet that splits at semicolons would find new cells inside it.

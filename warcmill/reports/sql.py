@@ -1,4 +1,4 @@
-"""A user's own query."""
+"""Runs a user's read-only query over the crawl's tables."""
 
 import re
 from collections.abc import Iterator
@@ -29,8 +29,8 @@ Rows = Iterator[list[Any]]
 
 
 @contextmanager
-def answer(crawl: Crawl, query: str) -> Iterator[tuple[list[str], Rows]]:
-    """The names of the columns, and the rows as they come."""
+def run_query(crawl: Crawl, query: str) -> Iterator[tuple[list[str], Rows]]:
+    """Run one SELECT, and yield the column names and an iterator of rows."""
     try:
         if not _only_reads(query):
             raise UsageError(f"Give one SELECT statement: the tables can only be read. {_TABLES}")
@@ -42,7 +42,7 @@ def answer(crawl: Crawl, query: str) -> Iterator[tuple[list[str], Rows]]:
 
 
 def columns(crawl: Crawl) -> dict[str, dict[str, str]]:
-    """The SQL type of each column of each table."""
+    """Return the SQL type of each column of each table."""
     with connect(crawl) as connection:
         views = {name: connection.table(name) for name in SCHEMAS}
         return {name: dict(zip(view.columns, map(str, view.types), strict=True)) for name, view in views.items()}

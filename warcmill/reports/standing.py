@@ -1,4 +1,4 @@
-"""Why URLs are not being fetched: the conditions of `crawldb.candidates`, each under a name."""
+"""Gives each URL a standing: whether it will be fetched and, if not, why. It mirrors generate's conditions."""
 
 from typing import Any
 
@@ -23,15 +23,16 @@ STANDINGS = {
     "off_topic": "too far from any page on topic",
     "low_score": "below generate.min_score",
     "host_full": "past traps.max_pages_per_host",
-    "private_address": "on private addresses",
-    "no_dns": "on hosts with no address in DNS",
-    "set_aside": "on hosts set aside for their Crawl-delay",
+    "private_address": "on private IP addresses",
+    "no_dns": "on hosts with no IP address in DNS",
+    "set_aside": "on hosts skipped for too long a Crawl-delay",
     "robots_deferred": "waiting for a readable robots.txt",
     "host_paused": "on paused hosts",
     "due": "due now",
     "retry": "waiting for a retry",
     "later": "due later",
 }
+# The standings that hold back a whole host or origin for a time.
 HOLDS = ("private_address", "no_dns", "set_aside", "robots_deferred", "host_paused")
 
 _HOLDS = """
@@ -99,8 +100,8 @@ _STANDINGS = f"""
 """
 
 
-def judge(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> None:
-    """From the views urls, hosts and scope, makes the tables `holds` (on hosts) and `standings` (of groups of URLs).
+def create_standings(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> None:
+    """Create the tables `holds` (by host) and `standings` (by group of URLs) from the views urls, hosts and scope.
 
     A hold stays after its `until`, since only the next attempt shows whether its cause has gone.
     """
@@ -114,19 +115,19 @@ def judge(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> None:
     connection.execute(_STANDINGS, limits | {"holds": list(HOLDS)})
 
 
-def list_wanted(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
-    """From the views urls and scope, makes the table `wanted`: the fetched URLs that the settings still allow."""
+def create_wanted(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
+    """Create the table `wanted`, the fetched URLs that the settings still allow, from the views urls and scope."""
     values = bound_values(settings) | {"scope": settings.scope}
     connection.execute(f"CREATE TEMP TABLE wanted AS {with_bounds(_WANTED)}", values)
 
 
 def bounded_rows(connection: duckdb.DuckDBPyConnection, settings: Settings) -> list[dict[str, Any]]:
-    """The view urls, with the columns that say which bounds each is past."""
+    """Return the rows of the view urls, with columns that say which limits each is past."""
     return rows(connection, with_bounds("FROM bounded"), bound_values(settings))
 
 
 def count_standings(connection: duckdb.DuckDBPyConnection) -> dict[str, dict[str, Any]]:
-    """For each standing that any URL has: how many, how many are seeds, their largest host, and the first one due."""
+    """Return, for each standing in use, its counts of URLs, seeds and hosts, its largest host and first due time."""
     sql = """
         SELECT standing, sum(urls)::BIGINT AS urls, sum(if(is_seed, urls, 0))::BIGINT AS seeds,
             count(DISTINCT host) AS hosts, arg_max(host, (urls, host)) AS example, min(due) AS due
@@ -137,6 +138,7 @@ def count_standings(connection: duckdb.DuckDBPyConnection) -> dict[str, dict[str
 
 
 def urls_by_standing(counted: dict[str, dict[str, Any]]) -> dict[str, int]:
+    """Return the number of URLs for every standing, zeros included."""
     return {name: counted[name]["urls"] if name in counted else 0 for name in STANDINGS}
 
 

@@ -1,4 +1,4 @@
-"""A crawl in numbers."""
+"""A crawl in numbers: in full for `stats`, and in brief for a run's closing summary."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.segments import total_counters
 from warcmill.crawldb.states import State
 from warcmill.reports import standing
-from warcmill.reports.tables import all_receipts, connect, explaining_damage, rows
+from warcmill.reports.tables import all_receipts, connect, reporting_damage, rows
 from warcmill.storage import Store
 
 _TALLIES = {
@@ -27,15 +27,18 @@ _TALLIES = {
 }
 # Limits that generate applies afresh each time, so that no row names them.
 _LIMITS = {"too_deep": "trap: too deep", "host_full": "trap: too many pages on one host"}
+# Reading more would keep the user waiting for what `stats` can tell.
+MAX_URLS_READ = 1_000_000
 
 
-@explaining_damage()
+@reporting_damage()
 def stats(crawl: Crawl) -> dict[str, Any]:
+    """Count a crawl's URLs, responses, errors, hosts and files."""
     store = crawl.store
     head = CrawlDb(store).head()
     counters = total_counters(all_receipts(store))
     with connect(crawl, head.tables, head) as connection:
-        standing.judge(connection, crawl)
+        standing.create_standings(connection, crawl)
         standings = standing.count_standings(connection)
         counts = standing.urls_by_standing(standings)
         excluded = Counter(_tally(connection, "SELECT excluded_by, urls FROM standings", "sum(urls)"))
@@ -65,9 +68,11 @@ def stats(crawl: Crawl) -> dict[str, Any]:
         }
 
 
-@explaining_damage()
-def yields(crawl: Crawl, by: Literal["host", "domain"], languages: Sequence[str], limit: int) -> list[dict[str, Any]]:
-    """What each host or domain that was tried has given, the best first. `languages` are in ISO 639-3."""
+@reporting_damage()
+def counts_by(
+    crawl: Crawl, by: Literal["host", "domain"], languages: Sequence[str], limit: int
+) -> list[dict[str, Any]]:
+    """Count the pages of each host or domain that was tried, the best first. `languages` are in ISO 639-3."""
     sql = f"""
         SELECT {by}, count(*) AS urls,
             count(*) FILTER (is_page) AS pages,
@@ -86,6 +91,7 @@ def yields(crawl: Crawl, by: Literal["host", "domain"], languages: Sequence[str]
 
 
 def errors_by_name(counters: dict[str, int]) -> dict[str, int]:
+    """Pick the errors out of fetch counters, the commonest first."""
     ranked = Counter(counters).most_common()
     return {name.removeprefix("error:"): count for name, count in ranked if name.startswith("error:")}
 
@@ -110,3 +116,25 @@ def _collections(store: Store) -> dict[str, dict[str, dict[str, int]]]:
                 found[collection][subset]["files"] += 1
                 found[collection][subset]["bytes"] += entry.size
     return dict(found)
+
+
+@reporting_damage()
+def remaining_work(crawl: Crawl) -> dict[str, Any]:
+    """Count URLs by standing, with an example in `causes`. `standings` is None if the CrawlDB is too large."""
+    head = CrawlDb(crawl.store).head()
+    report = {"urls": head.rows("urls"), "pages": head.pages, "pending_segments": len(head.pending)}
+    if report["urls"] > MAX_URLS_READ:
+        return report | {"standings": None, "causes": {}, "example": None}
+    with connect(crawl, ["urls", "hosts", "scope"], head) as connection:
+        standing.create_standings(connection, crawl)
+        # That of the host which `count_standings` gives as the example.
+        causes = """
+            SELECT standing, arg_max_null(coalesce(excluded_by, cause), (urls, host)) FROM standings
+            WHERE standing = 'excluded' OR list_contains($holds, standing) GROUP BY ALL
+        """
+        example = rows(connection, "SELECT arg_min(url, depth) AS url FROM urls WHERE kind IS NULL")
+        return report | {
+            "standings": standing.count_standings(connection),
+            "causes": dict(connection.execute(causes, {"holds": list(standing.HOLDS)}).fetchall()),
+            "example": example[0]["url"],
+        }

@@ -22,6 +22,7 @@ _PAUSE_WAIT = 10
 
 
 def status(crawl: Crawl) -> dict[str, Any]:
+    """Report the crawl's totals, its unfinished segments with their tasks, and each stage's last result."""
     store = crawl.store
     head = CrawlDb(store).head()
     loop = inspect_lease(store, LOOP_LEASE)
@@ -41,7 +42,7 @@ def status(crawl: Crawl) -> dict[str, Any]:
 
 
 def next_step(crawl: Crawl) -> str:
-    """A stage's name, `wait SECONDS` or `done`."""
+    """Return what the crawl loop does next: a stage's name, `wait SECONDS` or `done`."""
     store = crawl.store
     head = CrawlDb(store).head()
     if is_paused(store):
@@ -60,7 +61,7 @@ def next_step(crawl: Crawl) -> str:
 
 
 def stages_at_end(crawl: Crawl) -> list[str]:
-    """Those that have work if a run ends now."""
+    """List the stages that have work if a run ends now."""
     has_work = {
         "dedup": dedup_is_due(crawl, at_end=True),
         "index": crawl.settings.auto.index and unindexed(crawl.store)[0],

@@ -38,7 +38,7 @@ _CATALOGUE = re.compile(r"\b(show|information_schema|query_table|duckdb_\w+|pg_\
 def connect(
     crawl: Crawl, names: Collection[str] = SCHEMAS, head: Manifest | None = None, receipts: list[Receipt] | None = None
 ) -> duckdb.DuckDBPyConnection:
-    """Views of the CrawlDB at `head`, by default the newest version, and of the logs of `receipts`, by default all.
+    """Open views of the CrawlDB at `head` (default: newest) and of the logs that `receipts` list (default: all).
 
     No table is read before a query asks for it, but a log costs one read of each receipt: `names` can spare that.
     The connection can touch no other file, and its times are UTC.
@@ -64,15 +64,15 @@ def connect(
 
 
 def needed_by(query: str) -> Collection[str]:
-    """The tables that a user's query may read. A log that it does not name need not be looked for."""
+    """List the tables that a user's query may read, so that the files of other logs need not be found."""
     if _CATALOGUE.search(query):
         return SCHEMAS
     return [name for name in SCHEMAS if re.search(rf"\b{name}\b", query, re.IGNORECASE)]
 
 
 @contextmanager
-def explaining_damage() -> Iterator[None]:
-    """For a report whose queries are ours, so that only a file can be at fault."""
+def reporting_damage() -> Iterator[None]:
+    """Turn a failed read into a StorageError. For our own queries, where only a file can be at fault."""
     try:
         yield
     except (duckdb.InvalidInputException, duckdb.IOException, pa.ArrowInvalid, OSError) as error:
@@ -80,6 +80,7 @@ def explaining_damage() -> Iterator[None]:
 
 
 def unreadable(error: Exception) -> StorageError:
+    """Make the error for a table that cannot be read."""
     cause = str(error).partition("\n")[0]
     return StorageError(f"A table cannot be read: {cause}\nTry again. If it fails again, run `warcmill db repair`.")
 
@@ -87,11 +88,12 @@ def unreadable(error: Exception) -> StorageError:
 def rows(
     connection: duckdb.DuckDBPyConnection, sql: str, values: Mapping[str, Any] | None = None
 ) -> list[dict[str, Any]]:
+    """Run a query, and return its rows as dicts."""
     return connection.sql(sql, params=values).to_arrow_table().to_pylist()
 
 
 def plain(value: Any) -> Any:
-    """A table's value as JSON can hold it: times in ISO 8601, bytes in hex, and None for what is not a number."""
+    """Convert a table's value for JSON: times to ISO 8601, bytes to hex, and NaN or infinity to None."""
     match value:
         case None | str() | int():
             return value
@@ -111,13 +113,13 @@ def plain(value: Any) -> Any:
 
 
 def all_receipts(store: Store) -> list[Receipt]:
-    """Oldest segment first."""
+    """Load the receipt of every finished task, the oldest segment first."""
     with ThreadPoolExecutor(_READERS) as pool:
         return [one for some in pool.map(partial(load_receipts, store), store.folders(SEGMENTS)) for one in some]
 
 
 def current_files(store: Store, name: str) -> dict[str, str | None]:
-    """The keys of any table but `items`, each with its segment if the table is a log."""
+    """Return the keys of any table but `items`, each with its segment if the table is a log."""
     return _files(name, CrawlDb(store).head(), all_receipts(store) if name in LOGS else [])
 
 

@@ -22,40 +22,6 @@ from warcmill.reports.tables import connect
 from warcmill.storage import NotFound, StorageError, Store
 from warcmill.storage.damage import DamagedFile
 
-
-def check_paths_files(store: Store, files: set[str]) -> Iterator[str]:
-    for collection in sorted({key.split("/")[1] for key in files}):
-        for key, expected in paths_files(collection, files).items():
-            try:
-                listed = _lines(store.read(key))
-            except NotFound:
-                yield f"{key} is missing"
-            except (OSError, EOFError, zlib.error) as error:
-                yield f"{key} cannot be read ({error})"
-            else:
-                yield from _differences(store, key, listed, _lines(expected))
-
-
-def _differences(store: Store, key: str, listed: list[str], expected: Iterable[str]) -> Iterator[str]:
-    yield from (f"{key} does not list {path}" for path in sorted(set(expected) - set(listed)))
-    for path in sorted(set(listed) - set(expected)):
-        if not _is_there(store, path):
-            yield f"{key} lists {path}, which is not there"
-    if len(set(listed)) < len(listed):
-        yield f"{key} lists a path twice"
-
-
-def _is_there(store: Store, path: str) -> bool:
-    try:
-        return bool(store.list(path)) if path.endswith("/") else store.exists(path)
-    except StorageError:  # a line that cannot be a key
-        return False
-
-
-def _lines(compressed: bytes) -> list[str]:
-    return gzip.decompress(compressed).decode(errors="replace").split()
-
-
 MAX_PROBLEMS = 1000
 
 _ACROSS_FILES = """
@@ -66,7 +32,7 @@ _ACROSS_FILES = """
     FROM captures WHERE split_part(file, '/', 5) = 'warc'
     GROUP BY url, split_part(file, '/', 4) HAVING count(DISTINCT id) > 1
 """
-# One whose original `db repair` has given up for lost cannot be mended, and is no news.
+# A revisit whose original `db repair` has given up for lost cannot be repaired, and has been reported.
 _REVISITS = f"""
     SELECT printf('%s at offset %d: the revisit refers to %s, which is in no file', file, "offset", refers_to)
     FROM captures WHERE type = 'revisit' AND refers_to NOT IN (SELECT id FROM captures WHERE type = 'response')
@@ -82,6 +48,7 @@ _LOCATIONS = """
 
 
 def validate(crawl: Crawl) -> dict[str, Any]:
+    """Read every archive file and table, and report their totals and problems."""
     store = crawl.store
     # In this order, any file that is listed has its receipt read, or else belongs to a segment that is pending.
     sizes = {entry.key: entry.size for entry in store.list("crawl-data") if archive_segment(entry.key)}
@@ -94,7 +61,7 @@ def validate(crawl: Crawl) -> dict[str, Any]:
         *receipt_problems,
         *(f"{key} is missing, though a receipt names it" for key in missing),
         *(f"{key} is a stray file: no receipt names it" for key in sorted(settled - named)),
-        *check_paths_files(store, settled),
+        *_check_paths_files(store, settled),
         *(table_problems := _check_tables(store, head, receipts)),
     ]
     sizes = {key: sizes.get(key, 0) for key in sorted(named.difference(missing))}
@@ -161,3 +128,36 @@ def _check_locations(crawl: Crawl, connection: duckdb.DuckDBPyConnection, missin
                     f"{file} at offset {offset}: {words} puts the capture of {url} here, but there is {there}"
                 )
     return problems
+
+
+def _check_paths_files(store: Store, files: set[str]) -> Iterator[str]:
+    for collection in sorted({key.split("/")[1] for key in files}):
+        for key, expected in paths_files(collection, files).items():
+            try:
+                listed = _lines(store.read(key))
+            except NotFound:
+                yield f"{key} is missing"
+            except (OSError, EOFError, zlib.error) as error:
+                yield f"{key} cannot be read ({error})"
+            else:
+                yield from _differences(store, key, listed, _lines(expected))
+
+
+def _differences(store: Store, key: str, listed: list[str], expected: Iterable[str]) -> Iterator[str]:
+    yield from (f"{key} does not list {path}" for path in sorted(set(expected) - set(listed)))
+    for path in sorted(set(listed) - set(expected)):
+        if not _is_there(store, path):
+            yield f"{key} lists {path}, which is not there"
+    if len(set(listed)) < len(listed):
+        yield f"{key} lists a path twice"
+
+
+def _is_there(store: Store, path: str) -> bool:
+    try:
+        return bool(store.list(path)) if path.endswith("/") else store.exists(path)
+    except StorageError:  # a line that cannot be a key
+        return False
+
+
+def _lines(compressed: bytes) -> list[str]:
+    return gzip.decompress(compressed).decode(errors="replace").split()

@@ -7,12 +7,13 @@ from warcmill.archive.lookup.query import timestamp_of
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.reports.lookup import Lookup, first_row
-from warcmill.server.context import Served
+from warcmill.server.context import ServedCrawl
 
 _PLACE = ("url", "mime", "capture_time", "capture_file", "capture_offset", "capture_length")
 
 
-def nearest(site: Served, url: str, at: str | None) -> IndexEntry | None:
+def nearest(site: ServedCrawl, url: str, at: str | None) -> IndexEntry | None:
+    """Find the capture nearest to `at`, or the newest."""
     archive = Archive(site.store)
     if entry := archive.find(url, at):
         return entry
@@ -21,13 +22,13 @@ def nearest(site: Served, url: str, at: str | None) -> IndexEntry | None:
     return (archive.find(key, at) if key != url else None) or _unindexed(site, key)
 
 
-def every(site: Served, url: str) -> list[IndexEntry]:
-    """Oldest first."""
+def every(site: ServedCrawl, url: str) -> list[IndexEntry]:
+    """List a URL's captures, oldest first."""
     entries = list(Archive(site.store).search(Query(url, "exact")))
     return entries or list(filter(None, [_unindexed(site, url)]))
 
 
-def _unindexed(site: Served, url: str) -> IndexEntry | None:
+def _unindexed(site: ServedCrawl, url: str) -> IndexEntry | None:
     row = first_row(Lookup(site.store, CrawlDb(site.store).head()).url(url, _PLACE))
     if not row or not row["capture_file"]:
         return None

@@ -13,7 +13,7 @@ from warcmill.archive.index.cdxj import FIELDS, IndexEntry
 from warcmill.archive.lookup import Archive, Query
 from warcmill.errors import UsageError
 from warcmill.server.context import origin, required, served, whole_number
-from warcmill.server.downloads import streamed
+from warcmill.server.responses import streamed
 from warcmill.server.rewriting import REPLAY
 
 _NAMES = ("urlkey", "timestamp", *FIELDS)
@@ -22,6 +22,7 @@ _TYPES = {"cdxj": "text/x-cdxj", "json": "text/x-ndjson", "text": "text/plain"}
 
 
 def collinfo(request: Request) -> Response:
+    """List the indexed collections."""
     here, names = origin(request), reversed(Archive(served(request).store).collections())
     return JSONResponse(
         [{"id": name, "name": name, "timegate": here + REPLAY, "cdx-api": f"{here}/{name}-index"} for name in names]
@@ -29,6 +30,7 @@ def collinfo(request: Request) -> Response:
 
 
 def search(request: Request) -> Response:
+    """Serve a CDX query."""
     archive, query = Archive(served(request).store), _query(request)
     if request.query_params.get("showNumPages", "").lower() in ("true", "1"):
         count = archive.count_pages(query)

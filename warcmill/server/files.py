@@ -19,6 +19,7 @@ _CHUNK = 4 << 20
 
 
 def archive_file(request: Request) -> Response:
+    """Serve one archive file, or the range of it that is asked for."""
     store, key = served(request).store, f"{_ROOT}/{request.path_params['key']}"
     size = _size(store, key)
     wanted = _range(request.headers.get("range", ""), size)
@@ -42,7 +43,7 @@ def _size(store: Store, key: str) -> int:
 
 
 def _leads_outside(store: Store, key: str) -> bool:
-    """By a symbolic link, which a crawl from someone else may hold."""
+    """Tell whether a symbolic link, which someone else's crawl may hold, leads out of the archive."""
     path, root = store.local_path(key), store.local_path(_ROOT)
     return bool(path and root and not path.resolve().is_relative_to(root.resolve()))
 

@@ -1,5 +1,6 @@
-"""What every request must pass, and the headers that every answer carries."""
+"""What every request must pass, and the headers that every response carries."""
 
+import logging
 import re
 from collections.abc import Iterable
 
@@ -20,8 +21,12 @@ _DEFAULTS = {
     "Cache-Control": "no-cache",
 }
 
+logger = logging.getLogger(__name__)
+
 
 class Guard:
+    """Middleware that refuses unknown host names and cross-site requests, and adds security headers."""
+
     def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
         self._app = app
         self._names = {"localhost", *(name.lower() for name in names)}
@@ -34,14 +39,17 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
+        logger.debug("%s %s", scope.get("method"), scope["path"])
         refusal = self._refusal(scope["path"], Headers(scope=scope))
         await (PlainTextResponse(refusal, 403) if refusal else self._app)(scope, receive, send_with_defaults)
 
     def _refusal(self, path: str, headers: Headers) -> str | None:
-        # A stranger's name that points here would make their page our origin (DNS rebinding). An address cannot.
+        # A stranger's name that points here would make their page our origin (DNS rebinding). An IP address cannot.
         host = _HOST.fullmatch(headers.get("host", "").lower())
         if not host or not (host[1] in self._names or is_address(host[1])):
-            return "This server does not answer to that host name. Use its address, or start it with --allow-host NAME."
+            return (
+                "This server does not answer to that host name. Use its IP address, or start it with --allow-host NAME."
+            )
         # An archived page is of no origin, so that its own images come as from another site.
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if is_foreign and headers.get("sec-fetch-dest") != "document" and not path.startswith(REPLAY):

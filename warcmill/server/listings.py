@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from warcmill.crawldb.crawl import Crawl
-from warcmill.reports.tables import connect, explaining_damage, plain
+from warcmill.reports.tables import connect, plain, reporting_damage
 
 _BATCH_ROWS = 5000
 
 
 @dataclass(frozen=True)
 class Listing:
+    """A query that the dashboard shows as a table with filters."""
+
     name: str
     tables: tuple[str, ...]
     columns: tuple[str, ...]
@@ -24,7 +26,7 @@ class Listing:
         values = {name: value for name in self.filters if (value := given.get(name, "").strip())}
         where = " AND ".join(f"({self.filters[name]})" for name in values) or "true"
         sql = self.sql.format(where=where, window=f"LIMIT {limit:d} OFFSET {offset:d}" if limit else "")
-        with explaining_damage(), connect(crawl, self.tables) as connection:
+        with reporting_damage(), connect(crawl, self.tables) as connection:
             for batch in connection.sql(sql, params=values).to_arrow_reader(_BATCH_ROWS):
                 yield from plain(batch.select(self.columns).to_pylist())
 

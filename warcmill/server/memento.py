@@ -24,6 +24,7 @@ _TIMED = re.compile(r"([0-9]{4,14})([a-z]{2}_)?/(.*)")
 
 
 def web(request: Request) -> Response:
+    """Serve any path under /web/: a capture, the TimeGate or the TimeMap."""
     # As it was sent: the archived URL's own escapes and query must survive.
     query = request.scope["query_string"].decode("latin-1")
     rest = request.scope["raw_path"].decode("latin-1").removeprefix(REPLAY) + (f"?{query}" if query else "")

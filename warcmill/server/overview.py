@@ -1,4 +1,4 @@
-"""The front page's figures. They read whole tables, so they are kept for a while."""
+"""The front page's figures."""
 
 import math
 import threading
@@ -14,9 +14,9 @@ from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.parquet import concat, conform
 from warcmill.crawldb.schemas import REQUESTS
 from warcmill.reports import standing
-from warcmill.reports.staged import staged_parts
+from warcmill.reports.audit import staged_parts
 from warcmill.reports.stats import stats
-from warcmill.reports.tables import connect, explaining_damage, plain, rows
+from warcmill.reports.tables import connect, plain, reporting_damage, rows
 
 WINDOWS = {"hour": 3600, "day": 86_400, "week": 7 * 86_400, "all": math.inf}
 
@@ -52,6 +52,8 @@ _STALLED = """
 
 
 class Overview:
+    """Caches the figures for a while, since they read whole tables."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._kept: dict[str, tuple[float, dict[str, Any]]] = {}
@@ -69,7 +71,7 @@ class Overview:
         return self._kept[name][1]
 
 
-@explaining_damage()
+@reporting_damage()
 def _activity(crawl: Crawl, window: float) -> dict[str, Any]:
     head = CrawlDb(crawl.store).head()
     with connect(crawl, ["requests", "urls", "hosts", "scope"], head) as connection:
@@ -77,7 +79,7 @@ def _activity(crawl: Crawl, window: float) -> dict[str, Any]:
         staged = (conform(part, REQUESTS.schema) for part in staged_parts(crawl.store, head, REQUESTS))
         connection.register("staged", concat(staged, REQUESTS.schema))
         connection.execute(_LOG)
-        standing.judge(connection, crawl)
+        standing.create_standings(connection, crawl)
         [(first, last)] = connection.sql("SELECT min(second), max(second) FROM log").fetchall()
         start = max(first, last - window) if first else 0
         return {

@@ -1,6 +1,7 @@
 """The dashboard's pages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from starlette.requests import Request
@@ -9,24 +10,30 @@ from starlette.routing import Route
 
 from warcmill.archive.index.cdxj import IndexEntry
 from warcmill.archive.lookup import Archive
+from warcmill.config.units import parse_since
 from warcmill.crawldb import optouts
+from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
+from warcmill.jobs.export import selection
 from warcmill.parse import ParsedPage, is_html, parse_html, sniff_type
 from warcmill.parse.charset import decode
 from warcmill.reports import audit
 from warcmill.reports.explain import explain
+from warcmill.reports.items.backlog import backlog
+from warcmill.reports.items.changes import COLUMNS, as_rows, changes
+from warcmill.reports.items.selection import ItemFilter, fields_of, select_items
 from warcmill.reports.status import status
 from warcmill.server import captures, listings
 from warcmill.server.context import required, served, whole_number
-from warcmill.server.downloads import download
 from warcmill.server.listings import Listing
 from warcmill.server.overview import WINDOWS
-from warcmill.server.templating import render
+from warcmill.server.responses import download, render
 
 PAGE_ROWS = 50
 
 
 def overview(request: Request) -> Response:
+    """Serve the front page."""
     window = request.query_params.get("window", "all")
     if window not in WINDOWS:
         raise UsageError(f"There is no window {window[:40]!r}. Use one of {', '.join(WINDOWS)}.")
@@ -37,15 +44,16 @@ def overview(request: Request) -> Response:
 
 
 def host(request: Request) -> Response:
+    """Serve a host's audit as a page or a download."""
     report = audit.audit(served(request).crawl(), required(request, "host"), request.query_params.get("since"))
     if form := request.query_params.get("format"):
         return download("requests", form, audit.COLUMNS, report["requests"])
-    start = (whole_number(request, "page") or 0) * PAGE_ROWS
-    newest = report["requests"][::-1][start : start + PAGE_ROWS + 1]
-    return render(request, "host.html", {"audit": report} | paged(newest, start))
+    newest = _paged(request, lambda limit, start: report["requests"][::-1][start : start + limit])
+    return render(request, "host.html", {"audit": report} | newest)
 
 
 def url(request: Request) -> Response:
+    """Serve one URL's state, captures and links."""
     site = served(request)
     crawl = site.crawl()
     report = explain(crawl, required(request, "url"))
@@ -65,12 +73,51 @@ def url(request: Request) -> Response:
 
 
 def control(request: Request) -> Response:
+    """Serve the forms for pausing, seeds and opt-outs."""
     site = served(request)
     return render(request, "control.html", {"status": status(site.crawl()), "optouts": optouts.hosts(site.store)})
 
 
 def archive(request: Request) -> Response:
+    """Serve the list of collections and the CDX search form."""
     return render(request, "archive.html", {"collections": Archive(served(request).store).collections()})
+
+
+def items_page(request: Request) -> Response:
+    """Serve the filtered items as a page or a download."""
+    crawl, given = served(request).crawl(), _given(request)
+    wanted = ItemFilter(
+        types=[given["type"]] if "type" in given else [],
+        domains=selection.hosts(given.get("domain", "").split()),
+        all_captures=given.get("all_captures") == "true",
+        words=given.get("q", ""),
+        group=given.get("group_id", ""),
+    )
+    with select_items(crawl, wanted) as selected:
+        if form := given.get("format"):
+            columns = [] if form == "jsonl" else selected.columns()
+            return download("items", form, columns, _records(crawl, wanted), for_people=True)
+        page = _paged(request, lambda *window: (row | {"fields": fields_of(row)} for row in selected.records(*window)))
+        context = {"counts": selected.counts(), "types": selected.types(), "backlog": backlog(crawl)}
+    return render(request, "items.html", context | page)
+
+
+def changes_page(request: Request) -> Response:
+    """Serve the filtered changes as a page or a download."""
+    crawl, given = served(request).crawl(), _given(request)
+    since = parse_since(given["since"]) if "since" in given else None
+    report = changes(crawl, since, selection.hosts(given.get("domain", "").split()))
+    types = sorted({change["type"] for change in report["changes"]})
+    report["changes"] = [
+        change
+        for change in report["changes"]
+        if all(change[name] == given[name] for name in ("change", "type") if name in given)
+        and given.get("q", "").lower() in f"{change['name'] or ''} {change['url']}".lower()
+    ]
+    if form := given.get("format"):
+        return download("changes", form, COLUMNS, as_rows(report), for_people=True)
+    page = _paged(request, lambda limit, start: report["changes"][start : start + limit])
+    return render(request, "changes.html", {"report": report, "types": types, "backlog": backlog(crawl)} | page)
 
 
 def _browsing(listing: Listing) -> Callable[[Request], Response]:
@@ -78,16 +125,26 @@ def _browsing(listing: Listing) -> Callable[[Request], Response]:
         crawl, given = served(request).crawl(), request.query_params
         if form := given.get("format"):
             return download(listing.name, form, listing.columns, listing.rows(crawl, given))
-        start = (whole_number(request, "page") or 0) * PAGE_ROWS
-        rows = list(listing.rows(crawl, given, PAGE_ROWS + 1, start))
-        return render(request, f"{listing.name}.html", paged(rows, start))
+        return render(request, f"{listing.name}.html", _paged(request, partial(listing.rows, crawl, given)))
 
     return browse
 
 
-def paged(rows: list[Any], start: int) -> dict[str, Any]:
-    """`rows` has one too many if there is another page."""
-    return {"rows": rows[:PAGE_ROWS], "start": start, "page": start // PAGE_ROWS, "has_more": len(rows) > PAGE_ROWS}
+def _paged(request: Request, read: Callable[[int, int], Iterable[Any]]) -> dict[str, Any]:
+    """Return a template's values for the page of rows that is asked for. `read` takes a limit and an offset."""
+    page = whole_number(request, "page") or 0
+    rows = list(read(PAGE_ROWS + 1, page * PAGE_ROWS))  # one more shows whether another page follows
+    return {"rows": rows[:PAGE_ROWS], "start": page * PAGE_ROWS, "page": page, "has_more": len(rows) > PAGE_ROWS}
+
+
+def _given(request: Request) -> dict[str, str]:
+    return {name: value.strip() for name, value in request.query_params.items() if value.strip()}
+
+
+def _records(crawl: Crawl, wanted: ItemFilter) -> Iterator[dict[str, Any]]:
+    """Yield items from a connection of their own, since they are read after the route has returned."""
+    with select_items(crawl, wanted) as selected:
+        yield from selected.records()
 
 
 def _parsed(stored: Archive, entry: IndexEntry) -> ParsedPage | None:
@@ -108,4 +165,6 @@ ROUTES = [
         Route(f"/{one.name}", _browsing(one))
         for one in (listings.URLS, listings.HOSTS, listings.BROKEN, listings.LINKS)
     ),
+    Route("/items", items_page),
+    Route("/changes", changes_page),
 ]

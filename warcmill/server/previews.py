@@ -1,4 +1,4 @@
-"""Anybody may ask what a lesson would teach, so that work is done apart: one at a time, and under a time limit."""
+"""Previews of taught rules. Anyone may ask for one, so they are limited."""
 
 import operator
 import threading
@@ -16,6 +16,8 @@ Context = dict[str, Any]
 
 
 class Previews:
+    """Runs previews in a child process, one at a time and under a time limit."""
+
     def __init__(self) -> None:
         self._worker = Worker(_caller, _SECONDS)
         weakref.finalize(self, self._worker.stop)

@@ -20,7 +20,7 @@ _BINARY = "application/octet-stream"
 
 
 def confinement(request: Request, *, readable: bool = False) -> dict[str, str]:
-    """No script runs, since no policy could keep one from leading its own window to the live web.
+    """Return the headers that sandbox an archived page. No script may run, since it could navigate to the live web.
 
     A `readable` page may be framed by ours alone, whose script can then see where it is clicked.
     """
@@ -39,6 +39,7 @@ def confinement(request: Request, *, readable: bool = False) -> dict[str, str]:
 
 
 def as_it_looked(capture: Capture) -> Response:
+    """Serve a capture for viewing, with its links pointed at the archive."""
     response = capture.response
     if response.still_encoded:
         return as_stored(capture)
@@ -58,7 +59,7 @@ def as_it_looked(capture: Capture) -> Response:
 
 
 def as_stored(capture: Capture) -> Response:
-    """A browser saves it, since its links still lead to the live web."""
+    """Serve a capture's exact body as a download, since its links still lead to the live web."""
     response = capture.response
     declared = _HEADER_VALUE.match(response.header("content-type") or "")
     headers = _SAVE | {"Content-Type": declared[0] if declared else _BINARY}
@@ -69,6 +70,7 @@ def as_stored(capture: Capture) -> Response:
 
 
 def absent(url: str) -> Response:
+    """Serve the page for a URL with no capture."""
     return HTMLResponse(
         '<!doctype html><title>Not in the archive</title><body style="font: 16px system-ui; margin: 3em">'
         f"<h1>Not in the archive</h1><p>This crawl has no capture of <code>{html.escape(url)}</code>.",
@@ -77,6 +79,6 @@ def absent(url: str) -> Response:
 
 
 def _status(capture: Capture) -> int:
-    """Some would forbid the body, or make the browser ask for a password or a proxy."""
+    """Choose the status to replay. Some would forbid the body, or make the browser ask for a password."""
     status = capture.response.status
     return 403 if status in (401, 407) else status if 400 <= status < 600 else 200

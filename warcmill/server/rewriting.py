@@ -21,11 +21,12 @@ REPLAY = "/web/"
 
 
 def replay_path(timestamp: str, url: str, *, raw: bool = False) -> str:
+    """Return the path at which a capture is served."""
     return f"{REPLAY}{timestamp}{'id_' if raw else ''}/{url}"
 
 
 def into_archive(href: str, base: str, timestamp: str, codec: str = "utf-8") -> str | None:
-    """What a reference on an archived page becomes. None if the archive can hold nothing of its kind."""
+    """Point a reference at the archive. Returns None if the archive can hold nothing of its kind."""
     if href.strip().startswith("#"):
         return href.strip()
     url, fragment = resolve(href, base, codec), href.partition("#")[2].strip()
@@ -47,6 +48,8 @@ _NOWHERE = "data:,"
 
 @dataclass(frozen=True)
 class Rewriter:
+    """Rewrites the HTML or CSS that was captured at `base` and `timestamp`."""
+
     base: str
     timestamp: str
     codec: str

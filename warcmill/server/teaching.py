@@ -1,4 +1,4 @@
-"""Teaching by clicking on an archived page: its fields here, and the links to follow in `following`."""
+"""Teaching by clicking on an archived page: its fields here, and the links to follow in `link_rules`."""
 
 from typing import Any
 
@@ -18,16 +18,15 @@ from warcmill.items.rules.dom import Dom
 from warcmill.items.teach import Example, Value, learn
 from warcmill.reports.items.teaching import KNOWN_FIELDS, ArchivedPages, Html, field_named, trial
 from warcmill.server import captures, link_rules, replay
-from warcmill.server.context import Served, json_object, required, served
-from warcmill.server.control import Document
+from warcmill.server.context import Document, ServedCrawl, json_object, required, served
+from warcmill.server.responses import render
 from warcmill.server.rewriting import Rewriter
-from warcmill.server.templating import render
 
 _NUMBER = "data-warcmill"  # teach.js reads it
 
 
 def teach(request: Request) -> Response:
-    """With a `lesson`, it also shows what would be learnt. Nothing is saved."""
+    """Serve the teaching page. With a `lesson`, the user's clicks as JSON, it previews the rule. Nothing is saved."""
     crawl = served(request).crawl()
     page = _archived(ArchivedPages(crawl), required(request, "url"))
     context: dict[str, Any] = {"url": page.url, "is_limited": link_rules.is_limited(crawl, page.url)}
@@ -43,7 +42,7 @@ def teach(request: Request) -> Response:
 
 
 def numbered_page(request: Request) -> Response:
-    """The page as in replay, with each element's number on it."""
+    """Serve a page as in replay, with each element's number on it."""
     site = served(request)
     page = _archived(ArchivedPages(site.crawl()), required(request, "url"))
     dom, entry = Dom(page.html, page.url), captures.nearest(site, page.url, None)
@@ -54,7 +53,8 @@ def numbered_page(request: Request) -> Response:
     return HTMLResponse(rewriter.page(markup), headers=replay.confinement(request, readable=True))
 
 
-def save(site: Served, lesson: Document) -> Document:
+def save(site: ServedCrawl, lesson: Document) -> Document:
+    """Save the extraction rule, or the links to follow, that a lesson teaches."""
     crawl = site.crawl()
     page = _archived(ArchivedPages(crawl), str(lesson.get("url", "")))
     if "links" in lesson:

@@ -1,8 +1,8 @@
-from warcmill.cli.demo import Politeness, Visit, politeness
+from warcmill.cli.demo import LoggedRequest, Politeness, politeness
 
 
 def visit(start, end, target, host="a.test", address="127.0.0.1"):
-    return Visit(start, end, address, host, target, 200, {})
+    return LoggedRequest(start, end, address, host, target, 200, {})
 
 
 def test_a_clean_log_in_any_order():

@@ -1,1 +1,1 @@
-"""One module for each group of commands. Each has `register(app)`, and imports its work only when it runs."""
+"""One module for each command, listed in `cli/app.py`. Each imports its work only when it runs, to keep --help fast."""

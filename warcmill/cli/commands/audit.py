@@ -1,40 +1,32 @@
-"""audit: what one host got from us, as a note for its webmaster."""
+"""audit: every request to one host, as a note for its webmaster."""
 
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Annotated
 
-import typer
-
-from warcmill.cli.options import Options, crawl_command
-from warcmill.errors import UsageError
+from warcmill.cli.options import Options, Report, argument, crawl_command, flag, option
+from warcmill.cli.output import counted, heading, say, show_csv, show_facts, show_table, show_warning
 
 
 @crawl_command
 def audit(
     options: Options,
-    host: Annotated[str, typer.Argument(metavar="HOST", help="A host, or a URL on it.")],
-    since: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="A date or time in UTC, or an age such as 7d.")
-    ] = None,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print only the requests, as CSV.")] = False,
+    host: Annotated[str, argument("HOST", "A host, or a URL on it.")],
+    since: Annotated[str | None, option("WHEN", "Only since this UTC date or time, or an age such as 7d.")] = None,
+    as_csv: Annotated[bool, flag("--csv", "Print only the requests, as CSV.")] = False,
 ) -> None:
-    """List every request to a host, with the smallest gap and the robots.txt that we saw."""
-    from warcmill.cli.output import show_csv, show_json, show_warning
+    """List every request to a host, with the smallest gap between two and the robots.txt that applied."""
     from warcmill.reports.audit import COLUMNS, audit
 
-    if as_csv and options.as_json:
-        raise UsageError("Give --csv or --json, not both.")
     report = audit(options.open(), host, since)
     if as_csv:
         show_csv(COLUMNS, ([request[name] for name in COLUMNS] for request in report["requests"]))
     else:
-        (show_json if options.as_json else _show)(report)
+        options.show(report, _show)
     if report["subdomains"] and not options.as_json:
         show_warning(f"Subdomains were crawled too, and each has its own audit: {', '.join(report['subdomains'])}")
 
 
-def _show(report: dict[str, Any]) -> None:
-    from warcmill.cli.output import counted, heading, say, show_facts, show_table
-
+def _show(report: Report) -> None:
     requests, gap, asked = report["requests"], report["smallest_gap"], report["crawl_delay"]
     since = f" since {report['since']}" if report["since"] else ""
     say(f"{counted(len(requests), 'request')} from our crawler to {report['host']}{since}", "bold")
@@ -44,7 +36,9 @@ def _show(report: dict[str, Any]) -> None:
             "User-Agent": report["user_agent"],
             "Delay in force": f"{report['delay']:g} s" + (f" (your Crawl-delay is {asked:g} s)" if asked else ""),
             "Smallest gap": None if gap is None else f"{gap:.3f} s from the end of a response to the next request",
-            "Not sent": f"{counted(count, 'attempt')} found no usable address" if (count := report["unsent"]) else None,
+            "Not sent": f"{counted(count, 'attempt')} found no usable IP address"
+            if (count := report["unsent"])
+            else None,
             "Opt-out": f"{report['opted_out']} and its subdomains get no more requests"
             if report["opted_out"]
             else f'tell us, or put "User-agent: {report["agent"]}" and "Disallow: /" in robots.txt',
@@ -56,26 +50,20 @@ def _show(report: dict[str, Any]) -> None:
             say(f"  {line}".rstrip())
     if requests:
         heading("Requests")
-        show_table(["started", "took s", "gap s", "address", "status", "URL"], map(_request_row, requests))
+        show_table(["started", "took s", "gap s", "IP address", "status", "URL"], map(_request_row, requests))
 
 
-def _robots_lines(file: dict[str, Any]) -> list[str]:
+def _robots_lines(file: Report) -> list[str]:
     if file["failures"]:
         return [f"It could not be read ({file['failure']}), so we ask for no page until it can."]
     if file["status"] >= 300:
-        return [f"The answer was HTTP {file['status']}, which allows everything (RFC 9309, 2.3.1)."]
+        return [f"The response was HTTP {file['status']}, which allows everything (RFC 9309, 2.3.1)."]
     return file["body"].lstrip("\ufeff").expandtabs().splitlines() or ["It was empty, which allows everything."]
 
 
-def _request_row(request: dict[str, Any]) -> list[object]:
-    from datetime import datetime
-
+def _request_row(request: Report) -> list[object]:
     took = datetime.fromisoformat(request["ended"]) - datetime.fromisoformat(request["started"])
     gap = "" if request["gap"] is None else f"{request['gap']:.3f}"
     note = f"  (the robots.txt of {other} redirects here)" if (other := request["on_behalf_of"]) else ""
-    answer = request["failure"] or str(request["status"])
-    return [request["started"], f"{took.total_seconds():.3f}", gap, request["address"], answer, request["url"] + note]
-
-
-def register(root: typer.Typer) -> None:
-    root.command()(audit)
+    result = request["failure"] or str(request["status"])
+    return [request["started"], f"{took.total_seconds():.3f}", gap, request["address"], result, request["url"] + note]

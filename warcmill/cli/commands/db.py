@@ -2,20 +2,20 @@
 
 from dataclasses import asdict
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from warcmill.cli.options import Options, crawl_command, stage_command
+from warcmill.cli.options import Options, Report, argument, crawl_command, flag, option, repeated, stage_command
+from warcmill.cli.output import counted, say, show_table, show_warning, size, when
 
-app = typer.Typer(help="Look after the CrawlDB: history, rollback, gc, repair, refilter, import.", no_args_is_help=True)
+db = typer.Typer(help="Maintain the CrawlDB: history, rollback, gc, repair, refilter, import.", no_args_is_help=True)
 
 
-@app.command()
+@db.command()
 @crawl_command
-def history(options: Options, limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 30) -> None:
-    """List the CrawlDB's versions, the newest first."""
-    from warcmill.cli.output import show_json, show_table, when
+def history(options: Options, limit: Annotated[int, option("N", "How many to show.", min=1)] = 30) -> None:
+    """List the CrawlDB's versions, newest first. Those marked as kept can be rolled back to."""
     from warcmill.crawldb.history import stored_files, versions
     from warcmill.crawldb.parquet import iso_time
 
@@ -33,92 +33,73 @@ def history(options: Options, limit: Annotated[int, typer.Option(min=1, help="Ho
         }
         for manifest in islice(versions(store), limit)
     ]
-    if options.as_json:
-        show_json(rows)
-        return
+    options.show(rows, _show_history)
 
-    def cells(row: dict[str, Any]) -> list[object]:
+
+def _show_history(rows: list[Report]) -> None:
+    def cells(row: Report) -> list[object]:
         operation = row["operation"] if row["to"] is None else f"{row['operation']} to {row['to']}"
-        kept = "yes" if row["kept"] else "no"
-        return [row["version"], when(row["created"]), operation, row["urls"], kept, " ".join(row["segments"])]
+        return [row["version"], when(row["created"]), operation, row["urls"], row["kept"], " ".join(row["segments"])]
 
     show_table(["version", "created", "operation", "URLs", "kept", "segments"], map(cells, rows), 0)
 
 
-@app.command()
+@db.command()
 @crawl_command
-def rollback(options: Options, version: Annotated[int, typer.Argument(help="From `db history`.")]) -> None:
+def rollback(options: Options, version: Annotated[int, argument("VERSION", "A number from `db history`.")]) -> None:
     """Go back to the URLs of an earlier version. Captures, opt-outs and hosts' delays stay."""
-    from warcmill.cli.output import counted, out, show_json
     from warcmill.crawldb import history
 
     new = history.rollback(options.open().store, version)
-    if options.as_json:
-        show_json({"version": new.version, "urls": new.rows("urls"), **new.summary})
-        return
-    out.print(f"Version {new.version} now has the {counted(new.rows('urls'), 'URL')} of version {version}.")
-    if new.rolled_back:
-        out.print(
-            f"What {counted(len(new.rolled_back), 'undone segment')} fetched will be fetched again, unless you apply "
-            f"it with `warcmill updatedb SEGMENT`: {' '.join(new.rolled_back)}"
-        )
+    undone = (
+        f"What {counted(len(new.rolled_back), 'undone segment')} fetched will be fetched again, unless you apply "
+        f"it with `warcmill updatedb SEGMENT`: {' '.join(new.rolled_back)}"
+    )
+    done = f"Version {new.version} now has the {counted(new.rows('urls'), 'URL')} of version {version}."
+    report = {"version": new.version, "urls": new.rows("urls"), **new.summary}
+    options.tell(report, done, undone if new.rolled_back else "")
 
 
-@app.command()
+@db.command()
 @crawl_command
 def gc(
     options: Options,
-    keep: Annotated[int | None, typer.Option(min=1, help="Updates to keep. Default: crawldb.keep_versions.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be deleted.")] = False,
+    keep: Annotated[int | None, option("N", "Updates to keep. Default: crawldb.keep_versions.", min=1)] = None,
+    dry_run: Annotated[bool, flag("--dry-run", "Only say what would be deleted.")] = False,
 ) -> None:
-    """Delete the files that neither a kept version nor a running job needs. The archive is never touched."""
-    from warcmill.cli.output import counted, out, show_json, size
+    """Delete the files of old versions. Those that a kept version or a running job needs stay, as does the archive."""
     from warcmill.crawldb.history import collect_garbage
 
     crawl = options.open()
     collected = collect_garbage(crawl.store, keep or crawl.settings.crawldb.keep_versions, dry_run=dry_run)
     assert collected
-    if options.as_json:
-        show_json(asdict(collected))
-    else:
-        what = f"{counted(collected.files, 'file')} ({size(collected.bytes)})"
-        out.print(
-            f"{'Would delete' if dry_run else 'Deleted'} {what}. Versions from {collected.oldest_kept} on are kept."
-        )
+    what = f"{'Would delete' if dry_run else 'Deleted'} {counted(collected.files, 'file')} ({size(collected.bytes)})"
+    options.tell(asdict(collected), f"{what}. Versions from {collected.oldest_kept} on are kept.")
 
 
-@app.command()
+@db.command()
 @stage_command
 def repair(
     options: Options,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only say what is damaged, and what would be done.")
-    ] = False,
-    quick: Annotated[bool, typer.Option("--quick", help="Check the archive's files by their sizes alone.")] = False,
-    abandon: Annotated[
-        list[str] | None, typer.Option(metavar="SEGMENT", help="Give up this pending segment too. May be repeated.")
-    ] = None,
+    dry_run: Annotated[bool, flag("--dry-run", "Only list the damage and the repairs.")] = False,
+    quick: Annotated[bool, flag("--quick", "Check the archive's files by their sizes alone.")] = False,
+    abandon: Annotated[list[str] | None, repeated("SEGMENT", "Also give up this pending segment.")] = None,
 ) -> None:
-    """Find files that are cut or lost, rebuild what can be, and make the pages that are lost due again."""
-    from warcmill.cli.output import show_json
-    from warcmill.cli.stage import driving
+    """Find and repair damaged or missing files. What cannot be rebuilt is lost, and its pages are made due again."""
+    from warcmill.cli.stage import open_driver
     from warcmill.jobs.repair import repair
     from warcmill.jobs.repair.records import open_damaged
     from warcmill.storage import open_store
 
     choices = options.choices()
     crawl = open_damaged(open_store(options.folder, choices.get("s3.endpoint")), choices)
-    with driving(crawl, save=False) as driver:
+    with open_driver(crawl, save=False) as driver:
         report = repair(driver, abandon or [], dry_run=dry_run, quick=quick)
-    if options.as_json:
-        show_json(report | {"dry_run": dry_run})
-    else:
-        _show_repair(report, dry_run)
+    options.show(report | {"dry_run": dry_run}, _show_repair)
 
 
-def _show_repair(report: dict[str, Any], dry_run: bool) -> None:
-    from warcmill.cli.output import counted, say, show_warning
-
+def _show_repair(report: Report) -> None:
+    dry_run = report["dry_run"]
     for finding in report["findings"]:
         say(f"{finding['file']} {finding['problem']}")
         say(f"  {'To do' if dry_run else 'Done'}: {finding['action']}.")
@@ -134,49 +115,37 @@ def _show_repair(report: dict[str, Any], dry_run: bool) -> None:
         say("Repaired. Any file that was replaced is in damaged/. Run `warcmill crawl` to go on.", "bold green")
 
 
-@app.command()
+@db.command()
 @stage_command
 def refilter(options: Options) -> None:
-    """Apply changed URL rules and dropped parameters to the stored URLs."""
-    from warcmill.cli.output import counted, out, show_json
-    from warcmill.cli.stage import driving
+    """Apply changed URL rules to the known URLs. That includes rules.drop_parameters."""
     from warcmill.jobs.refilter import refilter
 
-    with driving(options.open()) as driver:
-        report = refilter(driver)
-    if options.as_json:
-        show_json(report)
-    else:
-        out.print(
-            f"{counted(report['urls'], 'URL')}: {report['excluded']:,} newly kept out, {report['readmitted']:,} let in "
-            f"again, {report['renamed']:,} respelt, {report['merged']:,} merged with another."
-        )
+    options.run_stage(refilter, _show_refiltered)
 
 
-_DUMPS = typer.Argument(metavar="DUMP...", help="Files or folders, local or s3://, in the normal, csv or json format.")
-_ZONE = typer.Option(metavar="ZONE", help="That of the machine that wrote the dump, such as America/Chicago.")
+def _show_refiltered(report: Report) -> None:
+    say(
+        f"{counted(report['urls'], 'URL')}: {report['excluded']:,} newly kept out, {report['readmitted']:,} let in "
+        f"again, {report['renamed']:,} respelt, {report['merged']:,} merged with another."
+    )
 
 
+_DUMPS = argument("DUMP...", "Files or folders, local or s3://, in the normal, csv or json format.")
+_ZONE = option("ZONE", "The time zone of the machine that wrote the dump, such as America/Chicago.")
+
+
+@db.command("import")
 @stage_command
 def import_dump(
     options: Options, dumps: Annotated[list[str], _DUMPS], timezone: Annotated[str | None, _ZONE] = None
 ) -> None:
-    """Add the output of Nutch's `readdb -dump`, with its states, times and scores."""
-    from warcmill.cli.output import counted, out, show_json
-    from warcmill.cli.stage import driving
+    """Import a CrawlDB from Nutch. It reads the output of `readdb -dump`, with its states, times and scores."""
+    from warcmill.cli.stage import open_driver
     from warcmill.jobs.import_nutch import import_nutch
 
-    with driving(options.open(create=True), save=False) as driver:
+    with open_driver(options.open(create=True), save=False) as driver:
         report = import_nutch(driver, dumps, timezone)
-    if options.as_json:
-        show_json(report)
-    else:
-        out.print(
-            f"{counted(report['records'], 'record')}: {counted(report['new_urls'], 'new URL')}, "
-            f"{report['excluded']:,} kept out by a rule. {counted(report['bad_records'], 'bad record')}."
-        )
-
-
-def register(root: typer.Typer) -> None:
-    app.command("import")(import_dump)
-    root.add_typer(app, name="db")
+    found = f"{counted(report['records'], 'record')}: {counted(report['new_urls'], 'new URL')}"
+    bad = counted(report["bad_records"], "bad record")
+    options.tell(report, f"{found}, {report['excluded']:,} kept out by a rule. {bad}.")

@@ -4,8 +4,8 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from warcmill.cli.options import Verbose, option
+from warcmill.cli.output import err, out
 from warcmill.errors import UsageError, WarcmillError
 
 _DELAY = 0.05
@@ -13,13 +13,13 @@ _DELAY = 0.05
 
 def demo(
     folder: Annotated[
-        Path | None, typer.Option("--dir", metavar="DIR", help="A new folder. Default: warcmill-demo, or -2, -3, ...")
+        Path | None, option("DIR", "A new folder. Default: warcmill-demo, or -2, -3, ...", "--dir")
     ] = None,
+    verbose: Verbose = False,
 ) -> None:
-    """Start a small web on this machine and crawl it."""
+    """Start a few invented sites on this machine, and crawl them."""
     from warcmill.cli.commands.crawl import run_crawl
     from warcmill.cli.demo import DEMO_SEED_HOSTS, LoopbackWeb, Politeness, demo_sites, politeness
-    from warcmill.cli.output import err, out
     from warcmill.crawldb.crawl import Crawl
 
     names = (Path("warcmill-demo" + (f"-{number}" if number > 1 else "")) for number in count(1))
@@ -30,11 +30,7 @@ def demo(
         err.print(f"Serving {len(web.sites)} invented sites on loopback port {web.port}, and crawling them.")
         choices = {"allow_private": True, "delay": _DELAY, "dns.servers": [web.dns_server]}
         run_crawl(Crawl.open(str(folder), choices, create=True), list(map(web.url, DEMO_SEED_HOSTS)), as_json=False)
-    verdict = politeness(web.log, _DELAY, _DELAY / 10)
-    if verdict != Politeness():
-        raise WarcmillError(f"The sites' log shows impolite requests: {verdict}. Please report this.")
+    violations = politeness(web.log, _DELAY, _DELAY / 10)
+    if violations != Politeness():
+        raise WarcmillError(f"The sites' log shows impolite requests: {violations}. Please report this.")
     out.print(f"\nThe sites' own log agrees: {len(web.log)} requests, none too soon, twice or before robots.txt.")
-
-
-def register(root: typer.Typer) -> None:
-    root.command()(demo)

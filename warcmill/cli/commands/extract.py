@@ -1,34 +1,29 @@
 """extract: the items in a crawl's archive."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
-from warcmill.cli.options import Options, stage_command
+from warcmill.cli.options import Options, Report, repeated, stage_command
+from warcmill.cli.output import counted, say, show_warning, tally
 from warcmill.errors import UsageError
+from warcmill.textfiles import read_text_file
 
 
 @stage_command
 def extract(
     options: Options,
-    rules: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="A TOML file of extraction rules to save with the crawl and apply."),
-    ] = None,
+    rules: Annotated[list[Path] | None, repeated("FILE", "A TOML file of extraction rules to save and apply.")] = None,
 ) -> None:
-    """Find the items in every capture that has not been read with the present rules."""
-    from warcmill.cli.output import show_json
-    from warcmill.cli.stage import driving
+    """Extract items, such as products and articles, from the captures that the current rules have not seen."""
+    from warcmill.cli.stage import open_driver
     from warcmill.items import saved_rules
     from warcmill.items.recipe import Recipe
     from warcmill.items.rules import parse_rules
     from warcmill.jobs.extract import extract
-    from warcmill.textfiles import read_text_file
 
     crawl = options.open()
     texts = {path: read_text_file(path, "extraction rules file") for path in rules or ()}
-    # Nothing that is wrong may be saved.
+    # Check every file before saving any.
     for path, text in texts.items():
         if not parse_rules(text, str(path)):
             raise UsageError(
@@ -36,15 +31,13 @@ def extract(
             )
     for path, text in texts.items():
         saved_rules.save(crawl.store, path.name, text)
-    Recipe.of(crawl).code_hash()
-    with driving(crawl) as driver:
+    Recipe.of(crawl).code_hash()  # loads the plug-ins, so that a broken one fails before Spark starts
+    with open_driver(crawl) as driver:
         report = extract(driver)
-    (show_json if options.as_json else _show_extracted)(report)
+    options.show(report, _show_extracted)
 
 
-def _show_extracted(report: dict[str, Any]) -> None:
-    from warcmill.cli.output import counted, say, show_warning, tally
-
+def _show_extracted(report: Report) -> None:
     if report["redone"]:
         say("The rules have changed, so every capture was read again.")
     if report["segments"]:
@@ -60,7 +53,3 @@ def _show_extracted(report: dict[str, Any]) -> None:
         show_warning(f"{counted(report['unusable'], 'page')} could not be read, such as:")
     for example in report["examples"]:
         show_warning(f"{example['url']}: {example['reason']}")
-
-
-def register(root: typer.Typer) -> None:
-    root.command()(extract)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from warcmill.cli.options import Options, page_command
+from warcmill.cli.options import Options, Report, argument, flag, option, page_command
+from warcmill.cli.output import heading, say, show_facts, show_table, show_warning, size
 from warcmill.cli.page_arguments import NO_URL, is_file, url_of
 from warcmill.errors import UsageError
+from warcmill.textfiles import read_text_file
 
 if TYPE_CHECKING:
     from warcmill.items.rules import Rule
@@ -19,28 +19,22 @@ _LINES_SHOWN = 25
 @page_command
 def inspect(
     options: Options,
-    source: Annotated[str, typer.Argument(metavar="URL-or-FILE", help="A file may be gzipped.")],
-    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="Where the file came from.")] = None,
-    whole: Annotated[bool, typer.Option("--all", help="Show every link and all the text.")] = False,
-    thorough: Annotated[bool, typer.Option("--thorough", help="Find main_text in the slower, better way.")] = False,
-    file: Annotated[Path | None, typer.Option("--rules", metavar="FILE", help="Extraction rules to apply.")] = None,
-    location: Annotated[
-        str | None,
-        typer.Option("--dir", metavar="DIR", help="Use this crawl's settings, opt-outs and extraction rules."),
-    ] = None,
+    source: Annotated[str, argument("URL-or-FILE", "A URL, or a saved page, which may be gzipped.")],
+    url: Annotated[str | None, option("URL", "Where the file came from.", "--url")] = None,
+    whole: Annotated[bool, flag("--all", "Show every link and all the text.")] = False,
+    thorough: Annotated[bool, flag("--thorough", "Find main_text by a slower, more accurate method.")] = False,
+    file: Annotated[Path | None, option("FILE", "Extraction rules to apply.", "--rules")] = None,
+    location: Annotated[str | None, option("DIR", "Use this crawl's settings, opt-outs and rules.", "--dir")] = None,
 ) -> None:
     """Show one page's title, charset, language, links and text, with no crawl."""
-    from warcmill.cli.output import show_json, show_warning
-    from warcmill.config import sources
     from warcmill.crawldb import optouts
     from warcmill.fetch.single_page import fetch_pages, html_of, load_page
     from warcmill.items import saved_rules
     from warcmill.items.rules import parse_rules
     from warcmill.reports.inspect import describe
-    from warcmill.textfiles import read_text_file
 
     crawl = replace(options, folder=location).open() if location else None
-    settings = crawl.settings if crawl else sources.build(options.choices())
+    settings = crawl.settings if crawl else options.settings()
     rules = parse_rules(read_text_file(file, "extraction rules file"), str(file)) if file else []
     rules += saved_rules.saved(crawl.store) if crawl and not file else []
     if is_file(source) and options.flags.get("render"):
@@ -58,14 +52,10 @@ def inspect(
         _add_rule_items(report, rules, html_of(page.response))
     if any(link["url"].startswith(NO_URL) for link in report["links"]):
         show_warning(f"Relative links are shown under {NO_URL}. Say where the file came from with --url.")
-    if options.as_json:
-        show_json(report)
-    else:
-        _show(report, None if whole else _LINES_SHOWN)
+    options.show(report, lambda report: _show(report, None if whole else _LINES_SHOWN))
 
 
-def _add_rule_items(report: dict[str, Any], rules: "list[Rule]", html: str) -> None:
-    from warcmill.cli.output import show_warning
+def _add_rule_items(report: Report, rules: "list[Rule]", html: str) -> None:
     from warcmill.items.rules import apply_rules, combined
 
     applied = apply_rules(rules, html, report["url"])
@@ -77,9 +67,7 @@ def _add_rule_items(report: dict[str, Any], rules: "list[Rule]", html: str) -> N
         show_warning("No rule is for this URL." + " Say where the file came from with --url." * is_file_alone)
 
 
-def _show(report: dict[str, Any], most: int | None) -> None:
-    from warcmill.cli.output import heading, say, show_facts, show_table, size
-
+def _show(report: Report, limit: int | None) -> None:
     say(report["url"], "bold")
     cut = f", cut short ({report['truncated']})" if report["truncated"] else ""
     show_facts(
@@ -89,7 +77,7 @@ def _show(report: dict[str, Any], most: int | None) -> None:
             "Type": f"{report['mime']}, {size(report['bytes'])}{cut}",
             **{name.capitalize(): report[name] for name in ("title", "charset", "canonical", "signals", "topic")},
             "Language": ", ".join(report["languages"]),
-            "Not read in full": report["parse_error"],
+            "Parse error": report["parse_error"],
             "Browser": report["rendering"],
             "Kept out by": report["excluded_by"],
         }
@@ -103,13 +91,13 @@ def _show(report: dict[str, Any], most: int | None) -> None:
     for title, rows in sections.items():
         if rows:
             heading(title)
-            show_table([], rows[:most])
-        if most and len(rows) > most:
-            say(f"  and {len(rows) - most:,} more; --all shows them", "dim")
+            show_table([], rows[:limit])
+        if limit and len(rows) > limit:
+            say(f"  and {len(rows) - limit:,} more; --all shows them", "dim")
 
 
-def _item_rows(item: dict[str, Any]) -> list[list[str]]:
-    from warcmill.reports.items.cells import readable
+def _item_rows(item: Report) -> list[list[str]]:
+    from warcmill.reports.items.sheets import readable
 
     rows = [["", name, readable(item[name]), f"({method})"] for name, method in item["methods"].items()]
     for row in rows[:1]:
@@ -117,11 +105,7 @@ def _item_rows(item: dict[str, Any]) -> list[list[str]]:
     return rows
 
 
-def _remark(link: dict[str, Any]) -> str:
+def _remark(link: Report) -> str:
     if link["excluded_by"]:
         return f"(kept out by {link['excluded_by']})"
     return "" if link["kind"] == "link" else f"({link['kind']})"
-
-
-def register(root: typer.Typer) -> None:
-    root.command()(inspect)

@@ -7,18 +7,19 @@ from typing import Annotated
 
 import typer
 
-from warcmill.cli.options import Options, crawl_command
+from warcmill.cli.options import Options, argument, crawl_command, option
+from warcmill.cli.output import say, show_json, show_table, when
 from warcmill.errors import UsageError
+from warcmill.textfiles import read_text_file
 
-app = typer.Typer(help="Keep away from sites whose owners ask: add, remove, list.", no_args_is_help=True)
-Sites = Annotated[list[str], typer.Argument(metavar="SITES...", help="Hosts, URLs, or files that list them.")]
+optout = typer.Typer(help="Keep away from sites whose owners ask: add, remove, list.", no_args_is_help=True)
+Sites = Annotated[list[str], argument("SITES...", "Hosts, URLs, or files that list them.")]
 
 
-@app.command()
+@optout.command()
 @crawl_command
-def add(options: Options, sites: Sites, note: Annotated[str, typer.Option(help="Who asked, and why.")] = "") -> None:
-    """Send no more requests to these hosts or their subdomains. Running fetchers stop within a minute."""
-    from warcmill.cli.output import say, show_json
+def add(options: Options, sites: Sites, note: Annotated[str, option("TEXT", "Who asked, and why.")] = "") -> None:
+    """Stop all requests to these hosts and their subdomains. Running fetchers stop within a minute."""
     from warcmill.crawldb import optouts
 
     store, hosts = options.open().store, _hosts(sites)
@@ -35,34 +36,29 @@ def add(options: Options, sites: Sites, note: Annotated[str, typer.Option(help="
             say(f"  That leaves {host[4:]} itself. Add it to cover the whole site.")
 
 
-@app.command()
+@optout.command()
 @crawl_command
 def remove(options: Options, sites: Sites) -> None:
     """Allow requests to these hosts again."""
-    from warcmill.cli.output import say, show_json
     from warcmill.crawldb import optouts
 
     store, hosts = options.open().store, _hosts(sites)
     before = optouts.hosts(store)
     if unknown := next((host for host in hosts if host not in before), None):
         above = optouts.covering(before, unknown)
-        mend = f"That of {above} covers it." if above else "`warcmill optout list` shows them."
-        raise UsageError(f"{unknown} has no opt-out of its own, so nothing was removed. {mend}")
+        hint = f"The opt-out of {above} covers it." if above else "`warcmill optout list` shows them."
+        raise UsageError(f"{unknown} has no opt-out of its own, so nothing was removed. {hint}")
     for host in hosts:
         optouts.remove(store, host)
-    if options.as_json:
-        show_json({"removed": hosts})
-        return
-    for host in hosts:
-        above = optouts.covering(before - set(hosts), host)
-        say(f"{host} is still covered by {above}." if above else f"{host} may be crawled again.")
+    still = [(host, optouts.covering(before - set(hosts), host)) for host in hosts]
+    lines = (f"{host} is still covered by {by}." if by else f"{host} may be crawled again." for host, by in still)
+    options.tell({"removed": hosts}, *lines)
 
 
-@app.command("list")
+@optout.command("list")
 @crawl_command
 def list_all(options: Options) -> None:
     """List the opt-outs."""
-    from warcmill.cli.output import say, show_json, show_table, when
     from warcmill.crawldb import optouts
 
     entries = optouts.entries(options.open().store)
@@ -75,7 +71,7 @@ def list_all(options: Options) -> None:
 
 
 def _hosts(words: list[str]) -> list[str]:
-    """All are read before any is used, so that a slip changes nothing."""
+    """Read all the hosts before any is used, so that a typo changes nothing."""
     from warcmill.urls import parse_host
 
     hosts = []
@@ -89,8 +85,7 @@ def _hosts(words: list[str]) -> list[str]:
 
 
 def _entries(word: str) -> Iterator[tuple[str, str]]:
-    """Each host's text, after where it stands."""
-    from warcmill.textfiles import read_text_file
+    """Yield the hosts that one argument names, each with its file and line for messages."""
 
     # A misspelt file must not pass for a host, and leave the real ones crawled.
     names_file = "://" not in word and (word.endswith((".txt", ".csv", ".tsv")) or word.startswith(("/", "./", "../")))
@@ -100,7 +95,3 @@ def _entries(word: str) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(read_text_file(Path(word), "list of hosts").splitlines(), 1):
         if text := line.partition("#")[0].strip():
             yield f"{word}:{number}: ", text
-
-
-def register(root: typer.Typer) -> None:
-    root.add_typer(app, name="optout")

@@ -1,24 +1,22 @@
 """status: where the crawl stands, for people and for the shell loop."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from warcmill.cli.options import Options, crawl_command
+from warcmill.cli.options import Options, Report, crawl_command, flag
+from warcmill.cli.output import counted, heading, say, show_facts, show_table, when
 from warcmill.errors import UsageError
 
 
 @crawl_command
 def status(
     options: Options,
-    step: Annotated[bool, typer.Option("--next", help="Print only the next stage, wait SECONDS or done.")] = False,
-    at_end: Annotated[
-        bool, typer.Option("--at-end", help="Print only the stages that are left for a run's end: dedup, index.")
-    ] = False,
+    step: Annotated[bool, flag("--next", "Print only the next step: a stage, `wait N` or `done`.")] = False,
+    at_end: Annotated[bool, flag("--at-end", "Print only the stages due at the end: dedup, index.")] = False,
     get: Annotated[Literal["rounds", "pages", "version"] | None, typer.Option(help="Print only this number.")] = None,
 ) -> None:
     """Show what is running, what waits for which stage, and how each stage last ended."""
-    from warcmill.cli.output import show_json
     from warcmill.crawldb.manifest import CrawlDb
     from warcmill.reports import status
 
@@ -28,17 +26,14 @@ def status(
     if get:
         print(getattr(CrawlDb(crawl.store).head(), get))
     elif step:
-        (show_json if options.as_json else print)(status.next_step(crawl))
+        options.show(status.next_step(crawl), print)
     elif at_end:
-        stages = status.stages_at_end(crawl)
-        show_json(stages) if options.as_json else print(*stages)
+        options.show(status.stages_at_end(crawl), lambda stages: print(*stages))
     else:
-        (show_json if options.as_json else _show)(status.status(crawl))
+        options.show(status.status(crawl), _show)
 
 
-def _show(report: dict[str, Any]) -> None:
-    from warcmill.cli.output import counted, heading, say, show_facts, show_table, when
-
+def _show(report: Report) -> None:
     totals = ", ".join(counted(report[f"{noun}s"], noun.replace("url", "URL")) for noun in ("round", "page", "url"))
     say(report["location"] + " (paused)" * report["paused"], "bold")
     show_facts(
@@ -52,17 +47,17 @@ def _show(report: dict[str, Any]) -> None:
     )
     for one in report["pending"]:
         heading(f"Segment {one['segment']} {'is being fetched' if one['tasks'] else 'waits for ' + one['waits_for']}")
-        say(f"  {counted(one['urls'], 'URL')}; {one['lists_fetched']} of {counted(one['lists'], 'list')} fetched")
+        say(f"  {counted(one['urls'], 'URL')}; {one['lists_fetched']} of {counted(one['lists'], 'fetch list')} done")
         if one["tasks"]:
             columns = ["partition", "pages", "errors", "queued", "hosts", "holder"]
-            show_table(columns, ([task[name] for name in columns] for task in one["tasks"]))
+            show_table([*columns[:-1], "run by"], ([task[name] for name in columns] for task in one["tasks"]))
     if report["reports"]:
         heading("How each stage last ended")
-        show_table([], ([stage, when(last["ended"]), _gist(last)] for stage, last in report["reports"].items()))
+        show_table([], ([stage, when(last["ended"]), _figures(last)] for stage, last in report["reports"].items()))
 
 
-def _gist(report: dict[str, Any]) -> str:
-    """Any stage's own figures, so that a new stage needs no wording here."""
+def _figures(report: Report) -> str:
+    """List whatever figures a stage reported, so that a new stage needs no wording here."""
     counters = {name: count for name, count in report.get("counters", {}).items() if name in ("pages", "errors")}
     figures = {
         name: value
@@ -70,7 +65,3 @@ def _gist(report: dict[str, Any]) -> str:
         if value and type(value) in (int, str) and name not in ("version", "ended")
     }
     return ", ".join(f"{name} {value}".replace("_", " ") for name, value in figures.items()) or "nothing to do"
-
-
-def register(root: typer.Typer) -> None:
-    root.command()(status)

@@ -9,29 +9,32 @@ from typing import Annotated
 
 import typer
 
-from warcmill.cli.options import Json
+from warcmill.cli.options import Json, Verbose, option
+from warcmill.cli.output import counted, out, show_json, show_warning
 from warcmill.errors import UsageError
+from warcmill.textfiles import decode_text, read_text_file
 
 _USAGE = "--on PATH... --off PATH..."
+TYPER_SETTINGS = {"context_settings": {"ignore_unknown_options": True}, "options_metavar": f"{_USAGE} [OPTIONS]"}
 _MAX_FILES = 20_000  # of each kind
 _MAX_BYTES = 1 << 20  # read from each
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
 # What "Save page as" leaves beside a page.
 _ASSET_SUFFIXES = (".css", ".js", ".mjs", ".map", ".json", ".svg")
-_POOR = 0.7
+_MIN_GOOD_SCORE = 0.7
 
 
 def train(
     arguments: Annotated[list[str] | None, typer.Argument(metavar="PATH", hidden=True)] = None,
-    model: Annotated[Path, typer.Option("--out", metavar="FILE", help="The model to write.")] = Path("topic.json"),
+    model: Annotated[Path, option("FILE", "The model to write.", "--out")] = Path("topic.json"),
     as_json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Learn a topic from example pages, for a focused crawl.
 
     After --on name pages that are on the topic, and after --off pages that are not: HTML or text files, a page to
     a file, or folders of them.
     """
-    from warcmill.cli.output import out, show_json, show_warning
     from warcmill.parse.scoring import training
 
     on, off = map(_files, _split(arguments or []))
@@ -39,7 +42,7 @@ def train(
     training.require_scikit_learn()
     result = training.train(_read(on), _read(off))
     _save(model, result.classifier.to_json())
-    if min(result.precision, result.recall) < _POOR:
+    if min(result.precision, result.recall) < _MIN_GOOD_SCORE:
         show_warning("The model often errs on pages that it has not seen. Give more examples, or clearer ones.")
     if as_json:
         show_json({"model": model} | {name: getattr(result, name) for name in ("on", "off", "precision", "recall")})
@@ -50,7 +53,7 @@ def train(
 
 
 def _split(arguments: list[str]) -> list[list[Path]]:
-    """Typer has no option that takes many values, which a shell's * needs."""
+    """Split the paths at --on and --off. Typer has no option with many values, which a shell's * needs."""
     groups: dict[str, list[Path]] = {"--on": [], "--off": []}
     group = None
     for argument in arguments:
@@ -86,8 +89,6 @@ def _walk(path: Path) -> Iterator[Path]:
 
 
 def _read(files: list[Path]) -> Iterator[set[str]]:
-    from warcmill.cli.output import counted, show_warning
-
     skipped = []
     for file in files:
         if words := _words_in(file):
@@ -101,13 +102,12 @@ def _read(files: list[Path]) -> Iterator[set[str]]:
 def _words_in(path: Path) -> set[str]:
     from warcmill.parse import is_html, parse_html, sniff_type
     from warcmill.parse.scoring.classifier import page_words
-    from warcmill.textfiles import decode_text
 
     try:
         with path.open("rb") as file:
             body = file.read(_MAX_BYTES)
     except OSError as error:
-        raise UsageError(f"Cannot read the example {path}: {error.strerror}. Mend it or move it away.") from None
+        raise UsageError(f"Cannot read the example {path}: {error.strerror}. Fix it or move it away.") from None
     mime = sniff_type("text/html" if path.suffix.lower() in _PAGE_SUFFIXES else None, body)
     if is_html(mime):
         page = parse_html(body, None)
@@ -116,9 +116,8 @@ def _words_in(path: Path) -> set[str]:
 
 
 def _check_replaceable(model: Path) -> None:
-    """A slip such as `--out pages/*` must not cost a page."""
+    """Refuse to overwrite anything but a model, so that a typo such as `--out pages/*` destroys no page."""
     from warcmill.parse.scoring.classifier import Classifier
-    from warcmill.textfiles import read_text_file
 
     if os.path.exists(model) and not (os.path.isfile(model) and os.path.getsize(model) == 0):
         try:
@@ -128,7 +127,7 @@ def _check_replaceable(model: Path) -> None:
 
 
 def _save(model: Path, text: str) -> None:
-    """Renamed into place, so that a full disk leaves the earlier model whole."""
+    """Write the model and rename it into place, so that a full disk leaves the earlier model whole."""
     partial = model.with_name(f".{model.name}.{os.getpid()}")
     try:
         model.parent.mkdir(parents=True, exist_ok=True)
@@ -138,7 +137,3 @@ def _save(model: Path, text: str) -> None:
         with suppress(OSError):
             partial.unlink()
         raise UsageError(f"Cannot write {model}: {error.strerror}. Name another file with --out.") from None
-
-
-def register(root: typer.Typer) -> None:
-    root.command(context_settings={"ignore_unknown_options": True}, options_metavar=f"{_USAGE} [OPTIONS]")(train)

@@ -12,6 +12,8 @@ _ANSWER_FLAGS, _NO_SUCH_NAME = 0x8580, 3
 
 
 class Question(NamedTuple):
+    """The question in a DNS query."""
+
     name: str
     record_type: int
     end: int  # its offset in the packet
@@ -22,6 +24,7 @@ class Question(NamedTuple):
 
 
 def read_question(packet: bytes) -> Question | None:
+    """Parse a DNS query, or return None if it is cut short."""
     labels, at = [], _HEADER_SIZE
     while at < len(packet) and (size := packet[at]):
         labels.append(packet[at + 1 : at + 1 + size].decode("latin-1").lower())
@@ -32,6 +35,7 @@ def read_question(packet: bytes) -> Question | None:
 
 
 def answer(packet: bytes, question: Question, addresses: Mapping[str, str]) -> bytes:
+    """Build the response to a query from a table of IP addresses by name."""
     flags, record = _ANSWER_FLAGS, b""
     if question.name not in addresses:
         flags |= _NO_SUCH_NAME

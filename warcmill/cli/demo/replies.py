@@ -1,4 +1,4 @@
-"""What a site is: a function from a request to a reply. With short ways to write the usual ones."""
+"""Building blocks for sites. A site is a function from a request to a reply."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,8 @@ PORT = "{port}"
 
 @dataclass(frozen=True)
 class Request:
+    """An HTTP request, as a site sees it."""
+
     host: str
     port: int
     target: str
@@ -17,7 +19,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """The server adds Content-Length. `wire` is sent as it is instead, and then the connection closes."""
+    """An HTTP response. The server adds Content-Length, or else sends `wire` as it is and closes the connection."""
 
     status: int = 200
     headers: Sequence[tuple[str, str]] = field(default_factory=list)
@@ -41,6 +43,7 @@ def text(
     headers: Sequence[tuple[str, str]] = (),
     content_type: str = "text/plain; charset=utf-8",
 ) -> Reply:
+    """Make a plain text reply."""
     if not any(name.lower() == "content-type" for name, _ in headers):
         headers = [("Content-Type", content_type), *headers]
     return Reply(status, list(headers), body.encode() if isinstance(body, str) else body, names_port=True)
@@ -52,20 +55,22 @@ def html(
     headers: Sequence[tuple[str, str]] = (),
     content_type: str = "text/html; charset=utf-8",
 ) -> Reply:
+    """Make an HTML reply."""
     return text(body, status, headers, content_type)
 
 
 def links(*hrefs: str) -> Reply:
-    """The hrefs go in unescaped, so that a test can write any markup."""
+    """Make a page of links. The hrefs go in unescaped, so that a test can write any markup."""
     return html("<title>Links</title>" + "".join(f'<p><a href="{href}">link {n}</a>' for n, href in enumerate(hrefs)))
 
 
 def redirect(location: str, status: int = 301) -> Reply:
+    """Make a redirect."""
     return Reply(status, [("Location", location)], names_port=True)
 
 
 def static_site(pages: Mapping[str, Reply | Sequence[Reply]], default: Reply | Site | None = None) -> Site:
-    """A list of replies is given out in turn, its last one from then on. Other targets get `default`, or 404."""
+    """Make a site from replies by target. A list is served in turn, and its last reply then repeats."""
 
     def site(request: Request) -> Reply:
         found = pages.get(request.target, default)

@@ -1,4 +1,4 @@
-"""Serves sites on loopback addresses, with a DNS server that names them and a log of every visit."""
+"""Serves sites on loopback IP addresses, with a DNS server that names them and a log of every request."""
 
 import contextlib
 import errno
@@ -27,8 +27,8 @@ _REASONS = {status.value: status.phrase for status in HTTPStatus}
 
 
 @dataclass
-class Visit:
-    """A busy server can only make the gap from one `end` to the next `start` look longer than it was."""
+class LoggedRequest:
+    """One line of the log. A busy server can only make the gap from an `end` to the next `start` look longer."""
 
     start: float  # once the request has been read
     end: float  # just before the last write
@@ -40,7 +40,7 @@ class Visit:
 
 
 class LoopbackWeb:
-    """A context manager. `addresses` may also name hosts with no site; only loopback addresses are ever bound."""
+    """Serves `sites` while it is entered. `addresses` may name other hosts too; only loopback is ever bound."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class LoopbackWeb:
         self.latency = latency
         self.port = port
         self.dns_server = ""
-        self.log: list[Visit] = []
+        self.log: list[LoggedRequest] = []
         self.dns_queries: Counter[str] = Counter()  # look-ups by host, counted by their A questions
         self._tls = tls
         self._seen: Counter[tuple[str, str]] = Counter()
@@ -131,13 +131,13 @@ class LoopbackWeb:
             request = Request(host, self.port, target, headers, self._seen[host, target])
             self._seen[host, target] += 1
             now = time.time()
-            visit = Visit(now, now, connection.getsockname()[0], host, target, 0, headers)
-            self.log.append(visit)
+            entry = LoggedRequest(now, now, connection.getsockname()[0], host, target, 0, headers)
+            self.log.append(entry)
         site = self.sites.get(host)
         reply = (site(request) if site else text("No such site here", 404)).on_port(self.port)
         if self.latency and self._closing.wait(self.latency):
             return False
-        _send(connection, reply, visit)
+        _send(connection, reply, entry)
         return reply.wire is None and headers.get("connection", "").lower() != "close"
 
 
@@ -201,12 +201,12 @@ def _without_port(authority: str) -> str:
     return (host if colon and port.isdigit() else authority).removesuffix(".")
 
 
-def _send(connection: socket.socket, reply: Reply, visit: Visit) -> None:
+def _send(connection: socket.socket, reply: Reply, entry: LoggedRequest) -> None:
     wire = [_serialise(reply)] if reply.wire is None else reply.wire
     for number, piece in enumerate(wire() if callable(wire) else wire):
         if number == 0 and piece.startswith(b"HTTP/") and piece[9:12].isdigit():
-            visit.status = int(piece[9:12])
-        visit.end = time.time()
+            entry.status = int(piece[9:12])
+        entry.end = time.time()
         connection.sendall(piece)
 
 

@@ -37,11 +37,12 @@ class _Article(NamedTuple):
 
 
 def demo_sites() -> dict[str, Site]:
+    """Return the demo's sites by host."""
     return {texts["host"]: _site(_pages(name)) for name, texts in _TEXTS.items()}
 
 
 def demo_pages() -> set[tuple[str, str]]:
-    """Host and target of each page that a right crawl of the seeds gets with status 200, robots.txt aside."""
+    """Return the host and target of each page that a correct crawl gets with status 200, robots.txt aside."""
     return {(texts["host"], target) for name, texts in _TEXTS.items() for target in _pages(name)}
 
 

@@ -42,12 +42,12 @@ sys.exit(drive(**stage))
 def write_bundle(
     folder: Path, stage: str, options: Options, words: Sequence[str], settings: Settings, relay: Relay
 ) -> Path:
-    """`words` are the stage's arguments beside `options`, and `settings` the crawl's, the saved ones included."""
+    """Write the bundle into `folder`. `words` are the stage's own arguments; `settings` include the saved ones."""
     config, resets = shipping.as_config(options.choices())
     (folder / "settings.toml").write_text(config, encoding="utf-8")
     files = shipping.named_files(settings) | {"settings.toml": folder / "settings.toml"}
     arguments = [stage, "--dir", relay.store.location, "--config", f"{_HOME}/settings.toml", *resets]
-    arguments += ["--json"] * options.as_json
+    arguments += ["--json"] * options.as_json + ["--verbose"] * options.verbose
     for number, word in enumerate(words):
         if stage == "inject" and (path := _seed_list(word, folder, settings)):
             files[name := f"seeds/{number}/{path.name}"] = path

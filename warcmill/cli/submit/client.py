@@ -11,7 +11,7 @@ import typer
 
 from warcmill.cli import run_app
 from warcmill.cli.options import Options, stage_command
-from warcmill.cli.stage import stopping_cleanly
+from warcmill.cli.stage import stop_on_signal
 from warcmill.cli.submit.bundle import write_bundle
 from warcmill.cli.submit.command import SparkSubmit
 from warcmill.cli.submit.relay import PERIOD, Relay
@@ -23,7 +23,7 @@ _INTERRUPTED = 130
 
 
 def run_in_cluster(command: SparkSubmit, stage: str, arguments: Sequence[str]) -> None:
-    """Exits with the driver's status. A mistake that can be found here is refused before the cluster is asked."""
+    """Submit a stage, and exit with its driver's status. Mistakes that can be found here are refused first."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
     @app.command(context_settings={"ignore_unknown_options": True})
@@ -38,7 +38,7 @@ def run_in_cluster(command: SparkSubmit, stage: str, arguments: Sequence[str]) -
             bundle = write_bundle(scratch.folder, stage, options, words or [], crawl.settings, relay)
             status = _follow([*command.for_cluster_mode(), str(bundle)], relay, scratch)
             if status is None:
-                raise _unanswered(command, scratch)
+                raise _no_exit_status(command, scratch)
         finally:
             scratch.remove(failed=status is None)
         raise typer.Exit(status)
@@ -49,7 +49,7 @@ def run_in_cluster(command: SparkSubmit, stage: str, arguments: Sequence[str]) -
 def _follow(words: list[str], relay: Relay, scratch: Scratch) -> int | None:
     """The last status that a driver has given by the time that spark-submit ends."""
     statuses, stop = [], threading.Event()
-    with stopping_cleanly(stop), scratch.log.open("ab") as log:
+    with stop_on_signal(stop), scratch.log.open("ab") as log:
         relay.open()
         # Out of Ctrl-C's reach: its end is how we learn of the application's.
         process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
@@ -69,13 +69,13 @@ def _follow(words: list[str], relay: Relay, scratch: Scratch) -> int | None:
     )
 
 
-def _unanswered(command: SparkSubmit, scratch: Scratch) -> WarcmillError:
+def _no_exit_status(command: SparkSubmit, scratch: Scratch) -> WarcmillError:
     application = re.search(r"\bapplication_\d+_\d+", scratch.log_text())
     if application is None and command.properties.get("spark.master", "yarn") == "yarn":
         return WarcmillError(f"spark-submit failed: {scratch.last_words()}\n{scratch.note('')}")
     look = f"`yarn logs -applicationId {application[0]}` shows its log." if application else "Look in its pod's log."
     return WarcmillError(
-        f"The driver ended without an answer. {look} Its machine needs warcmill installed for "
+        f"The driver ended without an exit status. {look} Its machine needs warcmill installed for "
         f"{command.driver_python}, or for another Python that PYSPARK_PYTHON names, and the crawl must be on S3 or in "
         f"a folder that every machine mounts.\n{scratch.note('')}"
     )

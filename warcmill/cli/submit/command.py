@@ -29,7 +29,7 @@ _DRIVER_PYTHONS = (
 
 
 class SparkSubmit:
-    """spark-submit with the user's options, as far as the job's file."""
+    """A spark-submit command with the user's options, up to the job's file."""
 
     def __init__(self, program: str, options: Sequence[str]) -> None:
         self.program = program
@@ -48,17 +48,17 @@ class SparkSubmit:
 
     @property
     def driver_python(self) -> str:
-        """That of a driver in the cluster. PYSPARK_DRIVER_PYTHON does not count, as it names this machine's."""
+        """The Python of a driver in the cluster. PYSPARK_DRIVER_PYTHON is ignored: it names this machine's."""
         named = [*map(self.properties.get, _DRIVER_PYTHONS), os.environ.get("PYSPARK_PYTHON")]
         is_in_image = self.properties.get("spark.master", "").startswith("k8s://")
         return next(filter(None, named), "python3" if is_in_image else sys.executable)
 
     def for_client_mode(self) -> list[str]:
-        """The mode is spelt out, in case spark-submit finds defaults that we have not."""
+        """Return the command with the mode spelt out, in case spark-submit finds defaults that we have not."""
         return [self.program, "--deploy-mode", "client", *self._options]
 
     def for_cluster_mode(self) -> list[str]:
-        """With what must be settled before the driver starts."""
+        """Return the command with the properties that must be set before the driver starts."""
         added = {
             "spark.pyspark.driver.python": self.driver_python,
             "spark.yarn.submit.waitAppCompletion": "true",

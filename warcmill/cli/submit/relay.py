@@ -1,4 +1,4 @@
-"""The way between a driver in the cluster and whoever submitted it: a folder of the crawl's store.
+"""Carries messages between a driver in the cluster and its submitter, through a folder of the crawl's store.
 
 The stage is wanted for as long as the object `wanted` is there, and the submitter stops it by deleting that. The driver
 writes what it prints, and at last its exit status, as messages, which the submitter shows and deletes.
@@ -37,7 +37,7 @@ class Relay:
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def open(self) -> None:
-        """Also clears away what submitters that were killed have left."""
+        """Mark the stage as wanted, and delete what killed submitters have left."""
         oldest = self.store.now() - _ABANDONED
         self.store.delete(entry.key for entry in self.store.list(_FOLDER) if entry.modified < oldest)
         self.store.write(self._wanted, b"")
@@ -49,7 +49,7 @@ class Relay:
         self.store.delete([self._wanted])
 
     def send(self, printed: Sequence[tuple[str, str]], status: int | None = None) -> None:
-        """`printed` pairs "stdout" or "stderr" with a text. Named by the time, to follow an earlier attempt's."""
+        """Write a message of ("stdout" or "stderr", text) pairs. Its name is the time, so attempts stay in order."""
         message = json.dumps({"printed": printed, "status": status})
         self.store.write(f"{self._messages}/{time.time_ns():020d}.json", message.encode())
 
@@ -77,17 +77,17 @@ def drive(location: str, endpoint: str | None, name: str, arguments: list[str]) 
     if not relay.is_wanted():
         print(f"The stage has been stopped or refused, or this machine does not see {location}.")
         return 1
-    speaker = _Speaker(relay)
+    sender = _Sender(relay)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # until the stage handles it
-    speaker.start()
-    with redirect_stdout(speaker.copying("stdout", sys.stdout)), redirect_stderr(speaker.copying("stderr", sys.stderr)):
+    sender.start()
+    with redirect_stdout(sender.copying("stdout", sys.stdout)), redirect_stderr(sender.copying("stderr", sys.stderr)):
         status = _status_of(arguments)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    speaker.finish(status)
+    sender.finish(status)
     # YARN starts a driver that failed once more. That helps after a lost machine, but not after a stop or a refusal.
     if status == UsageError.exit_status:
         relay.withdraw()
-    return 0 if speaker.has_stopped_it and status > 128 else status
+    return 0 if sender.has_stopped_it and status > 128 else status
 
 
 def _status_of(arguments: list[str]) -> int:
@@ -101,7 +101,7 @@ def _status_of(arguments: list[str]) -> int:
     return 0
 
 
-class _Speaker(threading.Thread):
+class _Sender(threading.Thread):
     """The driver's end of a relay. It sends on what is printed, and turns a withdrawal into SIGTERM."""
 
     def __init__(self, relay: Relay) -> None:

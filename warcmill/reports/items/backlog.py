@@ -16,7 +16,7 @@ class Backlog(NamedTuple):
 
 
 def backlog(crawl: Crawl, *, load_plugins: bool = False) -> Backlog:
-    """Only with `load_plugins` is a change of code noticed."""
+    """Measure what extract has yet to do. Only with `load_plugins` is a change of code noticed."""
     state, recipe = Extracted.newest(crawl.store), Recipe.of(crawl)
     is_outdated = state.rules != recipe.rules_hash() or (load_plugins and state.code != recipe.code_hash())
     ready, _ = waiting_segments(crawl.store, () if is_outdated else state.segments)

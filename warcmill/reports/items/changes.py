@@ -16,8 +16,8 @@ from warcmill.items.identity import Shown
 from warcmill.items.page import Page
 from warcmill.items.state import Extracted
 from warcmill.reports.items.view import dataset, on_hosts
-from warcmill.reports.standing import list_wanted
-from warcmill.reports.tables import connect, explaining_damage, plain
+from warcmill.reports.standing import create_wanted
+from warcmill.reports.tables import connect, plain, reporting_damage
 
 Row = dict[str, Any]
 
@@ -78,9 +78,9 @@ _HISTORIES = f"""
 """
 
 
-@explaining_damage()
+@reporting_damage()
 def changes(crawl: Crawl, since: datetime | None = None, domains: Sequence[str] = ()) -> Row:
-    """Without `since`, against the crawl before the last. `sites` and `pages` count those that were compared."""
+    """Report what changed since a time, or since the previous crawl. `sites` and `pages` count those compared."""
     state = Extracted.newest(crawl.store)
     report: Row = {"sites": 0, "pages": 0, "changes": [], "warnings": []}
     with connect(crawl, ["urls", "scope"]) as connection:
@@ -95,7 +95,7 @@ def changes(crawl: Crawl, since: datetime | None = None, domains: Sequence[str] 
             report["warnings"] += ({"site": site, **vars(caveat)} for caveat in compared.caveats)
             report["sites"] += bool(compared.pages)
             report["pages"] += compared.pages
-        list_wanted(connection, crawl.settings)
+        create_wanted(connection, crawl.settings)
         down = {warning["site"] for warning in report["warnings"] if warning["warning"] == "unreadable"}
         report["warnings"] += (
             {"site": site, **vars(Caveat("unfinished", "the crawl has not visited every page again", *about))}
@@ -106,7 +106,7 @@ def changes(crawl: Crawl, since: datetime | None = None, domains: Sequence[str] 
 
 
 def as_rows(report: Row) -> Iterator[Row]:
-    """For a spreadsheet, where a warning must not be missed for lying elsewhere."""
+    """Yield the warnings and then the changes as rows of one table, so that no warning is missed."""
     for warning in report["warnings"]:
         row = warning | {"change": warning["warning"], "type": "site", "name": warning["reason"]}
         yield {column: row.get(column) for column in COLUMNS}

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
-from warcmill.reports.items.selection import ItemFilter, choosing
+from warcmill.reports.items.selection import ItemFilter, select_items
 from warcmill.reports.items.sheets import Rows, sheet_lines, write_workbook
 from warcmill.reports.items.view import VIEW
 from warcmill.storage import open_store
@@ -20,7 +20,7 @@ _OTHER_ENDINGS = ("json", "xls", "ods", "tsv", "txt", "gz", "zip", "xml")
 
 
 class OutputFile:
-    """It is written whole or not at all."""
+    """A file of items or changes, local or on S3, that is written whole or not at all."""
 
     def __init__(self, target: str, endpoint: str | None, *, overwrite: bool) -> None:
         folder, slash, self._name = target.rpartition("/")
@@ -52,7 +52,7 @@ class OutputFile:
 
 
 def items_file(target: str, form: str | None, endpoint: str | None, *, overwrite: bool) -> OutputFile:
-    """`target` is a file whose name ends in its format, or else a folder for items.FORMAT."""
+    """Choose the file for items. `target` is a name that ends in a format, or else a folder for items.FORMAT."""
     name, ending = target.rpartition("/")[2], _ending(target)
     if ending in _OTHER_ENDINGS or target == "-":
         raise UsageError(f"Items cannot be written to {name}. End the name with .xlsx, .csv, .jsonl or .parquet.")
@@ -64,6 +64,7 @@ def items_file(target: str, form: str | None, endpoint: str | None, *, overwrite
 
 
 def changes_file(target: str, endpoint: str | None, *, overwrite: bool) -> OutputFile:
+    """Check the name of a file for changes."""
     if _FORMATS.get(_ending(target)) in (None, "parquet"):
         raise UsageError(
             f"Changes cannot be written to {target}. End the name with .xlsx, .csv or .jsonl. --domain picks a site."
@@ -72,18 +73,19 @@ def changes_file(target: str, endpoint: str | None, *, overwrite: bool) -> Outpu
 
 
 def export_items(crawl: Crawl, wanted: ItemFilter, file: OutputFile) -> dict[str, Any]:
-    with choosing(crawl, wanted) as chosen:
-        types = chosen.types()
+    """Write the items that pass `wanted`, and return their counts."""
+    with select_items(crawl, wanted) as selected:
+        types = selected.types()
         if unknown := [name for name in wanted.types if name not in map(str.lower, types)]:
             known = ", ".join(types) or "none yet"
             raise UsageError(f"No item has the type {unknown[0]!r}. The crawl has these: {known}.")
-        count, withheld = chosen.counts()
+        count, withheld = selected.counts()
         if file.format == "parquet":
             with file.writer() as sink, pq.ParquetWriter(sink, VIEW, compression="zstd") as writer:
-                for batch in chosen.batches():
+                for batch in selected.batches():
                     writer.write_batch(batch)
         else:
-            file.write_rows("items", () if file.format == "jsonl" else chosen.columns(), chosen.records())
+            file.write_rows("items", () if file.format == "jsonl" else selected.columns(), selected.records())
     return {"output": file.url, "format": file.format, "items": count, "withheld": withheld}
 
 

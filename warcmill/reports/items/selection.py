@@ -1,4 +1,4 @@
-"""Items chosen for an export or the dashboard."""
+"""Selects items for an export or the dashboard."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.records import MARKS
 from warcmill.reports.items.view import VIEW, on_hosts
-from warcmill.reports.tables import connect, explaining_damage, plain
+from warcmill.reports.tables import connect, plain, reporting_damage
 
 Row = dict[str, Any]
 
@@ -37,6 +37,8 @@ _WITHHELD = f"""(
 
 @dataclass(frozen=True)
 class ItemFilter:
+    """Which items to select. An empty field selects all."""
+
     types: Sequence[str] = ()
     domains: Sequence[str] = ()
     exclude_domains: Sequence[str] = ()
@@ -46,22 +48,24 @@ class ItemFilter:
     include: Sequence[str] = ()  # as in an export of text
 
 
-class ChosenItems:
+class SelectedItems:
+    """The items that pass a filter, read through an open connection."""
+
     def __init__(self, connection: duckdb.DuckDBPyConnection, values: Row) -> None:
         self._connection, self._values = connection, values
 
     def counts(self) -> tuple[int, int]:
-        """Of those that are given, and of those that are withheld at their site's wish."""
+        """Count the selected items, and those that are withheld at their site's wish."""
         sql = f"SELECT count(*) FILTER (NOT {_WITHHELD}), count(*) FILTER ({_WITHHELD}) FROM items WHERE {_WANTED}"
         return self._connection.sql(sql, params=self._values).fetchall()[0]
 
     def types(self) -> list[str]:
-        """All that the crawl has, chosen or not."""
+        """List the crawl's commonest types of item, selected or not."""
         sql = "SELECT type FROM items GROUP BY type ORDER BY count(*) DESC, type LIMIT 100"
         return [name for (name,) in self._connection.sql(sql).fetchall()]
 
     def columns(self) -> list[str]:
-        """For a spreadsheet: one for each field that any of them has."""
+        """List a spreadsheet's columns, with one for each field that any selected item has."""
         keys = f"SELECT unnest(json_keys(fields)) AS field FROM items WHERE {_WANTED} AND NOT {_WITHHELD}"
         sql = f"SELECT field FROM ({keys}) GROUP BY field ORDER BY count(*) DESC, field"
         fields = [field for (field,) in self._connection.sql(sql, params=self._values).fetchall()]
@@ -69,6 +73,7 @@ class ChosenItems:
         return ["type", *map(_column_of, fields), *_ABOUT, "methods", *_CAPTURE]
 
     def batches(self, limit: int | None = None, offset: int = 0) -> Iterator[pa.RecordBatch]:
+        """Yield the items as rows of the `items` view."""
         window = f"LIMIT {limit:d} OFFSET {offset:d}" if limit else ""
         sql = f"FROM items WHERE {_WANTED} AND NOT {_WITHHELD} ORDER BY host, url, time, position {window}"
         return (
@@ -76,7 +81,7 @@ class ChosenItems:
         )
 
     def records(self, limit: int | None = None, offset: int = 0) -> Iterator[Row]:
-        """Each item as `inspect` shows it, with where and when it was found."""
+        """Yield each item as `inspect` shows it, with where and when it was found."""
         for row in (row for batch in self.batches(limit, offset) for row in batch.to_pylist()):
             yield {
                 "type": row["type"],
@@ -88,7 +93,8 @@ class ChosenItems:
 
 
 @contextmanager
-def choosing(crawl: Crawl, wanted: ItemFilter) -> Iterator[ChosenItems]:
+def select_items(crawl: Crawl, wanted: ItemFilter) -> Iterator[SelectedItems]:
+    """Open the crawl's items that pass `wanted`."""
     values = {
         "all_captures": wanted.all_captures,
         "types": [name.lower() for name in wanted.types],
@@ -99,11 +105,12 @@ def choosing(crawl: Crawl, wanted: ItemFilter) -> Iterator[ChosenItems]:
         "opted_out": [] if "opted_out" in wanted.include else list(optouts.hosts(crawl.store)),
         "marks": [mark for mark in MARKS if mark not in wanted.include],
     }
-    with explaining_damage(), connect(crawl, ["items"]) as connection:
-        yield ChosenItems(connection, values)
+    with reporting_damage(), connect(crawl, ["items"]) as connection:
+        yield SelectedItems(connection, values)
 
 
 def fields_of(record: Row) -> Row:
+    """Return a record's extracted fields, without those that say where and how it was found."""
     return {name: value for name, value in record.items() if name not in {*_RESERVED, "type", "methods"}}
 
 

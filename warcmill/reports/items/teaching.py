@@ -27,25 +27,28 @@ _MAX_REDIRECTS = 5
 
 
 def field_named(typed: str) -> str:
-    """`Price`, as a spreadsheet's header has it, is the field `price`, and `Delivery time` is `delivery_time`."""
+    """Turn a typed name into a field's: `Price` becomes `price`, and `Delivery time` becomes `delivery_time`."""
     words = typed.split()
     name = "_".join(words)
     return name.lower() if len(words) > 1 or name.lower() in KNOWN_FIELDS else name
 
 
 class Html(NamedTuple):
+    """A page's URL and markup."""
+
     url: str
     html: str
 
 
 class ArchivedPages:
-    """The last capture of each, as `extract` reads it."""
+    """Reads the last capture of a crawl's pages, as `extract` does."""
 
     def __init__(self, crawl: Crawl) -> None:
         self._store, self._normalise = crawl.store, normaliser(crawl.settings).normalise
         self._lookup = Lookup(crawl.store, CrawlDb(crawl.store).head())
 
     def get(self, url: str) -> Html | None:
+        """Return the page at a URL, following redirects."""
         for _ in range(_MAX_REDIRECTS):
             row = first_row(self._lookup.url(self._normalise(url)))
             if not row or not row["redirect_to"]:
@@ -61,14 +64,14 @@ class ArchivedPages:
         return rows.filter(is_page & is_html).select(["url", *PLACE_COLUMNS]).to_pylist()
 
     def others_for(self, rule: Rule, examples: Sequence[str]) -> Iterator[Html]:
-        """A spread of those that the rule is for. URLs that are as deep as an example's come first."""
+        """Yield a sample of the other pages that a rule applies to, as deep as an example if there are any."""
         depths = {url.count("/") for url in examples}
         rows = [row for row in self._of_host(examples[0]) if rule.fits(row["url"]) and row["url"] not in examples]
         alike = [row for row in rows if row["url"].count("/") in depths] or rows
         return filter(None, map(self._read, alike[:: max(1, len(alike) // _TRIED)]))
 
     def neighbours(self, url: str) -> Iterator[Html]:
-        """Some of its host's pages, led by those in its folder and those as deep."""
+        """Yield some pages of the same host, first those in the same folder and those as deep."""
         folder = url.rstrip("/").rpartition("/")[0] + "/"
         rows = self._of_host(url)
         rows.sort(key=lambda row: (not row["url"].startswith(folder), row["url"].count("/") != url.count("/")))
@@ -81,6 +84,8 @@ class ArchivedPages:
 
 
 def trial(rules: Sequence[Rule], examples: Sequence[Html], archive: ArchivedPages | None) -> dict[str, Any]:
+    """Report the items that each rule finds on the examples, and on a sample of other archived pages."""
+
     def results(rule: Rule, pages: Iterable[Html]) -> list[dict[str, Any]]:
         return [{"url": url, "items": items_by(rule, Dom(html, url))} for url, html in pages]
 

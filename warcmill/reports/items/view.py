@@ -20,13 +20,14 @@ _SPANS = f"""
 
 
 def dataset(store: Store, state: Extracted, table: str) -> ds.Dataset:
+    """Open one of extract's tables."""
     filesystem, root = store.arrow_filesystem()
     paths = [f"{root}/{file.key}" for file in state.files(table)]
     return ds.FileSystemDataset.from_paths(paths, as_duckdb_reads(TABLES[table]), ds.ParquetFileFormat(), filesystem)
 
 
 def create_view(connection: duckdb.DuckDBPyConnection, store: Store) -> None:
-    """Made of relations, so that its parts need no names beside the public tables'."""
+    """Create the view `items`. It is built from relations, so its parts need no names that users would see."""
     state = Extracted.newest(store)
     items, visits, groups = (connection.from_arrow(dataset(store, state, t)) for t in ("items", "visits", "groups"))
     spans = visits.filter("result != 'failed'").project(_SPANS)
@@ -39,6 +40,6 @@ def create_view(connection: duckdb.DuckDBPyConnection, store: Store) -> None:
 
 
 def on_hosts(parameter: str) -> str:
-    """SQL for whether `host` is, or lies below, one of a list."""
+    """Return SQL that tests whether `host` is in the list `parameter`, or is a subdomain of one in it."""
     parents = "[array_to_string(string_split(host, '.')[n:], '.') for n in range(1, len(string_split(host, '.')) + 1)]"
     return f"(len({parameter}) > 0 AND list_has_any({parents}, {parameter}::TEXT[]))"

@@ -4,9 +4,9 @@ const REFRESH_MS = 5000;
 
 // The server draws everything. This replaces one element with its newest drawing.
 async function redraw(id) {
-  const answer = await fetch(location.pathname + location.search);
-  const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById(id);
-  if (!fresh) throw new Error(`HTTP ${answer.status}`);
+  const response = await fetch(location.pathname + location.search);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(id);
+  if (!fresh) throw new Error(`HTTP ${response.status}`);
   document.getElementById(id).replaceWith(fresh);
 }
 
@@ -43,9 +43,9 @@ function inWords(result) {
 
 async function send(method, path, body) {
   const headers = { Authorization: `Bearer ${document.getElementById("token").value.trim()}` };
-  const answer = await fetch(path, { method, headers, body });
-  const result = await answer.json();
-  if (!answer.ok) throw new Error(result.message);
+  const response = await fetch(path, { method, headers, body });
+  const result = await response.json();
+  if (!response.ok) throw new Error(result.message);
   return result;
 }
 

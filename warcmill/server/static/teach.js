@@ -77,9 +77,9 @@ async function preview() {
   const number = awaitPreview();
   mark("picked", picks().map((row) => row.dataset.element));
   try {
-    const answer = await fetch(`/teach?${new URLSearchParams({ url: stage.dataset.url, lesson: JSON.stringify(lesson()) })}`);
-    const learnt = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById("learnt");
-    if (!learnt) throw new Error(`The server answered ${answer.status}.`);
+    const response = await fetch(`/teach?${new URLSearchParams({ url: stage.dataset.url, lesson: JSON.stringify(lesson()) })}`);
+    const learnt = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("learnt");
+    if (!learnt) throw new Error(`The response was HTTP ${response.status}.`);
     if (number !== newestPreview) return;
     document.getElementById("learnt").replaceWith(learnt);
     document.getElementById("save").disabled = !("ready" in learnt.dataset);

@@ -2,13 +2,22 @@
 
 from typing import Any
 
-from warcmill.cli.output import command_line, counted, duration, heading, say, show_facts, show_json, tally, when
-from warcmill.cli.progress import fetched
+from warcmill.cli.output import (
+    command_line,
+    counted,
+    duration,
+    fetched,
+    heading,
+    say,
+    show_facts,
+    show_json,
+    tally,
+    when,
+)
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
-from warcmill.reports.remaining import outlook
 from warcmill.reports.standing import HOLDS, STANDINGS, urls_by_standing
-from warcmill.reports.stats import errors_by_name
+from warcmill.reports.stats import errors_by_name, remaining_work
 
 _ENDINGS = {
     "nothing_due": "nothing more is due",
@@ -17,7 +26,7 @@ _ENDINGS = {
     "max_pages": "--max-pages was reached",
     "max_time": "--max-time was reached",
 }
-_MENDS = {
+_HINTS = {
     "out_of_scope": "see --scope",
     "too_deep": "see --depth",
     "off_topic": "see focus.tunnel",
@@ -28,7 +37,8 @@ _MENDS = {
 
 
 def show_summary(crawl: Crawl, report: dict[str, Any], *, as_json: bool) -> None:
-    left = outlook(crawl)
+    """Print what a run fetched, why it ended, what is left and what to try next."""
+    left = remaining_work(crawl)
     if not report["counters"].get("pages"):
         _check_seeds_were_allowed(left)
     if as_json:
@@ -56,7 +66,7 @@ def show_summary(crawl: Crawl, report: dict[str, Any], *, as_json: bool) -> None
 
 def _ending(report: dict[str, Any], left: dict[str, Any]) -> str:
     has_older_pages = report["ending"] == "nothing_due" and left["pages"] > report["pages"]
-    return _ENDINGS[report["ending"]] + "; --recrawl visits the pages of earlier runs again now" * has_older_pages
+    return _ENDINGS[report["ending"]] + "; --recrawl fetches the pages of earlier runs again now" * has_older_pages
 
 
 def _check_seeds_were_allowed(left: dict[str, Any]) -> None:
@@ -64,7 +74,7 @@ def _check_seeds_were_allowed(left: dict[str, Any]) -> None:
     if list(with_seeds) == ["private_address"]:
         example = with_seeds["private_address"]["example"]
         raise UsageError(
-            f"Every seed is on a private address, as is {example}, so nothing was fetched. "
+            f"Every seed is on a private IP address, as is {example}, so nothing was fetched. "
             "If the sites are yours to crawl, add --allow-private. A link-local range must be named in allow_ranges."
         )
 
@@ -80,7 +90,7 @@ def _why_nothing(report: dict[str, Any], left: dict[str, Any]) -> str:
         if one["seeds"] and name not in ("later", "due")
     ]
     if not causes and "later" in standings and "due" not in standings:
-        causes = [f"every URL has had its visit, and the next is due {when(standings['later']['due'])}"]
+        causes = [f"every URL has been tried, and the next is due {when(standings['later']['due'])}"]
     return "No page was fetched" + (": " + "; ".join(causes) if causes else "")
 
 
@@ -95,8 +105,8 @@ def _left_over(left: dict[str, Any]) -> list[str]:
         details = [
             hosts if name in (*HOLDS, "out_of_scope", "opted_out", "host_full") else None,
             left["causes"].get(name),
-            f"next try {when(one['due'])}" if name in (*HOLDS, "retry") and name not in _MENDS else None,
-            _MENDS.get(name),
+            f"next try {when(one['due'])}" if name in (*HOLDS, "retry") and name not in _HINTS else None,
+            _HINTS.get(name),
         ]
         lines.append(f"{one['urls']:,} {STANDINGS[name]}: {'; '.join(filter(None, details))}".removesuffix(": "))
     if {"no_dns", "robots_deferred", "host_paused", "retry"} & set(left["standings"]):

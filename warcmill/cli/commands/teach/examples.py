@@ -1,4 +1,4 @@
-"""The parts of `teach`: its words, its pages, and where its rules go."""
+"""Reads the pages and values that `teach` is given, and finishes and saves its rules."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _VALUE = re.compile(r"([^\s=/.:][^=/.:]*)(?::([a-z-]+))?=(.*)", re.DOTALL)
 
 
 def split_words(words: Sequence[str]) -> list[tuple[str, list[Value]]]:
-    """Each page with the values that follow it."""
+    """Group the arguments into pages, each with the values that follow it."""
     pages: list[tuple[str, list[Value]]] = []
     for word in words:
         if value := _VALUE.fullmatch(word):
@@ -43,7 +43,7 @@ def split_words(words: Sequence[str]) -> list[tuple[str, list[Value]]]:
 
 
 def read_pages(sources: Sequence[str], origins: Sequence[str], settings: Settings, crawl: Crawl | None) -> list[Html]:
-    """`origins` are the URLs of the files among them."""
+    """Load each page from its file, the archive or the web. `origins` are the URLs of the files."""
     files = [source for source in sources if is_file(source)]
     if origins and not (files and len(origins) in (1, len(files))):
         raise UsageError("--url says where a saved file came from. Give it once for each file, or once for all.")
@@ -64,7 +64,7 @@ def read_pages(sources: Sequence[str], origins: Sequence[str], settings: Setting
 
 
 def _archived(archive: ArchivedPages, source: str, url: str) -> Html | None:
-    """An address that was typed with no scheme may have been crawled by either."""
+    """Find a page in the archive. A URL typed without a scheme may have been crawled by either."""
     return archive.get(url) or (
         None if source.lower().startswith("https:") else archive.get(f"http:{url.partition(':')[2]}")
     )
@@ -79,8 +79,10 @@ def _html(page: SinglePage) -> Html:
     return Html(url, html)
 
 
-def proposed(pages: list[Html], archive: ArchivedPages | None, known: list[Rule], listing: bool | None) -> list[Rule]:
-    """A proposal never replaces what a person has taught, and the same one is not kept twice."""
+def propose_rules(
+    pages: list[Html], archive: ArchivedPages | None, known: list[Rule], listing: bool | None
+) -> list[Rule]:
+    """Propose rules without example values. None replaces a known rule, and none is added twice."""
     alike = siblings(pages[0], archive.neighbours(pages[0].url)) if archive and len(pages) == 1 else pages
     if not (rules := [rule for rule in propose(alike) if listing in (None, bool(rule.each))]):
         raise UsageError('No such fields were found. Name some, as in name="Blue kettle".')
@@ -89,8 +91,8 @@ def proposed(pages: list[Html], archive: ArchivedPages | None, known: list[Rule]
     return [same.get((rule.urls, rule.fields, rule.each), rule) for rule in renamed]
 
 
-def aimed(rule: Rule, patterns: list[str]) -> Rule:
-    """What was learnt from a file of unknown origin is for any page."""
+def with_patterns(rule: Rule, patterns: list[str]) -> Rule:
+    """Set the URL patterns of a rule. One learnt from a file of unknown origin applies to any page."""
     for pattern in patterns:
         if fault := url_patterns.fault_in(pattern):
             raise UsageError(f"--pattern {pattern!r} {fault}. Write one such as shop.example/product/*.")
@@ -99,7 +101,7 @@ def aimed(rule: Rule, patterns: list[str]) -> Rule:
 
 
 def add_to_file(path: Path, text: str, rules: Sequence[Rule]) -> None:
-    """`text` is what it holds now. It is replaced whole or not at all."""
+    """Add rules to the file whose content is `text`, and replace it atomically."""
     for rule in rules:
         text = with_rule(text, str(path), rule)
     target = path.resolve()

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.reporting import json_of, warcmill
-from warcmill.config import sources, template
+from warcmill.cli.commands.init import configuration
+from warcmill.config import sources
 from warcmill.config.settings import Settings
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
@@ -15,7 +16,7 @@ CONF = Path(__file__).parents[2] / "conf"
 
 
 def test_every_line_of_the_configuration_can_be_uncommented(tmp_path):
-    lines, file, names = template.configuration().splitlines(), tmp_path / "one.toml", set()
+    lines, file, names = configuration().splitlines(), tmp_path / "one.toml", set()
     for number, line in enumerate(lines):
         if line.startswith("# "):
             file.write_text("\n".join([*lines[:number], line[1:], *lines[number + 1 :]]))
@@ -48,7 +49,7 @@ def test_doctor_passes_here_and_leaves_nothing(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
-def test_doctor_goes_on_after_a_failure_and_gives_each_a_mend(tmp_path, monkeypatch):
+def test_doctor_goes_on_after_a_failure_and_gives_each_a_fix(tmp_path, monkeypatch):
     def no_java():
         raise WarcmillError("None was found. Install one.")
 

@@ -1,4 +1,4 @@
-"""What `doctor` asks of this machine. No check sends a packet, but for those of a store or master that was named."""
+"""doctor: whether this machine can crawl. No check uses the network, except for a store or master that was named."""
 
 import os
 import platform
@@ -12,25 +12,52 @@ from contextlib import closing, suppress
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
-from warcmill.cli.output import counted, show_warning, size
-from warcmill.config.settings import Settings
+import typer
+from rich.text import Text
+
+from warcmill.cli.options import Options, flag, option, settings_command
+from warcmill.cli.output import counted, out, show_json, show_warning, size
 from warcmill.errors import UsageError, WarcmillError
-from warcmill.storage import Store, open_store
-from warcmill.storage.store import TEMP_FOLDER, probe
+from warcmill.textfiles import printable
 
+if TYPE_CHECKING:
+    from warcmill.config.settings import Settings
+
+_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 _REINSTALL = f"{sys.executable} -m pip install --force-reinstall"
 _MIN_MEMORY, _MIN_DISK = 2 * 10**9, 5 * 10**9
 
 
 class Finding(NamedTuple):
+    """The result of one check."""
+
     status: Literal["ok", "warning", "failed"]
     detail: str
-    mend: str | None = None
+    mend: str | None = None  # how to fix it; the name is a key of --json
 
 
-def check_up(settings: Settings, folder: str | None, *, spark: bool) -> dict[str, Finding]:
+@settings_command
+def doctor(
+    options: Options,
+    location: Annotated[str | None, option("DIR", "Also test this folder or bucket.", "--dir")] = None,
+    spark: Annotated[bool, flag("--spark", "Also start Spark and run a task in each slot.")] = False,
+) -> None:
+    """Check that this machine can crawl, and say how to fix what is wrong."""
+    findings = check_up(options.settings(), location, spark=spark)
+    is_ok = all(finding.status != "failed" for finding in findings.values())
+    if options.as_json:
+        show_json({"ok": is_ok, "checks": {name: finding._asdict() for name, finding in findings.items()}})
+    for name, (status, detail, fix) in {} if options.as_json else findings.items():
+        out.print(Text.assemble((f"{status:9}", _STYLES[status]), f"{name:16}", printable(detail)))
+        if fix:
+            out.print(" " * 25 + printable(fix))
+    raise typer.Exit(0 if is_ok else 1)
+
+
+def check_up(settings: "Settings", folder: str | None, *, spark: bool) -> dict[str, Finding]:
+    """Run every check, and return the findings by name."""
     checks: dict[str, Callable[[], Finding]] = {
         "Python": lambda: Finding("ok", f"{platform.python_version()} at {sys.executable}"),
         "Java": _java,
@@ -52,8 +79,8 @@ def _run(check: Callable[[], Finding]) -> Finding:
     try:
         return check()
     except WarcmillError as error:
-        cause, _, mend = str(error).partition(". ")
-        return Finding("failed", cause, mend or None)
+        cause, _, fix = str(error).partition(". ")
+        return Finding("failed", cause, fix or None)
     except Exception as error:  # a broken install fails in any way it likes, and the other checks must still run
         return Finding("failed", f"{type(error).__name__}: {error}", "Install warcmill again, in a new environment.")
 
@@ -100,8 +127,8 @@ def _open_files(connections: int) -> Finding:
 
     needed, hard = connections + SPARE_FILES, resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if hard != resource.RLIM_INFINITY and hard < needed:
-        mend = f"Raise the hard limit to {needed} (ulimit -Hn, or LimitNOFILE for a service)."
-        return Finding("warning", f"at most {hard:,}, too few for fetch.connections = {connections}", mend)
+        fix = f"Raise the hard limit to {needed} (ulimit -Hn, or LimitNOFILE for a service)."
+        return Finding("warning", f"at most {hard:,}, too few for fetch.connections = {connections}", fix)
     return Finding("ok", f"enough for {connections:,} connections in a task")
 
 
@@ -116,6 +143,8 @@ def _memory() -> Finding:
 
 
 def _disk(folder: str | None) -> Finding:
+    from warcmill.storage import open_store
+
     wanted = (open_store(folder).local_path("") if folder else Path.cwd()) or Path(tempfile.gettempdir())
     place = next(path for path in (wanted, *wanted.parents) if os.path.exists(path))
     free = shutil.disk_usage(place).free
@@ -124,18 +153,18 @@ def _disk(folder: str | None) -> Finding:
     return Finding("ok", f"{size(free)} free in {place}")
 
 
-def _dns(settings: Settings) -> Finding:
+def _dns(settings: "Settings") -> Finding:
     import pycares
 
     if settings.dns.servers:
         return Finding("ok", f"{', '.join(settings.dns.servers)}, from dns.servers")
     if servers := pycares.Channel().servers:
         return Finding("ok", f"{', '.join(servers)}, from the system")
-    return Finding("failed", "the system names no server", "Name one with --set dns.servers=ADDRESS.")
+    return Finding("failed", "the system names no server", "Name one with --set dns.servers=IP.")
 
 
-def _browser(settings: Settings) -> Finding:
-    """It is started only where the settings ask for rendering."""
+def _browser(settings: "Settings") -> Finding:
+    """Find the browser, and start it only if the settings ask for rendering."""
     from warcmill.fetch.render.chromium.browser import Browser
     from warcmill.fetch.render.installation import check_rendering, find_browser
 
@@ -152,29 +181,26 @@ def _browser(settings: Settings) -> Finding:
     return Finding("ok", detail)
 
 
-def _store(folder: str, settings: Settings) -> Finding:
+def _store(folder: str, settings: "Settings") -> Finding:
+    from warcmill.storage import open_store
     from warcmill.storage.s3 import S3Store
+    from warcmill.storage.store import TEMP_FOLDER, probe
 
     store = open_store(folder, settings.s3.endpoint)
     try:
         probe(store)
     finally:
-        _leave_empty(store)
+        with suppress(OSError):  # remove what the probe left, since `demo` needs an empty folder
+            if (root := store.local_path("")) and os.listdir(root) == [TEMP_FOLDER]:
+                (root / TEMP_FOLDER).rmdir()
     detail = f"{store.location} is writable and honours create-if-absent"
     if isinstance(store, S3Store) and store.unfinished_uploads() is None:
-        mend = "Allow s3:ListBucketMultipartUploads, or give the bucket a lifecycle rule that aborts them."
-        return Finding("warning", f"{detail}, but does not list its unfinished uploads", mend)
+        fix = "Allow s3:ListBucketMultipartUploads, or give the bucket a lifecycle rule that aborts them."
+        return Finding("warning", f"{detail}, but does not list its unfinished uploads", fix)
     return Finding("ok", detail)
 
 
-def _leave_empty(store: Store) -> None:
-    """`demo` wants a folder that is empty."""
-    with suppress(OSError):
-        if (root := store.local_path("")) and os.listdir(root) == [TEMP_FOLDER]:
-            (root / TEMP_FOLDER).rmdir()
-
-
-def _spark(settings: Settings) -> Finding:
+def _spark(settings: "Settings") -> Finding:
     from warcmill.spark.spark_engine import SparkEngine
 
     started = time.monotonic()
@@ -186,6 +212,6 @@ def _spark(settings: Settings) -> Finding:
 
 
 def _version_of_warcmill(_: int) -> str:
-    from warcmill import __version__
+    from warcmill import __version__  # that of the machine that runs the task
 
     return __version__

@@ -1,0 +1,71 @@
+"""init: a first configuration file and seed list."""
+
+import textwrap
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated
+
+from warcmill.cli.options import Json, Verbose, argument
+from warcmill.cli.output import command_line, say, show_json
+from warcmill.errors import UsageError
+
+_SEEDS = """\
+# One URL or host name to a line. Text after a # is a comment.
+# https://example.com/
+"""
+_OPENING = """\
+## warcmill crawl seeds.txt --config warcmill.toml --dir crawl
+##
+## To change a setting, take the # off its line. The values shown are the defaults, or examples where none is set.
+## A bare number is seconds or bytes, and units such as "10m" and "5MiB" work. Write patterns in 'single quotes'.
+"""
+
+
+def init(
+    folder: Annotated[Path | None, argument("[FOLDER]", "Where to write them. Default: here.")] = None,
+    as_json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Write a commented warcmill.toml and a seeds.txt. Files that exist are left alone."""
+    folder = folder or Path()
+    files = {folder / "warcmill.toml": configuration(), folder / "seeds.txt": _SEEDS}
+    written = [str(path) for path, text in files.items() if _create(path, text)]
+    config, seeds = paths = list(map(str, files))
+    if as_json:
+        show_json({"written": written, "kept": [path for path in paths if path not in written]})
+        return
+    for path in paths:
+        say(f"Wrote {path}" if path in written else f"Kept {path}, which was there already")
+    say(f"Put your URLs in {seeds}, then run:")
+    say(f"  {command_line('crawl', seeds, '--config', config, '--dir', str(folder / 'crawl'))}")
+
+
+def configuration() -> str:
+    """Return the text of a warcmill.toml. It is made from the settings' own descriptions, so it cannot go stale."""
+    from warcmill.config.examples import as_toml, example, shown_default
+    from warcmill.config.sources import FIELDS, PATH_SETTINGS
+
+    sections = defaultdict(list)
+    for name, field in FIELDS.items():
+        section, _, key = name.rpartition(".")
+        about = textwrap.fill(field.description or "", 116, initial_indent="## ", subsequent_indent="## ")
+        # An example that names a file would not work, so it stays a comment when one # is taken off.
+        comment = "##" if field.default is None and name in (*PATH_SETTINGS, "render.browser") else "#"
+        value = example(field) if field.default is None else as_toml(shown_default(field))
+        sections[section].append(f"{about}\n{comment} {key} = {value}\n")
+    parts = [_OPENING, *sections.pop("")]
+    for section, entries in sections.items():
+        parts += [f"[{section}]\n", *entries]
+    return "\n".join(parts)
+
+
+def _create(path: Path, text: str) -> bool:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        if isinstance(error, FileExistsError) and path.parent.is_dir():
+            return False
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Name a folder that you may write in.") from None
+    return True
