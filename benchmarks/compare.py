@@ -41,7 +41,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--cap", type=float, default=120, help="seconds after which a peer is stopped (default: 120)")
     parser.add_argument("--delay", type=float, default=0, help="seconds between requests to one host")
-    parser.add_argument("--latency", type=float, default=0, help="seconds added to each HTTP and DNS answer")
+    parser.add_argument("--latency", type=float, default=0, help="seconds added to each HTTP and DNS response")
     add_common_options(parser)
     args = parser.parse_args()
     hosts, pages = args.hosts or SIZES[args.web][0], args.pages or SIZES[args.web][1]

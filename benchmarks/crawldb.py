@@ -2,12 +2,7 @@
 
 import argparse
 import json
-import os
-import shutil
-import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -15,6 +10,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.meter import Usage, measure
 from benchmarks.report import WARCMILL, Row, add_common_options, publish, say
+from benchmarks.stored_pages import copy_of
 from benchmarks.synthetic.database import cached_crawldb
 from benchmarks.synthetic.segments import pretend_fetched, pretend_small_round
 from warcmill.crawldb.buckets import buckets_of_hosts
@@ -50,7 +46,7 @@ def mean_url_length(folder: Path) -> float:
 
 def large_round(folder: Path) -> list[Row]:
     rows = _head(folder).rows("urls")
-    with _copy(folder) as copy:
+    with copy_of(folder) as copy:
         generate = _stage("generate", copy, "--set", f"generate.max_urls={round(rows * ROUND_SHARE)}")
         pretend_fetched(open_store(str(copy)))
         updatedb = _stage("updatedb", copy)
@@ -65,7 +61,7 @@ def large_round(folder: Path) -> list[Row]:
 
 def small_round(folder: Path) -> list[Row]:
     before = _head(folder).tables["urls"]
-    with _copy(folder) as copy:
+    with copy_of(folder) as copy:
         hosts = pretend_small_round(open_store(str(copy)), 100, 10)
         usage = _stage("updatedb", copy)
         replaced = set(before) - set(_head(copy).tables["urls"])
@@ -92,13 +88,6 @@ def _stage(name: str, folder: Path, *options: str) -> Usage:
 
 def _head(folder: Path) -> Manifest:
     return CrawlDb(open_store(str(folder))).head()
-
-
-@contextmanager
-def _copy(folder: Path) -> Iterator[Path]:
-    """Hard links will do, since a crawl never writes into a file that it has stored."""
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        yield shutil.copytree(folder, Path(scratch, "crawl"), copy_function=os.link)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from tests.support.crawling import InlineEngine
 from tests.support.made_up_segments import add_segment
 from warcmill.archive.index import zipnum
-from warcmill.archive.index.layout import shard_name, zipnum_key
+from warcmill.archive.layout import shard_name, zipnum_key
 from warcmill.archive.lookup import Archive
 from warcmill.crawldb.crawl import Crawl
 from warcmill.jobs.driver import Driver

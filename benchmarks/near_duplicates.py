@@ -8,11 +8,10 @@ import re
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +26,7 @@ from warcmill.jobs.driver import Driver
 from warcmill.parse import parse_html
 from warcmill.parse.signatures.fingerprint import content_fingerprint
 from warcmill.parse.signatures.text import BINS, CODES, MINHASH_BYTES, Signature, sign
-from warcmill.spark.engine import combine_by_key
+from warcmill.spark.engine import InlineEngine
 
 THRESHOLD, MARGIN = 0.8, 0.05
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff"
@@ -40,16 +39,6 @@ _NOISE = {
     "advert without a label": ("Warm boots for the whole family", "Fly to Rome this spring"),
 }
 _CHANGES = {"price": ("$19.99", "$17.99"), "headline": ("", "Storm closes the harbour for a second day")}
-
-
-class _InProcess:
-    slots = 1
-
-    def map(self, _: str, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        return list(map(work, items))
-
-    def shuffle(self, _: str, items: Sequence[Any], split: Any, combine: Any, tasks: int) -> dict[int, Any]:
-        return dict(combine_by_key(combine, (piece for item in items for piece in split(item))))
 
 
 def accuracy(texts: list[str], trials: int) -> list[Row]:
@@ -106,7 +95,7 @@ def _survivors(texts: list[str]) -> list[str]:
     pages = fetched_pages(f"site{number}.test" for number in range(len(texts)))
     pages = pages.append_column("minhash", pa.array([_signature(text).minhash for text in texts]))
     with tempfile.TemporaryDirectory() as folder:
-        driver = Driver(store_crawl(Path(folder), pages), _InProcess())
+        driver = Driver(store_crawl(Path(folder), pages), InlineEngine())
         dedup(driver)
         rows = pq.read_table([Path(folder, bucket.file) for bucket in driver.db.head().tables["urls"]]).to_pylist()
     survivors = {row["url"]: row["duplicate_of"] or row["url"] for row in rows}
@@ -157,7 +146,7 @@ def _build(pages: int, in_cluster: int, folder: Path) -> None:
 
 def tasks_cost(folder: Path) -> list[Row]:
     with copy_of(folder) as copy:
-        started, report = time.process_time(), dedup(Driver(Crawl.open(str(copy)), _InProcess()))
+        started, report = time.process_time(), dedup(Driver(Crawl.open(str(copy)), InlineEngine()))
         return [{"pages": report["urls"], "duplicates": report["duplicates"], "CPU s": time.process_time() - started}]
 
 

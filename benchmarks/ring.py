@@ -1,4 +1,4 @@
-"""How evenly the ring fills partitions, and how many addresses move when it gets one more.
+"""How evenly the ring fills partitions, and how many IP addresses move when it gets one more.
 
     python -m benchmarks.ring
 

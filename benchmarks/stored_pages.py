@@ -1,5 +1,6 @@
 """A crawl that has tables but no archive, which is all that dedup and rank read."""
 
+import os
 import shutil
 import tempfile
 import time
@@ -13,11 +14,10 @@ import pyarrow.compute as pc
 
 from benchmarks.meter import Usage
 from benchmarks.report import Row, say
+from benchmarks.synthetic.database import write_buckets
 from warcmill.config.url_policy import key_rules
-from warcmill.crawldb.buckets import Bucket, split
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
-from warcmill.crawldb.parquet import conform, write_table
 from warcmill.crawldb.schemas import LINKS, PAGES, URLS
 from warcmill.crawldb.segments import Receipt, table_key
 from warcmill.crawldb.update.ranges import write_changes
@@ -55,8 +55,9 @@ def cached(folder: Path, build: Callable[[Path], None]) -> Path:
 
 @contextmanager
 def copy_of(folder: Path) -> Iterator[Path]:
+    """A copy of a crawl to change. Hard links will do, since a crawl never writes into a file that it has stored."""
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        yield shutil.copytree(folder, Path(scratch, "crawl"))
+        yield shutil.copytree(folder, Path(scratch, "crawl"), copy_function=os.link)
 
 
 def cost_of(usage: Usage) -> Row:
@@ -75,12 +76,8 @@ def store_crawl(folder: Path, pages: pa.Table, links: Iterable[pa.Table] = ()) -
         for number, table in enumerate(tables)
     ]
     Receipt(_SEGMENT, 0, "fetch", True, tables=files).save(store)
-    urls = conform(pages, URLS.schema).sort_by([(column, "ascending") for column in URLS.key])
-    buckets = [
-        Bucket(first, key, len(rows), write_table(store, key, rows))
-        for number, (first, rows) in enumerate(split(urls, URLS, (), crawl.settings.crawldb.bucket_rows))
-        for key in [f"crawldb/urls/00000001-{number:016x}.parquet"]
-    ]
+    urls = pages.sort_by([(column, "ascending") for column in URLS.key])
+    buckets = write_buckets(store, URLS, urls, crawl.settings.crawldb.bucket_rows)
     rules = key_rules(crawl.settings)
     CrawlDb(store).commit(lambda h: h.successor("import", {}, tables=h.tables | {"urls": buckets}, key_rules=rules))
     return crawl

@@ -39,7 +39,7 @@ def polite(args: Arguments) -> Measurement:
 
 
 def latency(args: Arguments) -> Measurement:
-    """One task: 80% of its rate when every answer is late, and flat memory over a list ten times longer."""
+    """One task: 80% of its rate when every response is late, and flat memory over a list ten times longer."""
     short, long = _web(args, "wide"), _web(args, "wide", times=10)
 
     def run() -> list[Row]:

@@ -69,8 +69,8 @@ def build(crawl: Crawl, rows: int) -> None:
     domains = sorted(map(host_key, hosts["domain"].to_pylist()))
     tables = {
         "urls": [bucket for bucket, _ in written],
-        "hosts": _write_small(store, HOSTS, _host_rows(hosts, now), most // 10),
-        "scope": _write_small(store, SCOPE, pa.table({"host_key": domains, "kind": ["domain"] * len(domains)}), most),
+        "hosts": write_buckets(store, HOSTS, _host_rows(hosts, now), most // 10),
+        "scope": write_buckets(store, SCOPE, pa.table({"host_key": domains, "kind": ["domain"] * len(domains)}), most),
     }
     rules = key_rules(crawl.settings)
     CrawlDb(store).commit(lambda head: head.successor("import", {}, tables=head.tables | tables, key_rules=rules))
@@ -139,7 +139,7 @@ def _host_rows(hosts: pa.Table, now: int) -> pa.Table:
     )
 
 
-def _write_small(store: Store, spec: TableSpec, table: pa.Table, most: int) -> list[Bucket]:
+def write_buckets(store: Store, spec: TableSpec, table: pa.Table, most: int) -> list[Bucket]:
     return [
         Bucket(first, key, len(rows), write_table(store, key, rows))
         for number, (first, rows) in enumerate(split(conform(table, spec.schema), spec, (), most))

@@ -34,7 +34,7 @@ def sightings_of(rng: Generator, rows: pa.Table) -> pa.Table:
 
 
 def write_links(store: Store, sightings: pa.Table) -> None:
-    """Dealt out so that every file reaches every bucket, as those of real tasks do."""
+    """Assigned so that every file reaches every bucket, as those of real tasks do."""
     count = max(2, math.ceil(len(sightings) / _FILE_ROWS))
     shares = (sightings.take(np.arange(number, len(sightings), count)) for number in range(count))
     files = [write_changes(store, f"{_LINKS}/{n}.parquet", SIGHTINGS, share) for n, share in enumerate(shares)]

@@ -43,11 +43,11 @@ def politeness(log: list[Request], delay: float) -> dict[str, int]:
     by_host = defaultdict(list)
     for request in log:
         by_host[request.host].append(request)
-    gaps = (later.start - earlier.end for visits in by_host.values() for earlier, later in pairwise(visits))
+    gaps = (later.start - earlier.end for requests in by_host.values() for earlier, later in pairwise(requests))
     return {
         "too soon": sum(gap < delay - _CLOCK_SLACK for gap in gaps),
         "forbidden": sum(request.target.startswith("/private/") for request in log),
-        "before robots.txt": sum(visits[0].target != "/robots.txt" for visits in by_host.values()),
+        "before robots.txt": sum(requests[0].target != "/robots.txt" for requests in by_host.values()),
     }
 
 

@@ -2,8 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +51,9 @@ def run_trial(
     web: Web, crawler: Callable[[Site], Command], *, delay: float = 0, latency: float = 0, cap: float | None = None
 ) -> Trial:
     """Call `network.isolate` first. What `crawler` does before it returns its command is not measured."""
-    with _site(web, delay) as site:
+    with tempfile.TemporaryDirectory(prefix="warcmill-trial-") as folder:
+        site = Site(Path(folder), delay)
+        site.seeds.write_text("".join(f"{seed}\n" for seed in web.seeds))
         with network.name_server(web.addresses, latency), nginx.serving(web, site.folder, latency):
             usage = measure(crawler(site), cap)
         log = audit.parse_log((site.folder / "access.log").read_text())
@@ -72,11 +73,3 @@ def run_trial(
             faults = [f"{count} {name}" for name, count in audit.archive_faults(site.output, served).items() if count]
             figures |= {"archive": ", ".join(faults) or "complete", "rounds": json.loads(report.read_text())["rounds"]}
     return Trial(usage, log, figures)
-
-
-@contextmanager
-def _site(web: Web, delay: float) -> Iterator[Site]:
-    with tempfile.TemporaryDirectory(prefix="warcmill-trial-") as folder:
-        site = Site(Path(folder), delay)
-        site.seeds.write_text("".join(f"{seed}\n" for seed in web.seeds))
-        yield site

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support.crawling import Stored, open_driver
 from warcmill.cli.demo import LoopbackWeb
-from warcmill.crawldb.buckets import Bucket, buckets_of_hosts, slices_by_range, spans, split
+from warcmill.crawldb.buckets import Bucket, buckets_of_hosts, host_ranges, slices_by_range, split
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import URLS
 from warcmill.jobs.inject import inject
@@ -49,7 +49,7 @@ def test_all_of_a_host_is_in_one_span_and_in_the_buckets_named_for_it(keys, most
     for host in {host for host, _ in keys}:
         holders = {bucket for bucket, hosts in held.items() if host in hosts}
         assert holders <= set(buckets_of_hosts(list(held), [host]))
-        assert sum(not holders.isdisjoint(span) for span in spans(list(held))) == 1
+        assert sum(not holders.isdisjoint(buckets) for buckets in host_ranges(list(held))) == 1
 
 
 @pytest.mark.parametrize("seed", range(2))

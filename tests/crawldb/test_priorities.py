@@ -1,4 +1,4 @@
-"""What generate hands out when more is due than fits."""
+"""What generate selects when more is due than fits."""
 
 from collections import Counter
 
@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.support.crawling import InlineEngine
 from warcmill.config import sources
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.generate.allotment import allot
+from warcmill.crawldb.generate.quotas import divide_limit
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import HOSTS, URLS, VERDICTS
 from warcmill.crawldb.segments import Segment
@@ -19,7 +19,7 @@ from warcmill.crawldb.update.ranges import write_changes
 from warcmill.crawldb.update.sightings import with_host_columns
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.generate import generate
-from warcmill.jobs.table_updates import update_tables
+from warcmill.jobs.tables import update_tables
 from warcmill.urls import host_key, host_of
 
 NOW = 1_790_000_000_000
@@ -27,7 +27,7 @@ FAR = 4_000_000_000_000
 
 
 @pytest.fixture
-def hand_out(tmp_path_factory):
+def generated(tmp_path_factory):
     def run(rows, limit, choices=None, hosts=None, verdicts=()):
         """Returns the listed URLs. Every host has an address already, so no name is looked up."""
         given = sources.checked(
@@ -68,41 +68,41 @@ def by_host(urls):
     return Counter(map(host_of, urls))
 
 
-def test_a_farm_of_subdomains_does_not_take_the_round(hand_out):
+def test_a_farm_of_subdomains_does_not_take_the_round(generated):
     farm = {url: row for number in range(200) for url, row in pages(f"s{number}.farm.test", 2, score=2.0).items()}
     sites = {url: row for number in range(10) for url, row in pages(f"site{number}.test", 10).items()}
-    assert sum("farm" in url for url in hand_out(farm | sites, 100)) <= 30
-    assert sum("farm" in url for url in hand_out(farm | sites, None, {"generate.max_per_domain": 7})) == 7
+    assert sum("farm" in url for url in generated(farm | sites, 100)) <= 30
+    assert sum("farm" in url for url in generated(farm | sites, None, {"generate.max_per_domain": 7})) == 7
 
 
-def test_likely_failures_go_last_unless_prediction_is_off(hand_out):
+def test_likely_failures_go_last_unless_prediction_is_off(generated):
     rows = pages("flaky.test", 5, score=2.0) | pages("sound.test", 5) | pages("retried.test", 5, score=1.5, retries=2)
     hosts = {"flaky.test": {"success_rate": 0.4}}
-    assert by_host(hand_out(rows, 5, hosts=hosts)) == {"sound.test": 5}
-    assert by_host(hand_out(rows, 5, {"generate.predict": False}, hosts)) == {"flaky.test": 5}
+    assert by_host(generated(rows, 5, hosts=hosts)) == {"sound.test": 5}
+    assert by_host(generated(rows, 5, {"generate.predict": False}, hosts)) == {"flaky.test": 5}
 
 
-def test_a_page_that_has_waited_the_longest_interval_goes_first(hand_out):
+def test_a_page_that_has_waited_the_longest_interval_goes_first(generated):
     rows = pages("new.test", 5, score=100.0) | pages("old.test", 1, score=1e-9, state="fetched", last_fetch=NOW // 2)
-    assert by_host(hand_out(rows, 1)) == {"old.test": 1}
+    assert by_host(generated(rows, 1)) == {"old.test": 1}
 
 
-def test_rank_counts_and_a_verdict_costs_its_pattern_its_place(hand_out):
+def test_rank_counts_and_a_verdict_costs_its_pattern_its_place(generated):
     rows = {"http://a.test/ranked": {"rank": 9.0}, "http://a.test/print/1": {"score": 5.0}, "http://a.test/plain": {}}
     verdict = {"host_key": "test.a", "pattern": "/print/", "weight": 0.1}
-    assert hand_out(rows, 2, verdicts=[verdict]) == {"http://a.test/ranked", "http://a.test/plain"}
+    assert generated(rows, 2, verdicts=[verdict]) == {"http://a.test/ranked", "http://a.test/plain"}
 
 
-def test_quotas_hold_by_ending_and_by_the_hosts_language(hand_out):
+def test_quotas_hold_by_ending_and_by_the_hosts_language(generated):
     held = {"http://english.test/held": {"state": "fetched", "language": "eng", "next_fetch": FAR}}
     rows = pages("a.example", 20, score=3.0) | pages("english.test", 20, score=2.0) | pages("other.test", 20) | held
     quotas = {"generate.quotas.tld:example": 0.1, "generate.quotas.language:eng": 0.25}
-    assert by_host(hand_out(rows, 20, quotas)) == {"a.example": 2, "english.test": 5, "other.test": 13}
+    assert by_host(generated(rows, 20, quotas)) == {"a.example": 2, "english.test": 5, "other.test": 13}
 
 
-def test_a_sample_repeats_with_its_seed_and_varies_with_the_collection(hand_out):
+def test_a_sample_repeats_with_its_seed_and_varies_with_the_collection(generated):
     rows = pages("heavy.test", 100, score=4.0) | pages("light.test", 100)
-    first, again, other = (hand_out(rows, 50, {"generate.sampling": True, "collection": name}) for name in "aab")
+    first, again, other = (generated(rows, 50, {"generate.sampling": True, "collection": name}) for name in "aab")
     assert first == again != other
     assert 30 <= by_host(first)["heavy.test"] < 50
 
@@ -112,8 +112,8 @@ cells = st.tuples(st.integers(0, 4), st.sampled_from(["", "a", "b", "a b"]))
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.dictionaries(cells, st.integers(1, 9)), min_size=1, max_size=4), *[st.integers(0, 40)] * 3)
-def test_an_allotment_breaks_no_limit_and_wastes_no_room(tallies, limit, a, b):
-    shares = allot(tallies, limit, {"a": a, "b": b})
+def test_a_divided_limit_breaks_no_limit_and_wastes_no_room(tallies, limit, a, b):
+    shares = divide_limit(tallies, limit, {"a": a, "b": b})
     total = sum(shares, Counter())
     room = {"": limit - total.total(), "a": a - total["a"] - total["a b"], "b": b - total["b"] - total["a b"]}
     assert min(room.values()) >= 0

@@ -73,7 +73,7 @@ def test_a_state_and_an_outcome(every_pair, state, name):
         assert row["next_fetch"] >= NOW + DAY
 
 
-def test_a_url_is_gone_when_its_retries_are_used_up_and_one_success_mends_that():
+def test_a_url_is_gone_when_its_retries_are_used_up_and_one_success_undoes_that():
     row, states = stored(state="unfetched"), []
     for name in "retry", "retry", "retry", "success":
         row = updated([row], outcomes=[outcome(name)])["u"]

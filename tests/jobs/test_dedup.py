@@ -7,7 +7,7 @@ from tests.support.inline_cli import command_line
 from tests.support.prose import rewritten, words
 from warcmill.cli.demo import LoopbackWeb, html, links, redirect, static_site
 from warcmill.crawldb.query import query
-from warcmill.jobs.dedup import changes, dedup, documents
+from warcmill.jobs.dedup import changes, dedup, matching
 
 DAY = 86_400_000
 PLAIN = {"auto.dedup": False, "discovery.sitemaps": False, "recrawl.interval": "1d", "recrawl.adaptive": False}
@@ -186,7 +186,7 @@ def test_an_error_title(title, is_error):
     urls = pa.table({"url": ["u"], "state": ["fetched"], "live": [True], "redirect_to": [""], "digest": empty})
     title = pa.array([title], pa.string())
     pages = pa.table({"url": ["u"], "time": [1], "title": title, "canonical": ["u"], "minhash": empty})
-    short, long = (documents.gather(0, urls, pages.append_column("text_length", [[size]])) for size in (900, 9000))
+    short, long = (matching.gather(0, urls, pages.append_column("text_length", [[size]])) for size in (900, 9000))
     assert (len(short["marks"]), len(long["marks"])) == (is_error, 0)
 
 

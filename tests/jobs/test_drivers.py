@@ -159,7 +159,7 @@ def test_gc_keeps_the_files_of_a_commit_that_is_tried_again(new_driver, web):
     assert sorted(Stored(first.crawl.store).urls()) == web.seeds
 
 
-def test_two_generates_hand_out_no_url_twice(new_driver, web):
+def test_two_generates_list_no_url_twice(new_driver, web):
     first, second = new_driver(), new_driver({"generate.max_urls": 2})
     inject(first, web.seeds)
     generate(overtaken(first, lambda _: generate(second)))

@@ -1,4 +1,4 @@
-"""What generate hands out. Nothing is fetched."""
+"""What generate selects. Nothing is fetched."""
 
 from collections import Counter
 
@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support.crawling import open_driver
 from warcmill.cli.demo import LoopbackWeb
 from warcmill.crawldb import optouts
-from warcmill.crawldb.generate.allotment import allot
+from warcmill.crawldb.generate.quotas import divide_limit
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.segments import Segment
 from warcmill.jobs.generate import generate
@@ -24,7 +24,7 @@ BEST_FIRST = sorted(URLS, key=SCORES.get, reverse=True)
 
 
 @pytest.fixture(params=[10, 1000], ids=["many buckets", "one bucket"])
-def hand_out(request, tmp_path):
+def generated(request, tmp_path):
     (tmp_path / "seeds.txt").write_text("".join(f"{url}\tnutch.score={score}\n" for url, score in SCORES.items()))
 
     def run(choices=None, max_urls=None, opted_out=None):
@@ -41,36 +41,36 @@ def hand_out(request, tmp_path):
         yield run
 
 
-def test_a_limit_takes_the_best_and_leaves_no_room_to_follow(hand_out):
-    urls, quota = hand_out(max_urls=12)
+def test_a_limit_takes_the_best_and_leaves_no_room_to_follow(generated):
+    urls, quota = generated(max_urls=12)
     assert (sorted(urls), quota) == (sorted(BEST_FIRST[:12]), 0)
 
 
-def test_what_a_limit_leaves_over_may_be_followed(hand_out):
-    urls, quota = hand_out({"generate.max_urls": 70})
+def test_what_a_limit_leaves_over_may_be_followed(generated):
+    urls, quota = generated({"generate.max_urls": 70})
     assert (sorted(urls), quota) == (sorted(URLS), 20)
 
 
-def test_a_host_gets_its_best_urls_in_order_and_as_many_as_its_delay_allows(hand_out):
-    urls, _ = hand_out({"delay": 2, "fetch.time_limit": 10})
+def test_a_host_gets_its_best_urls_in_order_and_as_many_as_its_delay_allows(generated):
+    urls, _ = generated({"delay": 2, "fetch.time_limit": 10})
     for host in SIZES:
         assert [url for url in urls if host_of(url) == host] == [url for url in BEST_FIRST if host_of(url) == host][:5]
 
 
-def test_hosts_on_one_address_share_its_budget(hand_out):
-    urls, _ = hand_out({"ip_delay": 1, "fetch.time_limit": 6})
+def test_hosts_on_one_address_share_its_budget(generated):
+    urls, _ = generated({"ip_delay": 1, "fetch.time_limit": 6})
     assert Counter(map(host_of, urls)) == {"a.test": 6, "b.test": 3, "c.test": 3, "giant.test": 6}
 
 
-def test_low_scores_and_opted_out_hosts_are_left(hand_out):
-    urls, _ = hand_out({"generate.min_score": 30}, opted_out="giant.test")
+def test_low_scores_and_opted_out_hosts_are_left(generated):
+    urls, _ = generated({"generate.min_score": 30}, opted_out="giant.test")
     assert sorted(urls) == sorted(url for url in URLS if SCORES[url] >= 30 and host_of(url) != "giant.test")
 
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.dictionaries(st.integers(0, 5), st.integers(1, 9)), max_size=5), st.integers(1, 80))
 def test_spans_together_give_the_best_grades(counts, limit):
-    grades = [sorted(Counter(span).elements(), reverse=True) for span in counts]
-    shares = allot([{(grade, ""): count for grade, count in span.items()} for span in counts], limit, {})
+    grades = [sorted(Counter(buckets).elements(), reverse=True) for buckets in counts]
+    shares = divide_limit([{(grade, ""): count for grade, count in buckets.items()} for buckets in counts], limit, {})
     taken = [grade for own, share in zip(grades, shares, strict=True) for grade in own[: share.total()]]
     assert sorted(taken, reverse=True) == sorted((grade for own in grades for grade in own), reverse=True)[:limit]

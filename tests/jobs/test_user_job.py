@@ -12,9 +12,9 @@ from warcmill.cli.demo import LoopbackWeb, Reply
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.jobs.output import Output
-from warcmill.jobs.run import Input, run_job, web_file
+from warcmill.jobs.run import Input, run_job
 from warcmill.jobs.run.user_code import JobFile
-from warcmill.storage import open_store
+from warcmill.storage import open_store, range_reader
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "jobs"
 URLS = "def process(record):\n    yield record.url"
@@ -107,7 +107,7 @@ def test_paths_files_here_and_on_the_web(run, library, has_ranges, monkeypatch):
         part = ("Content-Range", f"bytes {first}-{min(last, len(data) - 1)}/{len(data)}")
         return Reply(206, [part], data[first : last + 1]) if has_ranges else Reply(200, [], data)
 
-    monkeypatch.setattr(web_file, "_FIRST_WINDOW", 100)
+    monkeypatch.setattr(range_reader, "_FIRST_WINDOW", 100)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     expected = run(URLS, crawl=library.store, collections=["first"])["top"]
     with LoopbackWeb({"127.0.0.1": site}, {"127.0.0.1": "127.0.0.1"}) as web:

@@ -12,10 +12,10 @@ from warcmill.config import sources
 from warcmill.config.plugins import load_plugin
 from warcmill.errors import StorageError, UsageError, WarcmillError
 from warcmill.spark import shipping
-from warcmill.spark.class_archive import ClassArchive
 from warcmill.spark.failures import reported_in, reporting
 from warcmill.spark.home import find_spark
 from warcmill.spark.java import NEWEST_FOR_HADOOP, OLDEST_FOR_SPARK_3, Java, find_java
+from warcmill.spark.jvm import ClassArchive
 from warcmill.spark.properties import with_s3a
 
 

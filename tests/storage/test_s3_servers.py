@@ -18,7 +18,7 @@ from warcmill.cli.commands.doctor import check_up
 from warcmill.cli.demo import LoopbackWeb, links, static_site
 from warcmill.config.settings import Settings
 from warcmill.crawldb.parquet import write_table
-from warcmill.storage import StorageError, open_store, s3_upload
+from warcmill.storage import StorageError, open_store, s3
 
 MIB = 1 << 20
 
@@ -77,7 +77,7 @@ def web():
 
 @pytest.fixture
 def tiny_parts(monkeypatch):
-    monkeypatch.setattr(s3_upload, "_PART", 4)
+    monkeypatch.setattr(s3, "_PART", 4)
     monkeypatch.setattr("moto.s3.models.S3_UPLOAD_PART_MIN_SIZE", 4)
 
 
@@ -111,7 +111,7 @@ def test_r2_takes_a_file_of_more_than_a_thousand_parts(moto_endpoint, location, 
 
 
 def test_a_file_of_too_many_parts_is_refused_in_our_words(moto_endpoint, location, tiny_parts, monkeypatch):
-    monkeypatch.setattr(s3_upload, "_MAX_PARTS", 3)
+    monkeypatch.setattr(s3, "_MAX_PARTS", 3)
     store = open_store(location, moto_endpoint)
     store.write("fits", bytes(12))
     with pytest.raises(StorageError, match=r"long: .* at most .* Write it to a folder"):

@@ -5,7 +5,7 @@ The validator is in `warcmill.archive.check`, apart, because it imports warcio.
 
 from warcmill.archive.buffer import ArchiveInfo
 from warcmill.archive.derived import Derived, DerivedWriter, derive
-from warcmill.archive.layout import SUBSETS, file_key, file_name, paths_files, subset_for
+from warcmill.archive.layout import SUBSETS, file_key, file_name, paths_files
 from warcmill.archive.reader import DamagedArchiveError, read_capture, read_records, read_rendering
 from warcmill.archive.warc_record import StoredRecord
 from warcmill.archive.writer import ArchiveWriter, EarlierCapture, Written
@@ -27,5 +27,4 @@ __all__ = [
     "read_capture",
     "read_records",
     "read_rendering",
-    "subset_for",
 ]

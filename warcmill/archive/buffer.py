@@ -1,7 +1,7 @@
 """The start and the end of one growing archive file: its warcinfo record, and the gzip members added to it."""
 
-import time
 from dataclasses import dataclass
+from email.utils import formatdate
 
 from isal import igzip_lib
 
@@ -18,6 +18,8 @@ _FORMAT = {
 
 @dataclass(frozen=True, slots=True)
 class ArchiveInfo:
+    """What the warcinfo records of a set of files say about the crawl."""
+
     collection: str
     agent: str
     contact: str | None
@@ -32,25 +34,23 @@ class ArchiveInfo:
             "operator": self.contact or self.agent,
             "robots": f"obeyed as {self.agent} (RFC 9309)",
         }
+        extraction = {"Software-Info": _SOFTWARE, "Extracted-Date": formatdate(int(self.created), usegmt=True)}
         if subset == "wat":
-            fields = self._extraction() | _FORMAT
+            fields = extraction | _FORMAT
         elif subset == "wet":
-            fields = self._extraction() | crawl
+            fields = extraction | crawl
         else:
             fields = crawl | {"software": _SOFTWARE} | _FORMAT
         lines = "".join(f"{name}: {' '.join(value.split())}\r\n" for name, value in fields.items())
         return lines.encode(errors="replace")
-
-    def _extraction(self) -> dict[str, str]:
-        # asctime's names are English in every locale; strftime's are not.
-        weekday, month, day, clock, year = time.asctime(time.gmtime(self.created)).split()
-        return {"Software-Info": _SOFTWARE, "Extracted-Date": f"{weekday}, {day:0>2} {month} {year} {clock} GMT"}
 
 
 _LEVEL = 2  # Level 3 saves 3% of the bytes and takes half as long again.
 
 
 class FileBuffer:
+    """Buffers the records of one archive file as gzip members, and tracks their offsets."""
+
     def __init__(self, info: ArchiveInfo, subset: str, name: str, offset: int) -> None:
         self.subset = subset
         self.offset = offset

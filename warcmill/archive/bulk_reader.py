@@ -1,4 +1,4 @@
-"""Records from anybody's WARC, WAT or WET files: whole files, or the records at given places."""
+"""Records from anybody's WARC, WAT or WET files: whole files, or the records at given locations."""
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +9,6 @@ from io import BytesIO
 from itertools import groupby
 from typing import Any, BinaryIO
 
-import pyarrow as pa
 from isal import igzip, isal_zlib
 from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
@@ -25,7 +24,7 @@ from warcmill.storage.damage import REPAIR_HINT
 
 PLACE_COLUMNS = ("capture_file", "capture_offset", "capture_length")
 _MAX_BODY = 256 << 20  # the most that `max_bytes` allows
-_LEAVE_IT_OUT = " Mend it or leave it out."
+_LEAVE_IT_OUT = " Repair it or leave it out."
 _GZIP = b"\x1f\x8b"
 _DAMAGE = (ArchiveLoadFailed, StatusAndHeadersParserException, EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error)
 
@@ -59,7 +58,7 @@ def _records_in(stream: BinaryIO, file: str) -> Iterator[Record]:
 def read_places(
     open_file: Callable[[str], BinaryIO], places: Iterable[CaptureLocation]
 ) -> Iterator[tuple[CaptureLocation, Record]]:
-    """Sorted places are read in one pass over each file."""
+    """Reads the records at sorted locations, in one pass over each file."""
     for file, own in groupby(places, lambda place: place.file):
         with _named_capture_file(file), open_file(file) as stream:
             for place in own:
@@ -82,10 +81,6 @@ def _named_capture_file(file: str) -> Iterator[None]:
             raise
         cause = str(error).removesuffix(_LEAVE_IT_OUT)
         raise WarcmillError(f"{cause} If {file} is of a crawl of yours, run `warcmill db repair` on that.") from None
-
-
-def places_in(table: pa.Table, columns: Iterable[str] = PLACE_COLUMNS) -> list[CaptureLocation]:
-    return sorted(map(CaptureLocation, *(table[name].to_pylist() for name in columns)))
 
 
 def _record_of(stored: Any, file: str) -> Record | None:

@@ -6,13 +6,13 @@ Framing is checked by our strict reader, because warcio forgives a cut file. All
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 from warcio.archiveiterator import ArchiveIterator
 
 from warcmill.archive.layout import split_key
-from warcmill.archive.reader import DamagedArchiveError, Member, Readable, parse_record, read_members
+from warcmill.archive.reader import DamagedArchiveError, Member, parse_record, read_members
 
 MAX_PROBLEMS = 100  # for one file
 
@@ -33,6 +33,8 @@ _DERIVED_HEADERS: dict[str, dict[str, tuple[str, ...]]] = {
 
 
 class Problem(NamedTuple):
+    """One fault in an archive file."""
+
     key: str
     offset: int
     message: str
@@ -41,7 +43,7 @@ class Problem(NamedTuple):
         return f"{self.key} at offset {self.offset}: {self.message}"
 
 
-class RecordSummary(NamedTuple):
+class _RecordSummary(NamedTuple):
     offset: int
     length: int
     type: str
@@ -52,9 +54,11 @@ class RecordSummary(NamedTuple):
 
 @dataclass(slots=True)
 class FileCheck:
+    """The problems and the records that were found in one file."""
+
     key: str
     problems: list[Problem] = field(default_factory=list)
-    records: list[RecordSummary] = field(default_factory=list)
+    records: list[_RecordSummary] = field(default_factory=list)
 
     @property
     def subset(self) -> str:
@@ -65,8 +69,8 @@ class FileCheck:
             self.problems.append(Problem(self.key, offset, message))
 
 
-def check_file(stream: Readable, key: str) -> FileCheck:
-    """Holds one record in memory at a time. It stops at a damaged gzip member, past which nothing can be found."""
+def check_file(stream: BinaryIO, key: str) -> FileCheck:
+    """Checks one file, a record at a time. It stops at a damaged gzip member, past which nothing can be found."""
     check = FileCheck(key)
     ids: set[str] = set()
     try:
@@ -95,7 +99,7 @@ def _check_member(member: Member, check: FileCheck, ids: set[str]) -> Iterator[s
     kind, record_id = header("WARC-Type", ""), header("WARC-Record-ID", "")
     url = header("WARC-Target-URI") or header("WARC-Filename", "")
     check.records.append(
-        RecordSummary(member.offset, member.length, kind, record_id, url, header("WARC-Refers-To", ""))
+        _RecordSummary(member.offset, member.length, kind, record_id, url, header("WARC-Refers-To", ""))
     )
     yield from record.digest_checker.problems
     yield from _header_problems(kind, header, check.subset)
@@ -138,7 +142,7 @@ def _wat_problems(payload: bytes, refers_to: str | None) -> Iterator[str]:
 
 
 def check_derived(derived: FileCheck, warc: FileCheck | None) -> list[Problem]:
-    """A WAT describes every record of its WARC once. A WET holds the text of some of its responses, once."""
+    """Checks that a WAT describes each record of its WARC once, or that a WET repeats none of its responses."""
     if warc is None:
         return [Problem(derived.key, 0, "the WARC file that it was made from is missing")]
     is_wat = derived.subset == "wat"

@@ -1,31 +1,19 @@
 """WAT and WET files, made from WARC records whether those were just written or read back."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from warcmill.archive import wat
 from warcmill.archive.buffer import ArchiveInfo, FileBuffer
+from warcmill.archive.http import group_fields, head_length, split_fields, split_start_line
 from warcmill.archive.layout import base_name
-from warcmill.archive.warc_record import Headers, StoredRecord, digest_of, header_token, record_id
+from warcmill.archive.warc_record import RECORD_END, VERSION, Headers, StoredRecord, digest_of, header_token, record_id
+
+if TYPE_CHECKING:
+    from warcmill.parse import Language
 
 _RELIABLE_CONFIDENCE = 0.7
-
-
-class PageLanguage(Protocol):
-    """What is read of a `warcmill.parse.Language`."""
-
-    @property
-    def code(self) -> str: ...
-    @property
-    def short_code(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def share(self) -> float: ...
-    @property
-    def confidence(self) -> float: ...
 
 
 class Derived(NamedTuple):
@@ -37,7 +25,8 @@ class Derived(NamedTuple):
     html_json: bytes
 
 
-def derive(charset: str, languages: Sequence[PageLanguage], text: str, html_metadata: Mapping[str, Any]) -> Derived:
+def derive(charset: str, languages: Sequence["Language"], text: str, html_metadata: Mapping[str, Any]) -> Derived:
+    """Encodes a page's parse result for its WAT, WET and metadata records."""
     encoded = text.encode(errors="replace")
     fields = f"charset-detected: {header_token(charset)}\r\n".encode() if charset else b""
     if languages:
@@ -46,7 +35,7 @@ def derive(charset: str, languages: Sequence[PageLanguage], text: str, html_meta
     return Derived(fields, codes, encoded, orjson.dumps(html_metadata) if html_metadata else b"")
 
 
-def _language_json(languages: Sequence[PageLanguage], text_bytes: int) -> bytes:
+def _language_json(languages: Sequence["Language"], text_bytes: int) -> bytes:
     listed = [
         {
             "code": language.short_code or language.code,
@@ -78,46 +67,115 @@ class DerivedWriter:
         return self._wat.buffered + self._wet.buffered
 
     def add(self, record: StoredRecord, derived: Derived | None = None) -> None:
-        """`derived` belongs to a response, and is None where that was not parsed."""
-        self._add_description(record, derived.html_json if derived else b"")
+        """Derives the records of one WARC record. `derived` is None but for a response that was parsed."""
+        block = _describe(record, self._source, derived.html_json if derived else b"")
+        self._append(self._wat, "metadata", record, {"Content-Type": "application/json"}, block)
         if derived and derived.text and record.type == "response":
-            self._add_text(record, derived)
+            headers: Headers = {"WARC-Block-Digest": digest_of(derived.text)}
+            if derived.languages:
+                headers["WARC-Identified-Content-Language"] = derived.languages
+            self._append(self._wet, "conversion", record, headers | {"Content-Type": "text/plain"}, derived.text)
 
     def take(self) -> dict[str, bytes]:
         """What was added since the last call, by subset."""
         return {file.subset: file.take() for file in self.files if file.buffered}
 
-    def _add_description(self, record: StoredRecord, html_json: bytes) -> None:
-        if not self._wat.offset:
-            self._wat.append_warcinfo()
-        source = record.headers
-        block = wat.describe(record, self._source, html_json)
+    def _append(self, file: FileBuffer, kind: str, source: StoredRecord, further: Headers, block: bytes) -> None:
+        if not file.offset:
+            file.append_warcinfo()
         headers: Headers = {
-            "WARC-Type": "metadata",
-            "WARC-Target-URI": source.get("WARC-Target-URI", self._source),
-            "WARC-Date": source["WARC-Date"],
+            "WARC-Type": kind,
+            "WARC-Target-URI": source.headers.get("WARC-Target-URI", self._source),
+            "WARC-Date": source.headers["WARC-Date"],
             # One past the source's offset, because 0 names this file's own warcinfo.
-            "WARC-Record-ID": record_id("wat", self._name, record.offset + 1),
-            "WARC-Refers-To": source["WARC-Record-ID"],
-            "Content-Type": "application/json",
+            "WARC-Record-ID": record_id(file.subset, self._name, source.offset + 1),
+            "WARC-Refers-To": source.headers["WARC-Record-ID"],
+            **further,
             "Content-Length": str(len(block)),
         }
-        self._wat.append(headers, block)
+        file.append(headers, block)
 
-    def _add_text(self, record: StoredRecord, derived: Derived) -> None:
-        if not self._wet.offset:
-            self._wet.append_warcinfo()
-        source = record.headers
-        headers: Headers = {
-            "WARC-Type": "conversion",
-            "WARC-Target-URI": source["WARC-Target-URI"],
-            "WARC-Date": source["WARC-Date"],
-            "WARC-Record-ID": record_id("wet", self._name, record.offset + 1),
-            "WARC-Refers-To": source["WARC-Record-ID"],
-            "WARC-Block-Digest": digest_of(derived.text),
-        }
-        if derived.languages:
-            headers["WARC-Identified-Content-Language"] = derived.languages
-        headers["Content-Type"] = "text/plain"
-        headers["Content-Length"] = str(len(derived.text))
-        self._wet.append(headers, derived.text)
+
+_NO_ENTITY = digest_of(b"")
+
+
+def _describe(record: StoredRecord, filename: str, html_json: bytes) -> bytes:
+    """The JSON of a WAT record. Numbers are strings, as Common Crawl's readers expect."""
+    payload = _payload_metadata(record, html_json)
+    payload["Actual-Content-Length"] = str(len(record.block))
+    payload["Trailing-Slop-Length"] = "4"
+    payload["Block-Digest"] = record.headers.get("WARC-Block-Digest") or digest_of(record.block)
+    container = {
+        "Filename": filename,
+        "Compressed": True,
+        "Offset": str(record.offset),
+        "Gzip-Metadata": {
+            "Deflate-Length": str(record.length),
+            "Header-Length": "10",
+            "Footer-Length": "8",
+            "Inflated-CRC": str(record.crc),
+            "Inflated-Length": str(record.header_length + len(record.block) + len(RECORD_END)),
+        },
+    }
+    envelope = {
+        "Payload-Metadata": payload,
+        "Format": VERSION,
+        "WARC-Header-Length": str(record.header_length),
+        "WARC-Header-Metadata": record.headers,
+    }
+    return orjson.dumps({"Container": container, "Envelope": envelope})
+
+
+def _payload_metadata(record: StoredRecord, html_json: bytes) -> dict[str, Any]:
+    kind, content_type = record.headers["WARC-Type"], record.headers.get("Content-Type", "")
+    if kind == "request":
+        return {"Actual-Content-Type": content_type, "HTTP-Request-Metadata": _request(record.block)}
+    if kind in ("response", "revisit"):
+        return {"Actual-Content-Type": content_type, "HTTP-Response-Metadata": _response(record, html_json)}
+    if kind == "conversion":
+        return {"Actual-Content-Type": content_type}
+    fields = split_fields(_lines(record.block))
+    if kind == "warcinfo":
+        return {"Actual-Content-Type": content_type, "WARC-Info-Metadata": group_fields(fields)}
+    return {
+        "Actual-Content-Type": "application/metadata-fields",
+        "WARC-Metadata-Metadata": {"Metadata-Records": [{"Name": name, "Value": value} for name, value in fields]},
+    }
+
+
+def _request(block: bytes) -> dict[str, Any]:
+    request_line, *lines = _lines(block)
+    method, path, version = split_start_line(request_line)
+    return {
+        "Request-Message": {"Method": method, "Path": path, "Version": version},
+        "Headers-Length": str(max(len(block) - 2, 0)),  # Common Crawl leaves out a request's empty line.
+        "Headers": group_fields(split_fields(lines)),
+        "Entity-Length": "0",
+        "Entity-Digest": _NO_ENTITY,
+        "Entity-Trailing-Slop-Length": "0",
+    }
+
+
+def _response(record: StoredRecord, html_json: bytes) -> dict[str, Any]:
+    block = record.block
+    payload_start = head_length(block)
+    status_line, *lines = _lines(block[:payload_start])
+    version, status, reason = split_start_line(status_line)
+    response: dict[str, Any] = {
+        "Response-Message": {"Status": status, "Version": version, "Reason": reason},
+        "Headers-Length": str(payload_start),
+        "Headers": group_fields(split_fields(lines)),
+        "Entity-Length": str(len(block) - payload_start),
+        "Entity-Digest": record.headers.get("WARC-Payload-Digest") or digest_of(block[payload_start:]),
+        "Entity-Trailing-Slop-Length": "0",
+    }
+    if html_json:
+        response["HTML-Metadata"] = orjson.Fragment(html_json)
+    return response
+
+
+def _lines(head: bytes) -> list[str]:
+    try:
+        return head.decode().split("\r\n")
+    except UnicodeDecodeError:
+        return head.decode("latin-1").split("\r\n")

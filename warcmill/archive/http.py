@@ -37,7 +37,7 @@ def response_head(exchange: Exchange, payload_length: int) -> bytes:
 
 
 def head_as_fields(exchange: Exchange) -> bytes:
-    """The status line and headers as lines of a metadata record, for an answer whose own record does not hold them."""
+    """The status line and headers as lines of a metadata record, for a response whose own record does not hold them."""
     lines = [f"http-status-line: {_status_line(exchange)}"]
     lines += (f"http-header: {name}: {value}" for name, value in exchange.headers)
     return "".join(_CONTROL.sub(" ", line) + "\r\n" for line in lines).encode(errors="replace")

@@ -1,21 +1,13 @@
-"""Where the files of a collection lie, and the paths files that name them."""
+"""Where a collection's archive files and indexes lie, and the paths files that name them."""
 
 import gzip
 import time
 from collections.abc import Iterable
 
-from warcmill.records import Exchange
-
 SUBSETS = ("warc", "wat", "wet", "robotstxt", "crawldiagnostics")
 
 _SUFFIXES = dict.fromkeys(SUBSETS, ".warc.gz") | {"wat": ".warc.wat.gz", "wet": ".warc.wet.gz"}
 _PATHS_FILE_OF = {subset: subset for subset in SUBSETS} | {"crawldiagnostics": "non200responses"}
-
-
-def subset_for(exchange: Exchange, is_robots: bool) -> str:
-    if is_robots:
-        return "robotstxt"
-    return "warc" if exchange.status == 200 else "crawldiagnostics"
 
 
 def file_name(segment: str, start: float, end: float, number: int) -> str:
@@ -25,10 +17,12 @@ def file_name(segment: str, start: float, end: float, number: int) -> str:
 
 
 def base_name(subset: str, name: str) -> str:
+    """The file name of a subset's file in the set NAME."""
     return name + _SUFFIXES[subset]
 
 
 def file_key(collection: str, segment: str, subset: str, name: str) -> str:
+    """The key of a subset's file in the set NAME."""
     return f"crawl-data/{collection}/segments/{segment}/{subset}/{base_name(subset, name)}"
 
 
@@ -67,3 +61,32 @@ def paths_files(collection: str, keys: Iterable[str]) -> dict[str, bytes]:
         f"{root}{name}.paths.gz": gzip.compress("".join(f"{line}\n" for line in sorted(lines)).encode(), mtime=0)
         for name, lines in listed.items()
     }
+
+
+COLLECTIONS = "cc-index/collections"
+TABLE = "cc-index/table/cc-main/warc"
+
+
+def collection_key(collection: str, name: str) -> str:
+    """The key of a file in a collection's index folder."""
+    return f"{COLLECTIONS}/{collection}/{name}"
+
+
+def zipnum_key(collection: str, name: str = "cluster.idx") -> str:
+    """The key of a collection's cluster.idx, or of a file beside it."""
+    return collection_key(collection, f"indexes/{name}")
+
+
+def shard_name(number: int) -> str:
+    """The file name of a CDXJ shard."""
+    return f"cdx-{number:05d}.gz"
+
+
+def table_folder(collection: str) -> str:
+    """The folder of a collection's columnar index."""
+    return f"{TABLE}/crawl={collection}"
+
+
+def table_key(collection: str, subset: str, name: str) -> str:
+    """The key of one Parquet file of the columnar index."""
+    return f"{table_folder(collection)}/subset={subset}/part-{name}.zstd.parquet"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from io import BytesIO
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple
 
 from isal import igzip_lib
 
@@ -17,11 +17,9 @@ _READ_BYTES = 1 << 20
 _FEED_BYTES = 1 << 14
 
 
-class Readable(Protocol):
-    def read(self, size: int, /) -> bytes: ...
-
-
 class DamagedArchiveError(WarcmillError):
+    """An archive file cannot be read from this offset on."""
+
     def __init__(self, offset: int, problem: str) -> None:
         super().__init__(offset, problem)
         self.offset = offset
@@ -32,13 +30,16 @@ class DamagedArchiveError(WarcmillError):
 
 
 class Member(NamedTuple):
+    """One gzip member of an archive file."""
+
     offset: int
     length: int
     data: bytes  # inflated
     crc: int
 
 
-def read_records(stream: Readable) -> Iterator[StoredRecord]:
+def read_records(stream: BinaryIO) -> Iterator[StoredRecord]:
+    """Every record of an archive file, in order."""
     return map(parse_record, read_members(stream))
 
 
@@ -58,7 +59,8 @@ def read_rendering(stream: BinaryIO, place: CaptureLocation) -> bytes:
     return record.block
 
 
-def read_members(stream: Readable, read_bytes: int = _READ_BYTES) -> Iterator[Member]:
+def read_members(stream: BinaryIO, read_bytes: int = _READ_BYTES) -> Iterator[Member]:
+    """Every gzip member of a stream. Raises DamagedArchiveError at one that is cut or garbled."""
     offset = length = 0
     inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
     inflated: list[bytes] = []
@@ -80,6 +82,7 @@ def read_members(stream: Readable, read_bytes: int = _READ_BYTES) -> Iterator[Me
 
 
 def parse_record(member: Member) -> StoredRecord:
+    """The record in a gzip member. Raises DamagedArchiveError unless that is exactly one valid record."""
     data = member.data
     block_start = head_length(data)
     version, *lines = data[:block_start].decode(errors="replace").split("\r\n")

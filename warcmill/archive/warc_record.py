@@ -32,6 +32,8 @@ _PAIR_SHIFTS = range(150, -1, -10)
 
 @dataclass(slots=True)
 class StoredRecord:
+    """A WARC record, with its location in its file."""
+
     offset: int  # of its gzip member in the file
     length: int  # of that member
     headers: Headers
@@ -98,11 +100,13 @@ def digest_label(digest: bytes) -> str:
 
 
 def digest_of(data: bytes) -> str:
+    """The SHA-1 of some bytes, as WARC headers spell it."""
     return digest_label(sha1(data).digest())
 
 
 @lru_cache(maxsize=128)
 def warc_date(second: int) -> str:
+    """A time as WARC-Date spells it."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from warcmill.archive.buffer import ArchiveInfo, FileBuffer
 from warcmill.archive.derived import Derived, DerivedWriter
 from warcmill.archive.http import head_as_fields, response_head
-from warcmill.archive.layout import file_key, split_key, subset_for
+from warcmill.archive.layout import file_key, split_key
 from warcmill.archive.warc_record import (
     FIELDS_TYPE,
     RENDERED,
@@ -38,6 +38,8 @@ class EarlierCapture(NamedTuple):
 
 
 class Written(NamedTuple):
+    """Where a capture was written, and its payload's digest."""
+
     location: CaptureLocation  # of the response or revisit
     payload_sha1: bytes  # for a revisit, that of the earlier response
 
@@ -82,29 +84,30 @@ class ArchiveWriter:
         rendered: bytes | None = None,
         is_aside: bool = False,
     ) -> Written:
-        """Append the records of one exchange that got an HTTP answer. With `earlier`, the answer is a revisit.
+        """Append the records of one exchange that got an HTTP response. With `earlier`, it is stored as a revisit.
 
-        An answer that `is_aside` is no page of the collection, whatever its status.
+        A response that `is_aside` is no page of the collection, whatever its status.
         """
-        subset = "crawldiagnostics" if earlier or is_aside else subset_for(exchange, is_robots)
+        is_diagnostic = earlier or is_aside or not (is_robots or exchange.status == 200)
+        subset = "crawldiagnostics" if is_diagnostic else "robotstxt" if is_robots else "warc"
         file = self._captures[subset]
         payload_sha1 = earlier.payload_sha1 if earlier else sha1(exchange.body).digest()
         records = [] if file.offset else [file.append_warcinfo()]
         capture = _Capture(file, exchange)
         request = capture.request()
         if earlier:
-            answer = capture.revisit(earlier)
+            response = capture.revisit(earlier)
         else:
-            answer = capture.response(request, payload_sha1, mime, is_rendered=rendered is not None)
-        records += request, answer
+            response = capture.response(request, payload_sha1, mime, is_rendered=rendered is not None)
+        records += request, response
         if rendered is not None:
-            records.append(capture.conversion(answer, rendered))
+            records.append(capture.conversion(response, rendered))
         if not is_robots:
-            records.append(capture.metadata(answer, derived.fields if derived and subset == "warc" else b""))
+            records.append(capture.metadata(response, derived.fields if derived and subset == "warc" else b""))
         if derive_files and subset == "warc":
             for record in records:
-                self._derived.add(record, derived if record is answer else None)
-        return Written(CaptureLocation(self._keys[subset], answer.offset, answer.length), payload_sha1)
+                self._derived.add(record, derived if record is response else None)
+        return Written(CaptureLocation(self._keys[subset], response.offset, response.length), payload_sha1)
 
 
 class _Capture:
@@ -170,10 +173,10 @@ class _Capture:
             headers["WARC-Truncated"] = Truncation.LENGTH.value
         return self._append("revisit", RESPONSE_TYPE, headers, block)
 
-    def metadata(self, answer: StoredRecord, page_fields: bytes) -> StoredRecord:
+    def metadata(self, response: StoredRecord, page_fields: bytes) -> StoredRecord:
         milliseconds = round((self._exchange.ended - self._exchange.started) * 1000)
-        headers: Headers = {"WARC-Concurrent-To": answer.headers["WARC-Record-ID"], "WARC-Target-URI": self._url}
-        fields = page_fields if answer.block else head_as_fields(self._exchange)
+        headers: Headers = {"WARC-Concurrent-To": response.headers["WARC-Record-ID"], "WARC-Target-URI": self._url}
+        fields = page_fields if response.block else head_as_fields(self._exchange)
         return self._append("metadata", FIELDS_TYPE, headers, b"fetchTimeMs: %d\r\n%b\r\n" % (milliseconds, fields))
 
     def _append(self, kind: str, content_type: str, further: Headers, block: bytes) -> StoredRecord:

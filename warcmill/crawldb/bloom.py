@@ -61,7 +61,7 @@ class BloomFilter:
             positions = first.astype(np.int64)
             steps = (rest % (self._size - 1) + 1).astype(np.int64)
             for _ in range(self._probes):
-                _set_bits(bits, positions)
+                np.bitwise_or.at(bits, positions >> 3, np.uint8(1) << (positions & 7).astype(np.uint8))
                 positions = (positions + steps) % self._size
 
     def to_bytes(self) -> bytes:
@@ -81,7 +81,3 @@ class BloomFilter:
         rest, first = divmod(hashed, self._size)
         step = rest % (self._size - 1) + 1
         return range(first, first + step * self._probes, step)
-
-
-def _set_bits(bits: NDArray[np.uint8], positions: NDArray[np.int64]) -> None:
-    np.bitwise_or.at(bits, positions >> 3, np.uint8(1) << (positions & 7).astype(np.uint8))

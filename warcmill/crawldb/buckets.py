@@ -19,6 +19,8 @@ Key = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Bucket:
+    """One Parquet file of a table, as a manifest lists it."""
+
     first: Key
     file: str
     rows: int
@@ -27,6 +29,7 @@ class Bucket:
 
 
 def key_at(table: pa.Table, spec: TableSpec, row: int) -> Key:
+    """The key of one row."""
     return tuple(table[column][row].as_py() for column in spec.key)
 
 
@@ -36,6 +39,7 @@ def position_of(table: pa.Table, spec: TableSpec, key: Key, start: int = 0) -> i
 
 
 def between(table: pa.Table, spec: TableSpec, first: Key, end: Key | None) -> pa.Table:
+    """The rows of a sorted table from `first` to before `end`."""
     start = position_of(table, spec, first)
     return table[start : None if end is None else position_of(table, spec, end, start)]
 
@@ -66,13 +70,14 @@ def split(table: pa.Table, spec: TableSpec, first: Key, max_rows: int) -> Iterat
     yield first, table
 
 
-def spans(buckets: Sequence[Bucket]) -> list[list[Bucket]]:
+def host_ranges(buckets: Sequence[Bucket]) -> list[list[Bucket]]:
     """The buckets in runs that share no host, so that one task sees all of a host's URLs."""
     starts = [index for index, bucket in enumerate(buckets) if len(bucket.first) < 2]
     return [list(buckets[start:end]) for start, end in pairwise([*starts, len(buckets)])]
 
 
 def buckets_of_hosts(buckets: Sequence[Bucket], host_keys: Iterable[str]) -> list[Bucket]:
+    """The buckets that may hold rows of these hosts."""
     firsts = [bucket.first for bucket in buckets]
     wanted: set[int] = set()
     for host_key in host_keys if buckets else ():
@@ -83,6 +88,7 @@ def buckets_of_hosts(buckets: Sequence[Bucket], host_keys: Iterable[str]) -> lis
 def rows_of_hosts(
     store: Store, spec: TableSpec, buckets: Sequence[Bucket], host_keys: list[str], columns: Sequence[str] | None = None
 ) -> pa.Table:
+    """Reads the rows of these hosts from a table."""
     wanted = pa.array(host_keys, pa.string())
     tables = (
         read_table(store, bucket.file, columns, hosts=(min(host_keys), max(host_keys)))

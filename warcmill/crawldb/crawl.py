@@ -29,6 +29,8 @@ SETTINGS_COPY = "control/settings.json"
 
 @dataclass(frozen=True)
 class Crawl:
+    """A crawl's store, with its settings and the text of the files that they name."""
+
     store: Store
     settings: Settings
     choices: Choices
@@ -37,7 +39,7 @@ class Crawl:
 
     @classmethod
     def open(cls, location: str, given: Choices | None = None, *, create: bool = False) -> "Crawl":
-        """`given` goes over the saved settings. Nothing is written before `save_settings`."""
+        """Opens a crawl, with `given` over its saved settings. Nothing is written before `save_settings`."""
         given = given or {}
         store = open_store(location, given.get("s3.endpoint"))
         head = CrawlDb(store).head()  # refuses a newer format before its settings can confuse us
@@ -67,7 +69,7 @@ class Crawl:
         settings = self.settings
         if settings.scope == "any" and not settings.contact:
             raise UsageError(
-                "--scope any visits sites that you have not chosen, so their owners need a way to reach you. "
+                "--scope any fetches from sites that you have not chosen, so their owners need a way to reach you. "
                 "Add --contact with a URL or an e-mail address."
             )
         if settings.fetch.local_ca_file and not os.path.isfile(settings.fetch.local_ca_file):
@@ -94,6 +96,7 @@ class Crawl:
 
 
 def no_crawl_in(store: Store) -> UsageError:
+    """The error for a location that holds no crawl."""
     return UsageError(
         f"There is no crawl in {store.location}. Check --dir, or start one with "
         f"`warcmill crawl URL --dir {store.location}`."
@@ -107,11 +110,12 @@ def _text_of(path: str, copies: dict[str, str], what: str) -> str:
 
 
 def read_json(store: Store, key: str) -> Any:
-    """None if there is no such key."""
+    """A stored JSON document, or None if there is no such key."""
     with suppress(NotFound), reading(store, key, "JSON"):
         return json.loads(store.read(key))
     return None
 
 
 def write_json(store: Store, key: str, document: Any) -> None:
+    """Stores a JSON document."""
     store.write(key, json.dumps(document, indent=1).encode() + b"\n")

@@ -12,7 +12,7 @@ from warcmill.crawldb.segments import SEGMENTS, WORK
 from warcmill.errors import StorageError, UsageError, WarcmillError
 from warcmill.storage import Entry, Store
 from warcmill.storage.lease import Lease, acquire, inspect_lease
-from warcmill.storage.local_errors import DiskFull
+from warcmill.storage.local import DiskFull
 
 _ABANDONED_WRITE_AGE = 86_400
 _MAINTENANCE, _TTL = "maintenance", 60
@@ -20,6 +20,8 @@ _MAINTENANCE, _TTL = "maintenance", 60
 
 @dataclass(frozen=True)
 class Collected:
+    """What a garbage collection deleted, and the oldest version that it kept."""
+
     files: int
     bytes: int
     oldest_kept: int
@@ -32,6 +34,7 @@ def versions(store: Store) -> Iterator[Manifest]:
 
 
 def stored_files(store: Store) -> list[Entry]:
+    """The files of all CrawlDB tables, of any version."""
     return [entry for table in CRAWLDB_TABLES for entry in store.list(f"crawldb/{table}")]
 
 
@@ -156,7 +159,7 @@ def meant_for_version(key: str) -> float:
 
 
 def _job_of_lease(key: str) -> str | None:
-    """The job or hand-out that a lease belongs to. The few with fixed names are never deleted."""
+    """The job that a lease belongs to. The few with fixed names are never deleted."""
     kind, dash, rest = key.split("/")[1].partition("-")
     return rest.partition(".")[0] if kind + dash in (JOB_LEASE, "list-", "segment-") else None
 

@@ -27,6 +27,8 @@ _MAX_COMMIT_WAIT = 6 * 3600
 
 @dataclass(frozen=True)
 class Manifest:
+    """One version of the CrawlDB: its buckets, its pending segments and its totals."""
+
     version: int = 0  # 0 is the empty CrawlDB, which is never stored
     format: int = FORMAT
     created: float = 0.0
@@ -52,6 +54,8 @@ class Manifest:
 
 
 class CrawlDb:
+    """Reads the versions of a CrawlDB, and commits new ones."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self._newest_seen = 0
@@ -125,6 +129,7 @@ class CrawlDb:
 
 
 def manifest_key(version: int) -> str:
+    """The key of a version's manifest."""
     return f"{MANIFESTS}/{version:08d}.json"
 
 

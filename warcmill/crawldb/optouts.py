@@ -13,21 +13,24 @@ OPTOUTS = "optouts"
 
 
 def add(store: Store, host: str, note: str) -> None:
+    """Opts out a host and all hosts below it."""
     write_json(store, key_of(host), {"host": host, "added": time.time(), "note": note})
 
 
 def remove(store: Store, host: str) -> bool:
+    """Withdraws an opt-out, and returns whether there was one."""
     existed = store.exists(key_of(host))
     store.delete([key_of(host)])
     return existed
 
 
 def hosts(store: Store) -> frozenset[str]:
-    """One listing and no reads, since every running task asks often."""
+    """The hosts that have opted out. It costs one listing and no reads, since every running task asks often."""
     return frozenset(unquote(entry.key.rpartition("/")[2].removesuffix(".json")) for entry in store.list(OPTOUTS))
 
 
 def entries(store: Store) -> list[dict[str, str]]:
+    """Every opt-out, with its date and note."""
     stored = (read_json(store, key_of(host)) for host in sorted(hosts(store)))
     return [entry | {"added": iso_time(entry["added"])} for entry in stored if entry]
 
@@ -41,4 +44,5 @@ def covering(opted_out: Container[str], host: str) -> str | None:
 
 
 def key_of(host: str) -> str:
+    """The key of a host's opt-out."""
     return f"{OPTOUTS}/{quote(host, safe='')}.json"

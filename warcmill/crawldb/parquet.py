@@ -1,6 +1,6 @@
 """Arrow tables to and from the store: Parquet for what is kept, Arrow's own format for what is only passing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -24,7 +24,7 @@ _ENCODINGS = {
 
 
 def write_table(store: Store, key: str, table: pa.Table) -> int:
-    """Returns the file's size."""
+    """Stores a table as Parquet, and returns the file's size."""
     names = table.column_names
     sink = pa.BufferOutputStream()
     pq.write_table(
@@ -46,7 +46,7 @@ def write_table(store: Store, key: str, table: pa.Table) -> int:
 def read_table(
     store: Store, key: str, columns: Sequence[str] | None = None, hosts: tuple[str, str | None] | None = None
 ) -> pa.Table:
-    """With `hosts`, a first and a last host key, the row groups that lie wholly outside them are skipped."""
+    """Reads a Parquet file. With `hosts`, a first and a last host key, row groups outside them are skipped."""
     with reading(store, key, "Parquet"), store.open(key) as stream:
         file = pq.ParquetFile(stream, page_checksum_verification=True)
         groups = [group for group in range(file.num_row_groups) if not hosts or _may_hold(file, group, *hosts)]
@@ -54,6 +54,7 @@ def read_table(
 
 
 def read_batches(store: Store, key: str, rows: int) -> Iterator[pa.RecordBatch]:
+    """Reads a Parquet file in batches of so many rows."""
     with reading(store, key, "Parquet"), store.open(key) as stream:
         file = pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
         yield from file.iter_batches(rows, use_threads=False)
@@ -67,6 +68,7 @@ def _may_hold(file: pq.ParquetFile, group: int, first: str, last: str | None) ->
 
 
 def pack(table: pa.Table) -> bytes:
+    """A table as compressed Arrow bytes, for a shuffle or a scratch file."""
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
@@ -75,6 +77,7 @@ def pack(table: pa.Table) -> bytes:
 
 
 def unpack(data: bytes) -> pa.Table:
+    """The table that `pack` made these bytes of."""
     return pa.ipc.open_stream(data, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
 
 
@@ -95,30 +98,34 @@ def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
 
 
 def to_rows(table: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
+    """A table as dicts, with times in milliseconds."""
     return with_plain_times(table).to_pylist()
 
 
 def with_plain_times(table: pa.Table) -> pa.Table:
     """Times as milliseconds since the epoch, the form in which Arrow also takes them back."""
-    return table.cast(pa.schema(_with_times_as(pa.int64(), field) for field in table.schema))
+    return table.cast(retyped(table.schema, pa.types.is_timestamp, pa.int64()))
 
 
 def as_duckdb_reads(schema: pa.Schema) -> pa.Schema:
     """Times as DuckDB's TIMESTAMP. Through Arrow they would be its TIMESTAMP_MS, which some functions fail on."""
-    return pa.schema(_with_times_as(pa.timestamp("us"), field) for field in schema)
+    return retyped(schema, pa.types.is_timestamp, pa.timestamp("us"))
 
 
-def _with_times_as(kind: pa.DataType, field: pa.Field) -> pa.Field:
-    if pa.types.is_timestamp(field.type):
-        return field.with_type(kind)
-    if pa.types.is_list(field.type):
-        return field.with_type(pa.list_(_with_times_as(kind, field.type.value_field)))
-    if pa.types.is_struct(field.type):
-        return field.with_type(pa.struct(_with_times_as(kind, member) for member in field.type))
-    return field
+def retyped(schema: pa.Schema, matches: Callable[[pa.DataType], bool], new: pa.DataType) -> pa.Schema:
+    """The schema with `new` in place of every type that `matches`, inside lists and structs too."""
+
+    def change(field: pa.Field) -> pa.Field:
+        if pa.types.is_list(field.type):
+            return field.with_type(pa.list_(change(field.type.value_field)))
+        if pa.types.is_struct(field.type):
+            return field.with_type(pa.struct(map(change, field.type)))
+        return field.with_type(new) if matches(field.type) else field
+
+    return pa.schema(map(change, schema))
 
 
 def iso_time(moment: datetime | float) -> str:
-    """Of a time in UTC, or of seconds since 1970."""
+    """A time in UTC, or seconds since 1970, in ISO 8601."""
     time = moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
     return time.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"

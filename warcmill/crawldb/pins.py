@@ -48,6 +48,7 @@ class Pin:
 
 @contextmanager
 def pinned(store: Store) -> Iterator[Pin]:
+    """Gives the block a new pin, and releases it afterwards."""
     number = int(time.time() * 1000)
     while (lease := try_acquire(store, f"{JOB_LEASE}{number}", _TTL)) is None or lease.epoch > 1:
         # A driver whose clock runs ahead has had this name, and its segments may still need the folder.

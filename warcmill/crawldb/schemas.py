@@ -10,6 +10,8 @@ TIME = pa.timestamp("ms")  # UTC
 
 @dataclass(frozen=True)
 class TableSpec:
+    """A table's name, sort order and columns."""
+
     name: str
     key: tuple[str, ...]  # the sort order; its first column is always host_key
     schema: pa.Schema
@@ -219,7 +221,7 @@ SIGHTINGS = _table(
     **_FROM_SEED,
 )
 
-# What generate hands to a fetch task. The hosts of a list are HOSTS rows with two more columns.
+# The two files of a fetch list. The hosts of a list are HOSTS rows with two more columns.
 
 LISTED_URLS = TableSpec(
     "urls",

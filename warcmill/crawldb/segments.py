@@ -1,4 +1,4 @@
-"""A segment is one hand-out of URLs: its plan, and beside it what its tasks have finished."""
+"""A segment is one batch of generated URLs: its plan, and beside it what its tasks have finished."""
 
 import json
 from collections import Counter
@@ -25,7 +25,7 @@ class FetchList:
     partition: int
     urls: int
     hosts: int
-    # The segments whose lists of this partition share an address with this one. They take turns under one lease.
+    # The segments whose lists of this partition share an IP address with this one. They take turns under one lease.
     lane: list[str]
     follow_quota: int = 0
 
@@ -43,6 +43,8 @@ class FetchList:
 
 @dataclass(frozen=True)
 class Segment:
+    """A segment's plan, as stored in its segment.json."""
+
     name: str
     collection: str
     created: float
@@ -69,6 +71,8 @@ class Segment:
 
 @dataclass(frozen=True)
 class TableFile:
+    """One stored Parquet file of a table."""
+
     table: str
     key: str
     rows: int
@@ -76,7 +80,7 @@ class TableFile:
 
 @dataclass(frozen=True)
 class Receipt:
-    """A task's last write. What it names is complete, and nothing else of that task counts."""
+    """The record that a task has finished, written last. Only the files that it names count."""
 
     segment: str
     partition: int
@@ -101,6 +105,7 @@ class Receipt:
 
 
 def load_receipt(store: Store, segment: str, stage: Stage, partition: int) -> Receipt | None:
+    """One task's receipt, or None if it has not finished."""
     try:
         return read_receipt(store, receipt_key(segment, stage, partition))
     except NotFound:
@@ -108,16 +113,19 @@ def load_receipt(store: Store, segment: str, stage: Stage, partition: int) -> Re
 
 
 def load_receipts(store: Store, segment: str) -> list[Receipt]:
+    """The receipts of all of a segment's finished tasks."""
     keys = [entry.key for entry in store.list(f"{SEGMENTS}/{segment}/receipts")]
     return [read_receipt(store, key) for key in keys if not is_hidden(key)]
 
 
 def unfetched_lists(segment: Segment, receipts: Iterable[Receipt]) -> list[FetchList]:
+    """The lists that have no fetch receipt."""
     done = {receipt.partition for receipt in receipts if receipt.stage == "fetch"}
     return [listed for listed in segment.lists if listed.partition not in done]
 
 
 def unparsed(receipts: list[Receipt]) -> list[Receipt]:
+    """The receipts of the lists that have been fetched and not parsed."""
     done = {receipt.partition for receipt in receipts if receipt.parsed}
     return [receipt for receipt in receipts if receipt.partition not in done]
 
@@ -131,6 +139,7 @@ def next_stage(store: Store, name: str) -> str:
 
 
 def total_counters(receipts: Iterable[Receipt]) -> Counter[str]:
+    """The sum of the receipts' counters."""
     return sum((Counter(receipt.counters) for receipt in receipts), Counter())
 
 
@@ -140,18 +149,22 @@ def work_folder(name: str) -> str:
 
 
 def table_key(segment: str, table: str, stage: Stage, partition: int, number: int) -> str:
+    """The key of one file of a segment's table."""
     return f"{SEGMENTS}/{segment}/{table}/{stage}-{partition:05d}-{number:03d}.parquet"
 
 
 def plan_key(segment: str) -> str:
+    """The key of a segment's plan."""
     return f"{SEGMENTS}/{segment}/segment.json"
 
 
 def receipt_key(segment: str, stage: Stage, partition: int) -> str:
+    """The key of one task's receipt."""
     return f"{SEGMENTS}/{segment}/receipts/{stage}-{partition:05d}.json"
 
 
 def read_receipt(store: Store, key: str) -> Receipt:
+    """Reads a receipt. Raises DamagedFile if it is missing or garbled."""
     with reading(store, key, "a receipt"):
         stored = json.loads(store.read(key))
         return Receipt(**stored | {"tables": [TableFile(**file) for file in stored["tables"]]})

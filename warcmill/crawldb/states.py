@@ -1,13 +1,14 @@
-"""The life of a URL: its states, what can come of handing it out, and the one table that joins the two."""
+"""The life of a URL: its states, the outcomes of fetching it, and the one table that joins the two."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 
 class State(StrEnum):
+    """What the CrawlDB knows of a URL."""
+
     UNFETCHED = "unfetched"
     FETCHED = "fetched"
     REDIRECT = "redirect"
@@ -16,6 +17,8 @@ class State(StrEnum):
 
 
 class Outcome(StrEnum):
+    """What came of a URL that was in a fetch list."""
+
     SUCCESS = "success"
     NOT_MODIFIED = "not_modified"
     REDIRECT = "redirect"
@@ -36,49 +39,39 @@ class Wait(StrEnum):
     LONG = "long"  # LONG_WAIT_FACTOR intervals
 
 
-class Transition(NamedTuple):
-    state: State
-    wait: Wait
-
-
 LONG_WAIT_FACTOR = 3
 # What `db repair` leaves in the rows of a capture that is no longer in the archive.
 CAPTURE_LOST = "capture_lost"
 
 
-def transition(state: State, outcome: Outcome) -> Transition:
+def transition(state: State, outcome: Outcome) -> tuple[State, Wait]:
+    """The state that an outcome leads to, and when the URL is due again."""
     match state, outcome:
         case _, Outcome.SUCCESS | Outcome.NOT_MODIFIED:
-            return Transition(State.FETCHED, Wait.INTERVAL)
+            return State.FETCHED, Wait.INTERVAL
         case _, Outcome.REDIRECT:
-            return Transition(State.REDIRECT, Wait.INTERVAL)
+            return State.REDIRECT, Wait.INTERVAL
         case _, Outcome.DENIED:
-            return Transition(State.DENIED, Wait.INTERVAL)
+            return State.DENIED, Wait.INTERVAL
         case (_, Outcome.GONE) | (State.GONE, Outcome.RETRY):
-            return Transition(State.GONE, Wait.LONG)
+            return State.GONE, Wait.LONG
         case State.DENIED, Outcome.RETRY:
-            return Transition(State.UNFETCHED, Wait.RETRY)
+            return State.UNFETCHED, Wait.RETRY
         # A page that fails once is still the page that we hold, so it keeps its state.
         case _, Outcome.RETRY:
-            return Transition(state, Wait.RETRY)
+            return state, Wait.RETRY
         case _:
-            return Transition(state, Wait.UNCHANGED)
+            return state, Wait.UNCHANGED
 
 
 def transition_table() -> pa.Table:
     """Every state and outcome, for the update to join."""
-    return pa.Table.from_pylist(
-        [
-            {"state": state, "outcome": outcome, "new_state": step.state, "wait": step.wait}
-            for state in State
-            for outcome in Outcome
-            for step in [transition(state, outcome)]
-        ]
-    )
+    rows = [(state, outcome, *transition(state, outcome)) for state in State for outcome in Outcome]
+    return pa.table(list(zip(*rows, strict=True)), names=["state", "outcome", "new_state", "wait"])
 
 
 def outcome_of_status(status: int) -> Outcome:
-    """What an HTTP answer means for its URL. A redirect also needs a usable Location."""
+    """What an HTTP response means for its URL. A redirect also needs a usable Location."""
     if status == 304:
         return Outcome.NOT_MODIFIED
     if 200 <= status < 300:

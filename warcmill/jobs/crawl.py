@@ -1,4 +1,4 @@
-"""crawl: the stages in a loop, in one Spark session."""
+"""crawl: the stages in a loop, in one Spark session, until nothing is due or a limit is reached."""
 
 import math
 import threading
@@ -6,9 +6,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
 
 from warcmill import clock
+from warcmill.crawldb.crawl import Crawl, read_json, write_json
 from warcmill.crawldb.generate.candidates import HORIZON, next_due_of
+from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.crawldb.stage_reports import dedup_is_due
@@ -21,25 +24,78 @@ from warcmill.jobs.index import index
 from warcmill.jobs.inject import inject
 from warcmill.jobs.parse import parse
 from warcmill.jobs.recrawl import lift_back_off, make_all_due
-from warcmill.jobs.run_limits import Run
 from warcmill.jobs.updatedb import updatedb
 from warcmill.storage.lease import acquire, inspect_lease
 
 _SAVE_PERIOD = 5.0
 _LOOK_PERIOD = 1.0
+RUN = "control/run.json"
+
+
+@dataclass
+class _SavedRun:
+    limits: list[float | bool | None]
+    rounds_before: int
+    pages_before: int
+    seconds: float = 0.0
+    finished: bool = False
+
+
+class _Run:
+    """One run of the loop and its limits. A run that did not end by itself is resumed by the same command."""
+
+    def __init__(self, crawl: Crawl, head: Manifest, started: float, recrawl: bool) -> None:
+        self._store, self._settings = crawl.store, crawl.settings
+        limits = [self._settings.rounds, self._settings.max_pages, self._settings.max_time, recrawl]
+        last = read_json(crawl.store, RUN)
+        self.is_resumed = bool(last) and not last["finished"] and last["limits"] == limits
+        self._stored = _SavedRun(**last) if self.is_resumed else _SavedRun(limits, head.rounds, head.pages)
+        self._started = clock.steady() - (time.time() - started) - self._stored.seconds
+
+    @property
+    def deadline(self) -> float | None:
+        """When --max-time runs out, by the system's clock as it is set now."""
+        return self._settings.max_time and time.time() + self._settings.max_time - self._seconds()
+
+    def _seconds(self) -> float:
+        return clock.steady() - self._started
+
+    def rounds(self, head: Manifest) -> int:
+        return head.rounds - self._stored.rounds_before
+
+    def discount_round(self) -> None:
+        """One that was cut short is made up for when the run is taken up again."""
+        self._stored.rounds_before += 1
+
+    def pages(self, head: Manifest) -> int:
+        return head.pages - self._stored.pages_before
+
+    def pages_left(self, head: Manifest) -> int | None:
+        return self._settings.max_pages and self._settings.max_pages - self.pages(head)
+
+    def limit_reached(self, head: Manifest) -> str | None:
+        if self._settings.rounds and self.rounds(head) >= self._settings.rounds:
+            return "rounds"
+        if self.deadline and time.time() >= self.deadline:
+            return "max_time"
+        return "max_pages" if (left := self.pages_left(head)) is not None and left <= 0 else None
+
+    def save(self, *, finished: bool = False) -> None:
+        self._stored.seconds, self._stored.finished = self._seconds(), finished
+        write_json(self._store, RUN, asdict(self._stored))
 
 
 def crawl_loop(
     driver: Driver, seeds: Sequence[str] = (), *, recrawl: bool = False, retry_failed: bool = False
 ) -> Report:
-    """The report's `ending` is nothing_due, stopped, or the name of the limit that was reached."""
+    """Runs rounds. The report's `ending` is nothing_due, stopped, or the name of the limit that was reached."""
     started = time.time()
     check_browser(driver.crawl.settings)
     with _only_loop(driver):
         if seeds:
             inject(driver, seeds)
         driver.crawl.save_settings()
-        run = Run(driver.crawl, driver.db.head(), started, recrawl)
+        run = _Run(driver.crawl, driver.db.head(), started, recrawl)
         if recrawl and not run.is_resumed:
             make_all_due(driver)
         run.save()
@@ -52,15 +108,15 @@ def crawl_loop(
                     lift_back_off(driver)
                     retry_failed = False
                 ending = _next_round(driver, run, counters)
-        after_run(driver)
+        _dedup_and_index(driver, at_end=True)
         run.save(finished=ending != "stopped")
     head = driver.db.head()
     report = {"ending": ending, "rounds": run.rounds(head), "pages": run.pages(head), "resumed": run.is_resumed}
     return driver.finish("crawl", report | {"seconds": round(time.time() - started, 2), "counters": dict(counters)})
 
 
-def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
-    """Returns why the run ends, if it does."""
+def _next_round(driver: Driver, run: _Run, counters: Counter[str]) -> str | None:
+    """Runs one round, or waits. Returns why the run ends, if it does."""
     started, head = time.time(), driver.db.head()
     if driver.watcher.stop.is_set():
         return "stopped"
@@ -85,12 +141,12 @@ def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
         driver.watcher.round_done(run.rounds(driver.db.head()), time.time() - started, applied)
         if driver.watcher.stop.is_set():
             run.discount_round()
-        after_round(driver)
+        _dedup_and_index(driver, at_end=False)
     return None
 
 
-def _wait(driver: Driver, run: Run, next_due: float) -> str | None:
-    """Until something falls due, or until another driver brings new seeds."""
+def _wait(driver: Driver, run: _Run, next_due: float) -> str | None:
+    """Waits until something falls due, or until another driver brings new seeds."""
     if driver.crawl.settings.continuous:
         next_due = min(next_due, time.time() + HORIZON, run.deadline or math.inf)
     elif next_due - time.time() > HORIZON:
@@ -128,7 +184,7 @@ def _only_loop(driver: Driver) -> Iterator[None]:
 
 
 @contextmanager
-def _time_kept(run: Run) -> Iterator[None]:
+def _time_kept(run: _Run) -> Iterator[None]:
     """So that a kill in mid-round does not give --max-time that round's time back."""
     done = threading.Event()
 
@@ -146,15 +202,7 @@ def _time_kept(run: Run) -> Iterator[None]:
         thread.join()
 
 
-def after_round(driver: Driver) -> None:
-    _keep_up(driver, at_end=False)
-
-
-def after_run(driver: Driver) -> None:
-    _keep_up(driver, at_end=True)
-
-
-def _keep_up(driver: Driver, *, at_end: bool) -> None:
+def _dedup_and_index(driver: Driver, *, at_end: bool) -> None:
     settings = driver.crawl.settings
     if not driver.watcher.stop.is_set() and dedup_is_due(driver.crawl, at_end=at_end):
         dedup(driver)

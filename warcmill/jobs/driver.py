@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Progress:
-    """Of the fetch that is running."""
+    """How far the running fetch has come."""
 
     pages: int = 0
     errors: int = 0
@@ -37,7 +37,7 @@ class Progress:
 
 
 class Watcher:
-    """Ignores everything; the terminal overrides what it shows. `progress` is called from another thread."""
+    """Receives a job's progress and ignores it; the terminal overrides that. `progress` runs in another thread."""
 
     def __init__(self) -> None:
         self.stop = threading.Event()  # set it to end the run early, with everything fetched so far published
@@ -72,6 +72,8 @@ Report = dict[str, Any]
 
 @dataclass
 class Driver:
+    """What a stage runs with: the crawl, the engine for its tasks, and a watcher."""
+
     crawl: Crawl
     engine: Engine
     watcher: Watcher = field(default_factory=Watcher)
@@ -128,7 +130,7 @@ def only_job(driver: Driver, stage: str, most_wait: float = MAX_WAIT) -> Abstrac
 
 
 def check_held(lease: Lease) -> None:
-    """Call it before the job publishes anything, since another may have taken over."""
+    """Raises if the lease is lost. Call it before the job publishes anything, as another may have taken over."""
     if not lease.held():
         raise StorageError(
             f"This job was out of touch with the storage for too long. Run `warcmill {lease.name}` again."

@@ -21,7 +21,7 @@ _MAX_SPREADS = 8
 
 
 def extract(driver: Driver, *, most_wait: float = MAX_WAIT) -> Report:
-    """`pages` and `items` are those of this run. `unfinished` segments wait for fetch."""
+    """Extracts the new captures' items. `pages` and `items` count this run; `unfinished` segments await fetch."""
     crawl, store = driver.crawl, driver.crawl.store
     driver.start("extract")
     with only_job(driver, "extract", most_wait) as lease:

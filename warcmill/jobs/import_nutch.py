@@ -11,12 +11,13 @@ from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.update.merges import WHOLE_ROWS
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.table_updates import add_urls
+from warcmill.jobs.tables import add_urls
 from warcmill.parse.seeds.nutch_dump import zone_named
 from warcmill.storage import files_at
 
 
 def import_nutch(driver: Driver, locations: Sequence[str], timezone: str | None = None) -> Report:
+    """Adds the URLs of Nutch's dumps to the CrawlDB. `timezone` is that of the dumps' times."""
     crawl, watcher = driver.crawl, driver.watcher
     driver.start("import")
     zone = zone_named(timezone) if timezone else None

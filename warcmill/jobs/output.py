@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from isal import igzip
 
+from warcmill.crawldb.parquet import retyped
 from warcmill.errors import UsageError
 from warcmill.storage import Store
 
@@ -27,6 +28,8 @@ _ROW_GROUP_ROWS = 5000
 
 @dataclass(frozen=True)
 class Output:
+    """The folder that an export or a user's job writes to."""
+
     store: Store
     format: Format
 
@@ -52,11 +55,11 @@ class Output:
             if self.format == "jsonl":
                 self._write_lines(f"{key}.jsonl.gz", some)
             else:
-                written[f"{key}.parquet"] = self._write_parquet(f"{key}.parquet", _a_files_worth(some, schema))
+                written[f"{key}.parquet"] = self._write_parquet(f"{key}.parquet", _tables_for_one_file(some, schema))
         return written
 
     def rewrite(self, key: str, schema: pa.Schema) -> None:
-        """Give a Parquet file the schema that `misfits` has found for it."""
+        """Give a Parquet file the schema that `schema_mismatches` has found for it."""
         with self.store.open(key) as stream:
             batches = pq.ParquetFile(stream).iter_batches(_BATCH_ROWS, use_threads=False)
             tables = [_as_table(batch.to_pylist(), schema) for batch in batches]
@@ -77,7 +80,7 @@ class Output:
         return table.schema
 
 
-def misfits(written: Schemas) -> Schemas:
+def schema_mismatches(written: Schemas) -> Schemas:
     """The files whose types differ from their folder's, with the latter. Spark takes one file's schema for all."""
     wanted: Schemas = {}
     for _, group in groupby(sorted(written), lambda key: key.rpartition("/")[0]):
@@ -86,21 +89,13 @@ def misfits(written: Schemas) -> Schemas:
             common = pa.unify_schemas([written[key] for key in keys], promote_options="permissive")
         except pa.ArrowException as error:
             raise _unfit_for_parquet(error) from None
-        common = pa.schema(map(_typed, common))
+        # What has only ever been None becomes text, as readers disagree about Parquet's null type.
+        common = retyped(common, pa.types.is_null, pa.string())
         wanted |= {key: common for key in keys if written[key] != common}
     return wanted
 
 
-def _typed(field: pa.Field) -> pa.Field:
-    """What has only ever been None becomes text, as readers disagree about Parquet's null type."""
-    if pa.types.is_list(field.type):
-        return field.with_type(pa.list_(_typed(field.type.value_field)))
-    if pa.types.is_struct(field.type):
-        return field.with_type(pa.struct(map(_typed, field.type)))
-    return field.with_type(pa.string()) if pa.types.is_null(field.type) else field
-
-
-def _a_files_worth(batches: Iterator[list[Row]], schema: pa.Schema | None) -> list[pa.Table]:
+def _tables_for_one_file(batches: Iterator[list[Row]], schema: pa.Schema | None) -> list[pa.Table]:
     tables, size = [], 0
     while size < _FILE_BYTES and (batch := next(batches, None)):
         tables.append(_as_table(batch, schema))
@@ -109,6 +104,7 @@ def _a_files_worth(batches: Iterator[list[Row]], schema: pa.Schema | None) -> li
 
 
 def in_batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """Rows in lists of a few hundred."""
     rows = iter(rows)
     while batch := list(islice(rows, _BATCH_ROWS)):
         yield batch

@@ -10,6 +10,7 @@ from warcmill.jobs.waiting import waiting_for
 
 
 def parse(driver: Driver, named: Sequence[str] = (), *, every: bool = False) -> Report:
+    """Parses the named segments, or else the oldest or `every` one that waits."""
     crawl, store = driver.crawl, driver.crawl.store
     driver.start("parse")
     names = waiting_for("parse", store, driver.db.head(), named)[: None if named or every else 1]

@@ -8,6 +8,7 @@ from warcmill.storage import Store
 
 
 def write_paths_files(store: Store, segments: Iterable[Segment]) -> None:
+    """Rewrites the paths files of these segments' collections."""
     for collection in {segment.collection for segment in segments}:
         # Another driver may write older files over ours, so whoever writes looks again afterwards.
         written = None

@@ -12,7 +12,7 @@ from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.segments import Receipt, Segment, TableFile, load_receipts, total_counters
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.paths_files import write_paths_files
-from warcmill.jobs.table_updates import ReusableUpdate, Tables
+from warcmill.jobs.tables import ReusableUpdate, Tables
 from warcmill.jobs.waiting import waiting_for
 from warcmill.records import ON_TOPIC
 from warcmill.storage import Store
@@ -20,6 +20,7 @@ from warcmill.urls import host_of, registered_domain
 
 
 def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) -> Report:
+    """Applies the named segments, or else the oldest or `every` one that waits, and collects garbage."""
     store = driver.crawl.store
     driver.start("updatedb")
     update = ReusableUpdate(driver)
@@ -33,7 +34,7 @@ def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) 
             write_paths_files(store, [Segment.load(store, name) for name in names])
             receipts = [receipt for name in names for receipt in load_receipts(store, name)]
             tables = update(head, [file for receipt in receipts for file in receipt.tables])
-            report = _report(names, receipts, head, tables) | harvest(driver, receipts)
+            report = _report(names, receipts, head, tables) | _harvest(driver, receipts)
             return head.successor(
                 "updatedb",
                 report,
@@ -65,7 +66,7 @@ def _report(names: list[str], receipts: list[Receipt], before: Manifest, tables:
     }
 
 
-def harvest(driver: Driver, receipts: Sequence[Receipt]) -> Report:
+def _harvest(driver: Driver, receipts: Sequence[Receipt]) -> Report:
     counters = total_counters(receipts)
     if not counters["judged"]:
         return {}

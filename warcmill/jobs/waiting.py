@@ -11,7 +11,7 @@ _ORDER = ["fetch", "parse", "updatedb"]
 
 
 def waiting_for(stage: str, store: Store, head: Manifest, named: Sequence[str] = ()) -> list[str]:
-    """The oldest first. A named segment that is past the stage is left out, so that a stage can be repeated."""
+    """The segments that wait for a stage, oldest first. One that is past it is left out, so a stage can repeat."""
     if not named:
         return [name for name in head.pending if next_stage(store, name) == stage]
     waiting = []

@@ -67,11 +67,11 @@ class Container:
             f"An executor has {self.overhead} MiB of memory overhead, which must hold {JVM_SHARE} MiB for its JVM and "
             f"{self.slots} x {needed // MIB} MiB for its tasks"
         )
-        mend = f"Set {OVERHEAD} to {self.overhead_for(task_memory)}m, or give it fewer cores."
+        hint = f"Set {OVERHEAD} to {self.overhead_for(task_memory)}m, or give it fewer cores."
         # The limit is on the container as a whole, and our jobs leave most of the heap untouched.
         if share + self.heap * MIB // self.slots < needed:
-            raise UsageError(f"{trouble}, so it would be killed. {mend}")
-        warn(f"{trouble}, so it may be killed. {mend}")
+            raise UsageError(f"{trouble}, so it would be killed. {hint}")
+        warn(f"{trouble}, so it may be killed. {hint}")
         return needed
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 
 def prefer_installed_pyspark() -> None:
-    """Spark puts archives first on the path. They hold no bytecode, and every task would read their indexes again."""
+    """Takes Spark's archives off the path. They hold no bytecode, and every task would reread their indexes."""
     ours = ("pyspark.zip", "py4j-*.zip", "spark-core*.jar")
     archives = [entry for entry in sys.path if any(map(Path(entry).match, ours))]
     others = [entry for entry in sys.path if entry not in archives]
@@ -33,6 +33,7 @@ def _ending_quietly(serve: Callable[..., int], *arguments: object) -> int:
 
 
 def main() -> None:
+    """Imports the tasks' code, and then runs PySpark's daemon."""
     # `python -m` put the working folder first, where a stray file would shadow a library.
     if not sys.flags.safe_path:
         sys.path.append(sys.path.pop(0))

@@ -45,6 +45,8 @@ class By(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataflow:
+    """Runs the steps of one job, through the engine or inside a single task."""
+
     store: Store
     folder: str
     partitions: int
@@ -75,6 +77,7 @@ class Dataflow:
 
 
 def rows_in(parts: Iterable[Part]) -> int:
+    """The number of rows in all the parts."""
     return sum(part.rows for part in parts)
 
 

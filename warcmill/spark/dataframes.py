@@ -38,18 +38,18 @@ _BATCH_ROWS = 5000
 
 
 def load_table(spark: Any, crawl: Crawl, schema: pa.Schema, files: Mapping[str, str | None]) -> Any:
-    """`files` gives each key's segment, if the table has such a column.
+    """Loads files as a DataFrame. `files` gives each key's segment, if the table has such a column.
 
     Spark reads the files itself where it can. The others go through Python tasks, which is several times slower.
     """
     if not hasattr(spark, "createDataFrame"):
         raise UsageError(f"spark is a {type(spark).__name__}. Give a SparkSession.")
     root = _root_for_spark(spark, crawl)
-    legible = _legible_to_spark(spark.version, crawl.store, schema, list(files)) if root else set()
+    readable = _readable_by_spark(spark.version, crawl.store, schema, list(files)) if root else set()
     parts = []
-    if paths := [re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", f"{root}/{key}") for key in files if key in legible]:
+    if paths := [re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", f"{root}/{key}") for key in files if key in readable]:
         parts.append(_read_by_spark(spark, schema, paths))
-    if others := [(key, segment) for key, segment in files.items() if key not in legible]:
+    if others := [(key, segment) for key, segment in files.items() if key not in readable]:
         engine = SparkEngine(crawl.settings.model_copy(update={"spark": SparkSettings()}), spark=spark)
         rows = engine.spread("read table", partial(_rows, crawl.store, schema), others)
         parts.append(spark.createDataFrame(rows, _columns(schema), verifySchema=False))
@@ -74,7 +74,7 @@ def _rows(store: Store, schema: pa.Schema, files: Iterable[tuple[str, str | None
 
 
 def _root_for_spark(spark: Any, crawl: Crawl) -> str | None:
-    """The crawl's address as Hadoop takes it. None if the session has no connector that leads to its S3 server."""
+    """The crawl's location as Hadoop takes it. None if the session has no connector that leads to its S3 server."""
     if folder := crawl.store.local_path(""):
         return f"file://{folder}"
     from py4j.protocol import Py4JJavaError
@@ -101,20 +101,20 @@ def _server(endpoint: str | None) -> str:
     return "" if server.endswith(".amazonaws.com") else server
 
 
-def _legible_to_spark(version: str, store: Store, schema: pa.Schema, keys: list[str]) -> set[str]:
+def _readable_by_spark(version: str, store: Store, schema: pa.Schema, keys: list[str]) -> set[str]:
     """warcmill used to write one encoding that Spark cannot decode, and one that Spark 3 decodes wrongly."""
-    illegible = {"BYTE_STREAM_SPLIT"} | ({"DELTA_LENGTH_BYTE_ARRAY"} if release_line(version) < (4,) else set())
+    unreadable = {"BYTE_STREAM_SPLIT"} | ({"DELTA_LENGTH_BYTE_ARRAY"} if release_line(version) < (4,) else set())
 
-    def is_legible(key: str) -> bool:
+    def is_readable(key: str) -> bool:
         with reading(store, key, "Parquet"), store.open(key) as stream:
             footer = pq.read_metadata(stream)
         columns = map(footer.row_group(0).column, range(footer.num_columns)) if footer.num_row_groups else ()
-        return all(illegible.isdisjoint(column.encodings) for column in columns)
+        return all(unreadable.isdisjoint(column.encodings) for column in columns)
 
     if not {"rank", "topic", "digest"} & set(schema.names):  # only these tables had either
         return set(keys)
     with ThreadPoolExecutor(_READERS) as pool:
-        return {key for key, legible in zip(keys, pool.map(is_legible, keys), strict=True) if legible}
+        return {key for key, readable in zip(keys, pool.map(is_readable, keys), strict=True) if readable}
 
 
 def _columns(fields: Any) -> str:

@@ -7,9 +7,13 @@ from typing import Protocol, TypeVar
 Item = TypeVar("Item")
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+Split = Callable[[Item], Iterable[tuple[int, Piece]]]
+Combine = Callable[[int, list[Piece]], Result]
 
 
 class Engine(Protocol):
+    """Runs a job's tasks."""
+
     @property
     def slots(self) -> int:
         """How many tasks run at once."""
@@ -18,19 +22,15 @@ class Engine(Protocol):
         """One task for each item, started in their order. A task that fails is run again."""
 
     def shuffle(
-        self,
-        name: str,
-        items: Sequence[Item],
-        split: Callable[[Item], Iterable[tuple[int, Piece]]],
-        combine: Callable[[int, list[Piece]], Result],
-        tasks: int,
+        self, name: str, items: Sequence[Item], split: Split[Item, Piece], combine: Combine[Piece, Result], tasks: int
     ) -> dict[int, Result]:
         """`split` each item into keyed pieces, then `combine` the pieces of each key, in one of `tasks` tasks."""
 
 
 def combine_by_key(
-    combine: Callable[[int, list[Piece]], Result], pieces: Iterable[tuple[int, Piece]]
+    combine: Combine[Piece, Result], pieces: Iterable[tuple[int, Piece]]
 ) -> Iterator[tuple[int, Result]]:
+    """Groups pieces by key, and combines each group."""
     by_key = defaultdict(list)
     for key, piece in pieces:
         by_key[key].append(piece)
@@ -39,6 +39,8 @@ def combine_by_key(
 
 
 class InlineEngine:
+    """Runs the tasks one after another in this process."""
+
     def __init__(self, slots: int = 1) -> None:
         self.slots = slots  # only how finely the jobs cut their work
 
@@ -46,11 +48,6 @@ class InlineEngine:
         return [work(item) for item in items]
 
     def shuffle(
-        self,
-        name: str,
-        items: Sequence[Item],
-        split: Callable[[Item], Iterable[tuple[int, Piece]]],
-        combine: Callable[[int, list[Piece]], Result],
-        tasks: int,
+        self, name: str, items: Sequence[Item], split: Split[Item, Piece], combine: Combine[Piece, Result], tasks: int
     ) -> dict[int, Result]:
         return dict(combine_by_key(combine, (piece for item in items for piece in split(item))))

@@ -28,7 +28,7 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def check_master(master: str) -> None:
-    """Spark takes a minute to give up on a standalone master that is not there."""
+    """Refuses a master that is misspelt or does not answer. Spark would take a minute to give up on it."""
     if not master.startswith(("local", "spark://", "k8s://", "yarn")):
         raise UsageError(f"{master!r} is not a Spark master. Write local[4], spark://host:7077, yarn or k8s://host.")
     if not master.startswith("spark://"):
@@ -39,7 +39,9 @@ def check_master(master: str) -> None:
             raise UsageError(f"The master {master} needs a host and a port, as in spark://host:7077.")
         with suppress(OSError, UnicodeError), socket.create_connection((host.strip("[]"), int(port)), timeout=10):
             return
-    raise WarcmillError(f"No Spark master answers at {master}. Check the address, and that the master is running.")
+    raise WarcmillError(
+        f"No Spark master answers at {master}. Check the host and port, and that the master is running."
+    )
 
 
 class Executors:

@@ -13,7 +13,7 @@ _UNREADABLE = r"InvalidClassException: (org\.apache\.spark|scala)\."
 
 
 def reporting(work: Callable[[Iterable[Any]], Iterable[Any]], items: Iterable[Any]) -> Iterator[Any]:
-    """A task's exception reaches the driver only as text inside Java's, so ours are marked to be found again."""
+    """Runs a task, and marks our errors so that the driver can find them in the text of Java's exception."""
     try:
         yield from work(items)
     except WarcmillError as error:
@@ -22,6 +22,7 @@ def reporting(work: Callable[[Iterable[Any]], Iterable[Any]], items: Iterable[An
 
 
 def reported_in(text: str) -> WarcmillError | None:
+    """The error that `reporting` has marked in this text, if any."""
     if found := re.search(rf'{_MARK}(\[\d, ".*"\])', text):
         kind, message = json.loads(found[1])
         return _KINDS[kind](message)
@@ -29,7 +30,7 @@ def reported_in(text: str) -> WarcmillError | None:
 
 
 def version_clash_in(text: str, ours: str) -> UsageError | None:
-    """Spark's processes never compare their versions. They only fail to read each other's messages."""
+    """The error for mixed Spark versions, if the text shows it. They only fail to read each other's messages."""
     if not re.search(_UNREADABLE, text):
         return None
     return UsageError(
@@ -38,6 +39,7 @@ def version_clash_in(text: str, ours: str) -> UsageError | None:
 
 
 def text_of(error: BaseException) -> str:
+    """An exception's class and message, or nothing if those cannot be had."""
     try:
         return f"{type(error).__name__}: {error}"
     except Exception:  # it asks the JVM, which may be what died
@@ -45,7 +47,7 @@ def text_of(error: BaseException) -> str:
 
 
 def cause_in(text: str) -> str:
-    """A Python task's own exception comes before Java's account of it."""
+    """The line of a failure that names its cause. A Python task's exception comes before Java's account of it."""
     if "because SparkContext was shut down" in text or "SparkContext has been shutdown" in text:
         return "it was told to stop, by a signal to spark-submit or by the cluster"
     lines = re.findall(r"^(?:Caused by: |: )?([\w.]+(?:Error|Exception)\b.*)", text, re.MULTILINE)

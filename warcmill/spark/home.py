@@ -30,7 +30,7 @@ class SparkHome:
 
 
 def find_spark(*, bare: bool = False) -> SparkHome:
-    """A `bare` JVM has only the jars in the folder, so for one a SPARK_HOME that will not do is passed over."""
+    """Finds Spark. A `bare` JVM has only the folder's jars, so for it an unfit SPARK_HOME is passed over."""
     named, installed = os.environ.get("SPARK_HOME"), _installed()
     home = SparkHome(Path(named).resolve()) if named else installed
     if home and bare and installed and not (_is_supported(home.version) and any(home.folder.glob("jars/hadoop-*"))):
@@ -38,7 +38,7 @@ def find_spark(*, bare: bool = False) -> SparkHome:
     if home is None:
         raise WarcmillError(f"Spark was not found. Set SPARK_HOME, or run: {sys.executable} -m pip install pyspark")
     if not home.version:
-        raise UsageError(f"SPARK_HOME is {home.folder}, which has no jars/spark-core*.jar. Mend it, or unset it.")
+        raise UsageError(f"SPARK_HOME is {home.folder}, which has no jars/spark-core*.jar. Correct it, or unset it.")
     check_versions(home.version, home.version)
     return home
 
@@ -55,7 +55,7 @@ def check_versions(spark: str, pyspark: str) -> None:
 
 
 def release_line(version: str) -> tuple[int, ...]:
-    """(3, 5) for 3.5.6-amzn-1."""
+    """The major and minor version: (3, 5) for 3.5.6-amzn-1."""
     return tuple(map(int, re.findall(r"\d+", version)[:2]))
 
 

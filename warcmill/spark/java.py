@@ -27,17 +27,20 @@ exec {java} "$@"
 
 
 class Java(NamedTuple):
+    """An installed Java runtime."""
+
     program: Path
     version: int
     from_pypi: bool = False
 
 
 def cache_folder() -> Path:
+    """The user's folder for files that can be made again."""
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "warcmill"
 
 
 def find_java(newest: int = NEWEST, oldest: int = OLDEST) -> Java:
-    """One that serves for everything comes before one that is only good for a local run."""
+    """Finds a Java in this range of versions, preferring one that also serves for a cluster."""
     programs = [Path(home, "bin/java")] if (home := os.environ.get("JAVA_HOME")) else []
     programs += [Path(found)] if (found := shutil.which("java")) else []
     candidates = [Java(program, _version(program)) for program in dict.fromkeys(map(Path.resolve, programs))]

@@ -34,15 +34,16 @@ _LOCAL_DEFAULTS = {
     # Otherwise a laptop that wakes from sleep gives up on its own executor.
     "spark.network.timeout": "24d",
 }
-_LONGEST_SOCKET_FOLDER = 60
+_MAX_SOCKET_FOLDER = 60
 
 
 def is_local(master: str) -> bool:
+    """Whether a master runs its tasks in the driver's JVM."""
     return re.fullmatch(r"local(\[.*\])?", master) is not None
 
 
 def with_retries(master: str) -> str:
-    """A local master tries each task once unless it is told otherwise."""
+    """The master with a number of tries, if it is local. By default that tries each task once."""
     local = re.fullmatch(r"local(?:\[(\*|\d+)\])?", master)
     if local is None:
         return master
@@ -50,12 +51,12 @@ def with_retries(master: str) -> str:
 
 
 def defaults(master: str, scratch: Path) -> dict[str, str]:
-    """For what neither the user nor the cluster's spark-defaults.conf has set."""
+    """Our values for the properties that neither the user nor the cluster's spark-defaults.conf has set."""
     if not is_local(master):
         return _DEFAULTS | _CLUSTER_DEFAULTS
     # Over TCP, each task's small writes wait for delayed acknowledgements.
     sockets = {"spark.python.unix.domain.socket.enabled": "true", "spark.python.unix.domain.socket.dir": str(scratch)}
-    return _DEFAULTS | _LOCAL_DEFAULTS | (sockets if len(bytes(scratch)) <= _LONGEST_SOCKET_FOLDER else {})
+    return _DEFAULTS | _LOCAL_DEFAULTS | (sockets if len(bytes(scratch)) <= _MAX_SOCKET_FOLDER else {})
 
 
 def with_s3a(settings: Settings, spark_home: Path) -> dict[str, str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from warcmill.spark.task_logging import relay, task_level
 
 # It waits for its input to close, as it does when we die, and gives the JVM time to notice the same.
-_JANITOR = 'read -r _; sleep 3; rm -rf "$@"'
+_CLEAN_UP = 'read -r _; sleep 3; rm -rf "$@"'
 _LOG4J = """
 status = error
 rootLogger.level = warn
@@ -23,7 +23,7 @@ appender.file.fileName = {log}
 appender.file.layout.type = PatternLayout
 appender.file.layout.pattern = %d{{HH:mm:ss}} %p %c{{1}}: %m%n%ex
 """
-_SAYS_NOTHING = ("WARNING", "Picked up", "Error: Could not create the Java", "Error: A fatal exception")
+_NOISE = ("WARNING", "Picked up", "Error: Could not create the Java", "Error: A fatal exception")
 
 
 class Scratch:
@@ -36,8 +36,8 @@ class Scratch:
         self._is_cited = False
         self.log4j = self.folder / "log4j2.properties"
         self.log4j.write_text(_LOG4J.format(log=property_text(str(self.log))))
-        self._janitor = subprocess.Popen(
-            ["/bin/sh", "-c", _JANITOR, "warcmill", self.folder, self.log],
+        self._cleaner = subprocess.Popen(
+            ["/bin/sh", "-c", _CLEAN_UP, "warcmill", self.folder, self.log],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -65,7 +65,7 @@ class Scratch:
     def last_words(self) -> str:
         """What the log says of why a JVM has ended."""
         lines = self.log_text().splitlines()
-        telling = [line for line in lines if line[:1].strip() and not line.startswith(_SAYS_NOTHING)]
+        telling = [line for line in lines if line[:1].strip() and not line.startswith(_NOISE)]
         thrown = [line for line in telling if re.search(r"\w(Exception|Error)\b", line)]
         return " ".join(thrown[:1] or telling[-2:])[:400] or "it said nothing"
 
@@ -73,8 +73,8 @@ class Scratch:
         self._done.set()
         if self._relay.is_alive():
             self._relay.join()
-        self._janitor.kill()
-        self._janitor.communicate()
+        self._cleaner.kill()
+        self._cleaner.communicate()
         shutil.rmtree(self.folder, ignore_errors=True)
         if not (failed and self._is_cited):
             self.log.unlink(missing_ok=True)

@@ -32,18 +32,18 @@ _NO_EXECUTORS = {
 _has_made_context = threading.Event()
 
 
-def is_submitted() -> bool:
+def _is_submitted() -> bool:
     """Whether spark-submit started this process, and so has a JVM waiting for it."""
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def is_in_application_master() -> bool:
     """Whether this is a driver in YARN's cluster deploy mode."""
-    return is_submitted() and "SPARK_YARN_STAGING_DIR" in os.environ
+    return _is_submitted() and "SPARK_YARN_STAGING_DIR" in os.environ
 
 
 def register_with_yarn() -> None:
-    """Call it last. A driver in cluster mode that has made no SparkContext fails with 13, whatever its own status."""
+    """Makes a SparkContext if a cluster-mode driver has made none, or YARN fails it with 13. Call it last."""
     if is_in_application_master() and not _has_made_context.is_set():
         from pyspark import SparkConf, SparkContext
 
@@ -102,7 +102,7 @@ class OwnSession:
             # The public `getOrCreate` would start a context where there is none.
             if "pyspark" in sys.modules and getattr(_spark_context(), "_active_spark_context", None):
                 raise UsageError("This process has a Spark session already, and can have only one. Pass it as spark=.")
-            if not is_submitted():
+            if not _is_submitted():
                 self._launch()
             self._started = Future()
             threading.Thread(target=self._start_into, args=(self._started, self._scratch), daemon=True).start()

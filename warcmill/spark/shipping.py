@@ -73,6 +73,7 @@ def aws_environment() -> dict[str, str]:
 
 
 def pack_libraries(settings: Settings, fallback_folder: Path) -> Path:
+    """Packs the installed libraries that warcmill needs, into the cache folder if it can be written."""
     libraries = _libraries(["playwright"] if settings.render.is_on and find_spec("playwright") else [])
     versions = sorted((name, library.version) for name, library in libraries.items())
     stamp = _digest((versions, sys.version, _platform()))
@@ -88,6 +89,7 @@ def pack_libraries(settings: Settings, fallback_folder: Path) -> Path:
 
 
 def check_platforms(platforms: set[str]) -> None:
+    """Refuses executors on which this machine's compiled libraries would not load."""
     if others := platforms - {_platform()}:
         raise WarcmillError(
             f"Some executors run on {others.pop()}, where the libraries of this {_platform()} machine do not work. "

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from warcmill.config.settings import Settings
 from warcmill.errors import WarcmillError
-from warcmill.spark.engine import Item, Piece, Result, combine_by_key
+from warcmill.spark.engine import Combine, Item, Piece, Result, Split, combine_by_key
 from warcmill.spark.executors import Executors, collect
 from warcmill.spark.failures import cause_in, reported_in, reporting, text_of
 from warcmill.spark.properties import is_local
@@ -64,12 +64,7 @@ class SparkEngine:
             return self._collect(name, self.spread(name, partial(reporting, partial(map, work)), items))
 
     def shuffle(
-        self,
-        name: str,
-        items: Sequence[Item],
-        split: Callable[[Item], Iterable[tuple[int, Piece]]],
-        combine: Callable[[int, list[Piece]], Result],
-        tasks: int,
+        self, name: str, items: Sequence[Item], split: Split[Item, Piece], combine: Combine[Piece, Result], tasks: int
     ) -> dict[int, Result]:
         if not items:
             return {}

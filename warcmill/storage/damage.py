@@ -1,4 +1,4 @@
-"""The errors for a stored file that is cut, garbled or lost. Each names the file and the command that mends it."""
+"""The errors for a stored file that is cut, garbled or lost. Each names the file and the command that repairs it."""
 
 import zlib
 from collections.abc import Iterator

@@ -4,27 +4,29 @@ Each holder creates the next numbered object, `leases/<name>/<epoch>.json`, and 
 The highest epoch is the lease, and is never deleted. A successor starts only when the holder has certainly stopped:
 
 - it released the lease; or
-- it died on this machine (see `presence`); or
+- it died on this machine (see `_Presence`); or
 - the store's clock says that its last write is older than its ttl plus a margin. The holder counts the ttl on its own
   clock from before that write, so it stops first, and no two machines need to agree on the time.
 """
 
+import fcntl
 import json
 import logging
 import os
 import re
 import socket
+import tempfile
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from warcmill import clock
 from warcmill.errors import StorageError
-from warcmill.storage.presence import Presence, forget, has_ended
 from warcmill.storage.store import Entry, NotFound, Store
 
 log = logging.getLogger(__name__)
@@ -32,11 +34,13 @@ log = logging.getLogger(__name__)
 Note = dict[str, Any]
 
 _KEY = re.compile(r"leases/(?P<name>.+)/(?P<epoch>[0-9]{12})\.json")
-_FIRST_POLL, _LONGEST_POLL = 0.05, 1.0
+_FIRST_POLL, _MAX_POLL = 0.05, 1.0
 
 
 @dataclass(frozen=True)
 class LeaseState:
+    """A lease as an onlooker sees it."""
+
     alive: bool  # False when a successor may start.
     holder: str  # In words: "process 4711 on worker-3".
     note: Note | None
@@ -64,7 +68,7 @@ class _Record:
 
 
 class Lease:
-    """Made by `acquire` or `try_acquire`. Ask `held()` before each act that needs the lease."""
+    """A lease that this process has acquired. Ask `held()` before each act that needs it."""
 
     def __init__(self, store: Store, name: str, epoch: int, ttl: float, previous_note: Note | None) -> None:
         self.name = name
@@ -74,7 +78,7 @@ class Lease:
         self.failure: StorageError | None = None  # Why the last renewal or the release was not stored.
         self._store = store
         self._key = f"leases/{name}/{epoch:012d}.json"
-        self._presence = Presence()
+        self._presence = _Presence()
         holder = f"process {os.getpid()} on {socket.gethostname()}"
         self._record = _Record(uuid.uuid4().hex, holder, self._presence.path, ttl, inherited_note=previous_note)
         self._deadline = clock.steady() + ttl
@@ -117,7 +121,7 @@ class Lease:
             self._record = replace(self._record, released=True)
             try:
                 self._store.write(self._key, self._record.encode())
-                forget(self._presence.path)
+                _forget(self._presence.path)
             except StorageError as failure:
                 self.failure = failure
             finally:
@@ -147,7 +151,7 @@ class Lease:
     def _claim(self, predecessor: _Record) -> bool:
         """Create our epoch, and make sure that it is not an old one whose number the cleaning set free."""
         if not self._store.create(self._key, self._record.encode()):
-            forget(self._presence.path)
+            _forget(self._presence.path)
             self._presence.end()
             return False
         epochs = _epochs(self._store, self.name)
@@ -159,7 +163,7 @@ class Lease:
             return False
         self.previous_note = final.last_note
         self._record = replace(self._record, inherited_note=final.last_note)
-        forget(final.presence)
+        _forget(final.presence)
         with suppress(StorageError):  # The next holder cleans what we cannot.
             self._store.delete(entry.key for epoch, entry in epochs.items() if epoch < self.epoch - 1)
         return True
@@ -195,7 +199,7 @@ def acquire(
         if pause == _FIRST_POLL:
             log.info("waiting for the lease %s", name)
         sleep(pause)
-        pause = min(pause * 1.5, _LONGEST_POLL)
+        pause = min(pause * 1.5, _MAX_POLL)
     if pause > _FIRST_POLL:
         log.info("%s the lease %s", "acquired" if lease else "gave up waiting for", name)
     return lease
@@ -227,7 +231,7 @@ def _may_be_working(record: _Record, age: float) -> bool:
     """`age` counts up to a moment before the listing, so no renewal up to that moment can have been missed."""
     # S3 stamps whole seconds; the rest is for clocks that run at different rates and for an act just begun.
     margin = 1.5 + record.ttl / 10
-    return not (record.released or age > record.ttl + margin or has_ended(record.presence))
+    return not (record.released or age > record.ttl + margin or _has_ended(record.presence))
 
 
 def _latest(store: Store, name: str) -> tuple[int, Entry, _Record] | None:
@@ -256,3 +260,62 @@ def _read(store: Store, key: str) -> _Record | None:
         return None
     except (ValueError, TypeError):
         return _Record()
+
+
+# Paths come back from the store, so only a file that is plainly ours is opened or removed.
+_OUR_PATH = re.compile(r"/(?:[^\0]*/)?warcmill-\d+/[0-9a-f]{32}\.lock")
+
+
+class _Presence:
+    """An flock that proves this process's death to others on its machine: the kernel drops it, however that comes.
+
+    Unlike a pid, the file's name is never reused and means the same in every pid namespace. Without a usable temp
+    folder `path` is empty, and a death cannot be proved.
+    """
+
+    def __init__(self) -> None:
+        self.path = ""
+        self._descriptor: int | None = None
+        with suppress(OSError):
+            path = _private_folder() / f"{uuid.uuid4().hex}.lock"
+            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            self.path = str(path)
+
+    def end(self) -> None:
+        """Count as dead from now on."""
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+
+def _has_ended(path: str) -> bool:
+    """True only when certain. A missing file says nothing: its owner may be on another machine."""
+    if not _OUR_PATH.fullmatch(path):
+        return False
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)  # Shared, so that askers do not fool each other.
+        return os.fstat(descriptor).st_uid == os.getuid()
+    except OSError:
+        return False
+    finally:
+        os.close(descriptor)
+
+
+def _forget(path: str) -> None:
+    """Remove a lock file that nobody will ask about again."""
+    if _OUR_PATH.fullmatch(path):
+        with suppress(OSError):
+            os.unlink(path)
+
+
+def _private_folder() -> Path:
+    folder = Path(tempfile.gettempdir(), f"warcmill-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise PermissionError(f"{folder} belongs to another user")
+    return folder

@@ -15,25 +15,59 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from warcmill.errors import StorageError
-from warcmill.storage.local_errors import ABSENT, explained
-from warcmill.storage.store import TEMP_FOLDER, Entry, Sink, check_range, checked_key, checked_prefix
+from warcmill.storage.store import TEMP_FOLDER, Entry, NotFound, Sink, check_range, checked_key, checked_prefix
 
 if TYPE_CHECKING:
     from pyarrow.fs import FileSystem
+
+_ABSENT = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
+
+_IN_THE_WAY = "a file is where a folder should be. Move it away, or choose another folder"
+_NO_PERMISSION = "permission denied. Give this user access, or choose another folder"
+_NO_LINKS = "not permitted. Choose a folder that this user may change, on a file system with hard links (not FAT)"
+_EXPLANATIONS = {
+    errno.ENOSPC: "the disk is full. Free some space (`warcmill db gc --keep 1` helps) and run the command again",
+    errno.EDQUOT: "the disk quota is used up. Free some space and run the same command again",
+    errno.EFBIG: "the file is larger than the disk or `ulimit -f` allows. Lift the limit, or choose another disk",
+    errno.EACCES: _NO_PERMISSION,
+    errno.EPERM: _NO_LINKS,
+    errno.ENOTSUP: _NO_LINKS,
+    errno.EROFS: "the file system is read-only. Mount it for writing, or choose another folder",
+    errno.ENOTDIR: _IN_THE_WAY,
+    errno.EEXIST: _IN_THE_WAY,
+    errno.EISDIR: "a folder has that name. Move it away",
+    errno.EXDEV: "it is on another file system than the crawl's folder. Keep the whole crawl on one",
+    errno.EMFILE: "too many files are open. Raise the limit with `ulimit -n`",
+    errno.ENAMETOOLONG: "the name is too long. Choose a shorter one",
+}
+
+
+class DiskFull(StorageError):
+    """The disk or its quota has no room for a write."""
+
+
+@contextmanager
+def _explained(verb: str, path: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if verb == "read" and isinstance(error, _ABSENT):
+            raise NotFound(f"There is no file {path}.") from None
+        unknown = f"{error.strerror or error}. Check the disk and run the same command again"
+        kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT) else StorageError
+        raise kind(f"Cannot {verb} {path}: {_EXPLANATIONS.get(error.errno or 0, unknown)}.") from error
+
 
 _BUFFER_BYTES = 256 << 10
 _NAMING_ATTEMPTS = 100
 
 
 class LocalStore:
-    """See `Store` for what each method promises."""
+    """A `Store` in a folder."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self.location = str(root)
-
-    def __repr__(self) -> str:
-        return f"LocalStore({self.location!r})"
 
     def url(self, key: str) -> str:
         return str(self.local_path(key))
@@ -44,7 +78,7 @@ class LocalStore:
     def read(self, key: str, offset: int = 0, length: int | None = None) -> bytes:
         check_range(key, offset, length)
         path = self._path(key)
-        with explained("read", path), path.open("rb") as file:
+        with _explained("read", path), path.open("rb") as file:
             left = os.fstat(file.fileno()).st_size - offset
             if left <= 0:
                 return b""
@@ -53,18 +87,18 @@ class LocalStore:
 
     def open(self, key: str) -> BinaryIO:
         path = self._path(key)
-        with explained("read", path):
+        with _explained("read", path):
             return io.BufferedReader(_ExplainedFile(str(path)), _BUFFER_BYTES)
 
     def write(self, key: str, data: bytes | memoryview, *, durable: bool = True) -> None:
         path = self._path(key)
-        with explained("write", path), self._temp_path() as temp:
+        with _explained("write", path), self._temp_path() as temp:
             _fill(temp, data, durable)
             self._name(temp, path, os.replace, durable)
 
     def create(self, key: str, data: bytes | memoryview) -> bool:
         path = self._path(key)
-        with explained("write", path), self._temp_path() as temp:
+        with _explained("write", path), self._temp_path() as temp:
             _fill(temp, data, durable=True)
             return self._name(temp, path, os.link, durable=True)
 
@@ -73,18 +107,18 @@ class LocalStore:
         path = self._path(key)
 
         def accept(data: memoryview) -> None:
-            with explained("write", path):
+            with _explained("write", path):
                 file.write(data)
 
-        # The caller's block is outside `explained`: an OSError of its own is not about this file.
+        # The caller's block is outside `_explained`: an OSError of its own is not about this file.
         with self._temp_path() as temp:
-            with explained("write", path):
+            with _explained("write", path):
                 file = temp.open("xb", _BUFFER_BYTES)
             try:
                 with Sink(accept) as sink:
                     yield cast(BinaryIO, sink)
                 sink.check_complete()
-                with explained("write", path):
+                with _explained("write", path):
                     _sync(file)
                     self._name(temp, path, os.replace, durable=True)
             finally:
@@ -93,7 +127,7 @@ class LocalStore:
 
     def compose(self, key: str, sources: Sequence[str]) -> None:
         path = self._path(key)
-        with explained("write", path), self._temp_path() as temp:
+        with _explained("write", path), self._temp_path() as temp:
             if len(sources) != 1 or not _try_link(self._path(sources[0]), temp):
                 with temp.open("xb") as joined:
                     for source in sources:
@@ -104,23 +138,23 @@ class LocalStore:
 
     def exists(self, key: str) -> bool:
         path = self._path(key)
-        with explained("look for", path):
+        with _explained("look for", path):
             return path.is_file()
 
     def list(self, prefix: str, start_after: str | None = None) -> builtins.list[Entry]:
-        with explained("list", self.url(prefix)):
+        with _explained("list", self.url(prefix)):
             return sorted(entry for entry in self._walk(checked_prefix(prefix)) if entry.key > (start_after or ""))
 
     def folders(self, prefix: str) -> builtins.list[str]:
         prefix = checked_prefix(prefix)
-        with explained("list", self.url(prefix)):
+        with _explained("list", self.url(prefix)):
             names = (child.name for child in self._children(prefix) if child.is_dir())
             return sorted(name for name in names if any(self._walk(f"{prefix}{name}/")))
 
     def delete(self, keys: Iterable[str]) -> None:
         paths = [self._path(key) for key in keys]
         for path in paths:
-            with explained("delete", path), suppress(*ABSENT):
+            with _explained("delete", path), suppress(*_ABSENT):
                 if not path.is_dir():
                     path.unlink()
         for folder in {path.parent for path in paths}:
@@ -129,7 +163,7 @@ class LocalStore:
     def sweep(self, older_than: float) -> int:
         cutoff = self.now() - older_than
         swept = 0
-        with explained("clean", self._root / TEMP_FOLDER):
+        with _explained("clean", self._root / TEMP_FOLDER):
             for temp in self._children(TEMP_FOLDER):
                 with suppress(FileNotFoundError):
                     if temp.is_file() and temp.stat().st_mtime <= cutoff:
@@ -157,7 +191,7 @@ class LocalStore:
     @contextmanager
     def _temp_path(self) -> Iterator[Path]:
         folder = self._root / TEMP_FOLDER
-        with explained("write in", self._root):
+        with _explained("write in", self._root):
             folder.mkdir(parents=True, exist_ok=True)
         temp = folder / uuid.uuid4().hex
         try:
@@ -199,7 +233,7 @@ class LocalStore:
         try:
             with os.scandir(self._root / prefix) as children:
                 return [child for child in children if prefix or child.name != TEMP_FOLDER]
-        except ABSENT:
+        except _ABSENT:
             return []
 
     def _walk(self, prefix: str) -> Iterator[Entry]:
@@ -216,11 +250,11 @@ class LocalStore:
 
 class _ExplainedFile(io.FileIO):
     def readinto(self, buffer: Any) -> int:
-        with explained("read", self.name):
+        with _explained("read", self.name):
             return super().readinto(buffer)
 
     def readall(self) -> bytes:
-        with explained("read", self.name):
+        with _explained("read", self.name):
             return super().readall()
 
 

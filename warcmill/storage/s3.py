@@ -7,26 +7,26 @@ import io
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from warcmill.errors import StorageError, UsageError
-from warcmill.storage.s3_bucket import WRITE_TOKEN, Bucket
-from warcmill.storage.s3_clients import clients_for
+from warcmill.storage.range_reader import RangeReader
+from warcmill.storage.s3_bucket import WRITE_TOKEN, Bucket, clients_for
 from warcmill.storage.s3_errors import Refused
-from warcmill.storage.s3_reader import RangeReader
-from warcmill.storage.s3_upload import Upload
 from warcmill.storage.store import Entry, NotFound, Sink, check_range, checked_key, checked_prefix
 
 if TYPE_CHECKING:
     from pyarrow.fs import FileSystem
 
 _DELETES_PER_REQUEST = 1000
+_MAX_WINDOW = 8 << 20
 
 
 class S3Store:
-    """See `Store` for what each method promises. A failing request is tried again for `patience` seconds."""
+    """A `Store` on S3. A failing request is tried again for `patience` seconds."""
 
     def __init__(self, bucket: str, prefix: str, endpoint: str | None = None, patience: float = 20.0) -> None:
         # Settled here, so that it travels with the pickle to executors whose environment lacks it.
@@ -36,9 +36,6 @@ class S3Store:
             raise UsageError(f"The S3 prefix {prefix!r} has an empty, '.' or '..' part. Leave that part out.")
         self._root = f"{prefix}/" if prefix else ""
         self.location = self._bucket.url(self._root)
-
-    def __repr__(self) -> str:
-        return f"S3Store({self.location!r})"
 
     def url(self, key: str) -> str:
         return self._bucket.url(self._folder(key))
@@ -51,7 +48,10 @@ class S3Store:
         return self._bucket.read(self._key(key), offset, length)
 
     def open(self, key: str) -> BinaryIO:
-        return io.BufferedReader(RangeReader(self._bucket, self._key(key)))
+        key = self._key(key)
+        size, etag, _ = self._bucket.status(key)
+        raw = RangeReader(lambda at, length: (self._bucket.read(key, at, length, etag), at, size), _MAX_WINDOW, size)
+        return io.BufferedReader(raw)
 
     def write(self, key: str, data: bytes | memoryview, *, durable: bool = True) -> None:
         with self.writer(key) as sink:
@@ -66,18 +66,18 @@ class S3Store:
         except Refused as refused:
             if refused.code != "PreconditionFailed":
                 raise
-            # What is in the way may be our own first try, whose answer was lost.
+            # What is in the way may be our own first try, whose response was lost.
             return self._bucket.was_written_by(key, token)
         return True
 
     @contextmanager
     def writer(self, key: str) -> Iterator[BinaryIO]:
-        with Upload(self._bucket, self._key(key)) as upload, Sink(upload.append) as sink:
+        with _Upload(self._bucket, self._key(key)) as upload, Sink(upload.append) as sink:
             yield cast(BinaryIO, sink)
             sink.check_complete()
 
     def compose(self, key: str, sources: Sequence[str]) -> None:
-        with Upload(self._bucket, self._key(key)) as upload:
+        with _Upload(self._bucket, self._key(key)) as upload:
             for source in sources:
                 upload.append_object(self._key(source))
 
@@ -131,7 +131,7 @@ class S3Store:
 
     def now(self) -> float:
         try:
-            return parsedate_to_datetime(self._answer_headers()["date"]).timestamp()
+            return parsedate_to_datetime(self._response_headers()["date"]).timestamp()
         except (KeyError, ValueError):
             raise StorageError(f"The server of {self.location} sends no Date header. Check the endpoint.") from None
 
@@ -139,13 +139,13 @@ class S3Store:
         # pyarrow's own client and not a PyFileSystem over `open`: Arrow's threads go on reading ahead after a LIMIT,
         # and abort the process if they call into Python while it exits.
         # Our own request comes first, so that a missing bucket or a wrong key is explained in our words.
-        region = self._answer_headers().get("x-amz-bucket-region")
+        region = self._response_headers().get("x-amz-bucket-region")
         filesystem = clients_for(self._bucket.endpoint).arrow_filesystem(self._bucket.name, region)
         return filesystem, self.location.removeprefix("s3://")
 
-    def _answer_headers(self) -> dict[str, str]:
-        answer = self._bucket.call("list", "list_objects_v2", Prefix=self._root, MaxKeys=1)
-        return answer["ResponseMetadata"]["HTTPHeaders"]
+    def _response_headers(self) -> dict[str, str]:
+        response = self._bucket.call("list", "list_objects_v2", Prefix=self._root, MaxKeys=1)
+        return response["ResponseMetadata"]["HTTPHeaders"]
 
     def _key(self, key: str) -> str:
         return self._root + checked_key(key)
@@ -164,12 +164,12 @@ class S3Store:
     def _delete_batch(self, objects: builtins.list[dict[str, str]]) -> builtins.list[dict[str, str]]:
         """Returns those that are left: a batch succeeds even if some of its keys fail."""
         try:
-            answer = self._bucket.call("delete in", "delete_objects", Delete={"Objects": objects, "Quiet": True})
+            response = self._bucket.call("delete in", "delete_objects", Delete={"Objects": objects, "Quiet": True})
         except Refused as refused:
             if refused.is_unavailable:
                 return objects
             raise
-        return answer.get("Errors", [])
+        return response.get("Errors", [])
 
     def _abort_if_idle(self, upload: dict[str, Any], cutoff: float) -> bool:
         which = {"Key": upload["Key"], "UploadId": upload["UploadId"]}
@@ -184,3 +184,98 @@ class S3Store:
                 raise
             return False
         return True
+
+
+# R2 takes only parts of one size, the last excepted. S3 wants at least 5 MiB, and no more than 10,000.
+_PART = 8 << 20
+_MAX_PARTS = 10_000
+
+
+class _Upload:
+    """Writes one object, which shows only if the block ends well. It holds one part; a smaller object is one PUT."""
+
+    def __init__(self, bucket: Bucket, key: str) -> None:
+        self._bucket = bucket
+        self._key = key
+        self._token = uuid.uuid4().hex
+        self._id: str | None = None
+        self._parts: list[dict[str, Any]] = []
+        self._pending = bytearray()
+
+    def __enter__(self) -> _Upload:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            if error_type is None:
+                self._finish()
+        finally:
+            self._abort()
+
+    def append(self, data: bytes | memoryview) -> None:
+        rest = memoryview(data)
+        while rest:
+            room = _PART - len(self._pending)
+            self._pending += rest[:room]
+            if len(rest) >= room:
+                self._send_pending()
+            rest = rest[room:]
+
+    def append_object(self, source: str) -> None:
+        """Copy inside the server each part that lies within the source. Only the ends pass through this machine."""
+        size, etag, _ = self._bucket.status(source)
+        top_up = -len(self._pending) % _PART
+        starts = range(top_up, size - _PART + 1, _PART)
+        if not starts:
+            self.append(self._bucket.read(source, 0, None, etag))
+            return
+        if top_up:
+            self.append(self._bucket.read(source, 0, top_up, etag))
+        for start in starts:
+            self._send_part(
+                "upload_part_copy",
+                CopySource={"Bucket": self._bucket.name, "Key": source},
+                CopySourceRange=f"bytes={start}-{start + _PART - 1}",
+            )
+        # R2 takes no condition on a copy. So the last byte copied is read with the rest, and the condition is on that.
+        self.append(self._bucket.read(source, starts[-1] + _PART - 1, None, etag)[1:])
+
+    def _send_pending(self) -> None:
+        self._send_part("upload_part", Body=bytes(self._pending))
+        self._pending.clear()
+
+    def _send_part(self, operation: str, **arguments: Any) -> None:
+        if self._id is None:
+            self._id = self._call("create_multipart_upload", Metadata={WRITE_TOKEN: self._token})["UploadId"]
+        number = len(self._parts) + 1
+        if number > _MAX_PARTS:
+            raise StorageError(
+                f"Cannot write {self._bucket.url(self._key)}: a file on S3 can have at most "
+                f"{_PART * _MAX_PARTS >> 30} GiB here. Write it to a folder."
+            )
+        response = self._call(operation, UploadId=self._id, PartNumber=number, **arguments)
+        self._parts.append({"PartNumber": number, "ETag": response.get("CopyPartResult", response)["ETag"]})
+
+    def _finish(self) -> None:
+        if self._id is None:
+            self._call("put_object", Body=bytes(self._pending))
+            return
+        if self._pending:
+            self._send_pending()
+        try:
+            self._call("complete_multipart_upload", UploadId=self._id, MultipartUpload={"Parts": self._parts})
+        except Refused as refused:
+            # If the response to our first try was lost, the second finds the upload gone and the object there.
+            if refused.code != "NoSuchUpload" or not self._bucket.was_written_by(self._key, self._token):
+                raise
+        self._id = None
+
+    def _abort(self) -> None:
+        """Without waiting for a server that is down: `sweep` removes what is left."""
+        if self._id is not None:
+            with suppress(StorageError):
+                hasty = replace(self._bucket, patience=0)
+                hasty.call("abandon", "abort_multipart_upload", Key=self._key, UploadId=self._id)
+
+    def _call(self, operation: str, **arguments: Any) -> dict[str, Any]:
+        return self._bucket.call("write", operation, Key=self._key, **arguments)

@@ -1,4 +1,4 @@
-"""Which S3 failures pass by themselves, and what to tell a person about the others.
+"""Which S3 failures are transient, and what to tell a person about the others.
 
 No text of botocore's or the server's is repeated but the error's name, because it may quote an access key.
 """
@@ -69,10 +69,11 @@ def is_denial(error: Exception, *, signed: bool) -> bool:
     """Whether a request failed for who sent it. Some servers call an unsigned request a bad one."""
     if not isinstance(error, boto.ClientError):
         return isinstance(error, boto.NoCredentialsError)
-    return not is_passing(error) and _code_and_status(error)[1] in ((401, 403) if signed else (400, 401, 403))
+    return not is_transient(error) and _code_and_status(error)[1] in ((401, 403) if signed else (400, 401, 403))
 
 
-def is_passing(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
+    """Whether the same request may succeed later."""
     if not isinstance(error, boto.ClientError):
         return isinstance(error, _NETWORK)
     code, status = _code_and_status(error)
@@ -85,14 +86,15 @@ def name_of(error: Exception) -> str:
 
 
 def explain(error: Exception, action: str, operation: str, url: str, server: str) -> StorageError:
+    """The error to show for a request that has failed for good."""
     if not isinstance(error, boto.ClientError):
-        return StorageError(f"Cannot {action} {url}: {_explain_unanswered(error, server)}.")
+        return StorageError(f"Cannot {action} {url}: {_explain_no_response(error, server)}.")
     code, status = _code_and_status(error)
     if code in ("NoSuchKey", "404"):
         return NotFound(f"There is no file {url}.")
     if code in _THROTTLED or status == 429:
         return StorageError(f"Cannot {action} {url}: {server} keeps asking us to slow down. Run it again later.")
-    if is_passing(error):
+    if is_transient(error):
         return StorageError(
             f"Cannot {action} {url}: {server} keeps failing ({code}). Run the same command again when it is back."
         )
@@ -104,7 +106,7 @@ def explain(error: Exception, action: str, operation: str, url: str, server: str
     return refused
 
 
-def _explain_unanswered(error: Exception, server: str) -> str:
+def _explain_no_response(error: Exception, server: str) -> str:
     if isinstance(error, _NO_CREDENTIALS):
         return (
             "no AWS credentials were found. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "

@@ -23,6 +23,8 @@ class NotFound(StorageError):
 
 
 class Entry(NamedTuple):
+    """One object in a listing."""
+
     key: str  # From the store's root, not from the prefix that was listed.
     size: int
     modified: float  # Seconds since 1970 on the store's clock: compare with `Store.now()`.
@@ -39,7 +41,7 @@ class Store(Protocol):
     location: str
 
     def url(self, key: str) -> str:
-        """The full path or s3:// address of a key or prefix."""
+        """The full path or S3 location of a key or prefix."""
 
     def local_path(self, key: str) -> Path | None:
         """Where a key or prefix lies on this machine, if it does."""
@@ -89,6 +91,7 @@ class Store(Protocol):
 
 
 def checked_key(key: str) -> str:
+    """Returns the key, if it is a safe relative path."""
     parts = key.split("/")
     if "\0" in key or parts[0] == TEMP_FOLDER or any(part in ("", ".", "..") for part in parts):
         raise StorageError(
@@ -104,6 +107,7 @@ def checked_prefix(prefix: str) -> str:
 
 
 def check_range(key: str, offset: int, length: int | None) -> None:
+    """Refuses a negative offset or length."""
     if offset < 0 or (length is not None and length < 0):
         raise StorageError(f"Cannot read {key} at offset {offset}, length {length}: neither may be negative.")
 

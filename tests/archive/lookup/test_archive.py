@@ -6,7 +6,7 @@ from tests.support.crawling import InlineEngine
 from tests.support.library import PICTURE, shared_library
 from tests.support.made_up_segments import add_segment
 from warcmill.archive.index import zipnum
-from warcmill.archive.lookup import Archive, Query, cluster
+from warcmill.archive.lookup import Archive, Query
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.jobs.driver import Driver
@@ -37,7 +37,7 @@ def archive(tmp_path_factory):
         patch.setattr(zipnum, "BLOCK_LINES", 3)
         index(driver)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cluster, "_PAGE_BYTES", 37)
+        patch.setattr(zipnum, "_PAGE_BYTES", 37)
         yield Archive(store)
 
 

@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 
 from tests.support.crawling import InlineEngine
-from warcmill.jobs.rank import blocks, harmonic
-from warcmill.jobs.rank.blocks import join_ends
-from warcmill.jobs.rank.scores import all_scores
-from warcmill.jobs.rank.stored_graph import StoredGraph
+from warcmill.jobs.rank.graph import StoredGraph, join_ends
+from warcmill.jobs.rank.scores import all_scores, harmonic_centrality
 from warcmill.spark.dataflow import Dataflow
 from warcmill.storage import open_store
 
@@ -63,19 +61,19 @@ def test_equal_communities_get_equal_scores(both):
 def test_a_graph_without_edges(both):
     graph, _ = both(4, [(2, 2)])
     assert [values.tolist() for values in graph.compute("scores", all_scores)] == [[0.25] * 4, [0] * 4, [0] * 4]
-    assert not graph.compute("centrality", harmonic.harmonic_centrality).any()
+    assert not graph.compute("centrality", harmonic_centrality).any()
 
 
 def test_harmonic_centrality_of_a_small_graph_is_exact(both, monkeypatch):
-    monkeypatch.setattr(blocks, "_BYTES_GATHERED_AT_ONCE", 1000)
+    monkeypatch.setattr("warcmill.jobs.rank.graph._BYTES_GATHERED_AT_ONCE", 1000)
     graph, reference = both(300, random_pairs(300, 900), blocks=3)
-    assert error(graph.compute("centrality", harmonic.harmonic_centrality), nx.harmonic_centrality(reference)) < 1e-6
+    assert error(graph.compute("centrality", harmonic_centrality), nx.harmonic_centrality(reference)) < 1e-6
 
 
 def test_hyperball_is_near_the_exact_centrality(both, monkeypatch):
     graph, _ = both(3000, random_pairs(3000, 12_000))
-    exact = graph.compute("centrality", harmonic.harmonic_centrality)
-    monkeypatch.setattr(harmonic, "MAX_EXACT_VERTICES", 0)
-    estimated = graph.compute("centrality", harmonic.harmonic_centrality)
+    exact = graph.compute("centrality", harmonic_centrality)
+    monkeypatch.setattr("warcmill.jobs.rank.scores.MAX_EXACT_VERTICES", 0)
+    estimated = graph.compute("centrality", harmonic_centrality)
     assert 0 < np.abs(estimated - exact).sum() / exact.sum() < 0.15
     assert np.corrcoef(estimated, exact)[0, 1] > 0.99

@@ -19,18 +19,20 @@ _LABELS = [f'"{name}": ' for name in FIELDS]
 
 
 def format_line(key: str, timestamp: str, values: Iterable[str | None]) -> bytes:
-    """`values` are those of FIELDS. Empty ones are left out."""
+    """One CDXJ line. `values` are those of FIELDS, and empty ones are left out."""
     members = [label + encode_basestring_ascii(value) for label, value in zip(_LABELS, values, strict=True) if value]
     return f"{key} {timestamp} {{{', '.join(members)}}}".encode()
 
 
 def position_of(line: bytes) -> bytes:
-    """The key and the time."""
+    """The start of a line by which it sorts: its key and time."""
     return line[: line.index(b" {")]
 
 
 @dataclass(frozen=True, slots=True)
 class IndexEntry:
+    """One parsed line of a collection's index."""
+
     collection: str
     key: str
     timestamp: str

@@ -51,13 +51,14 @@ _IN_LINES = (
 
 
 def index_table(captures: pa.Table) -> pa.Table:
-    """`captures` has `url`, and the columns of SCHEMA that do not follow from it. The result is in key order."""
+    """Rows of the index in key order. `captures` has `url`, and the columns that do not follow from it."""
     columns = dict(zip(captures.column_names, captures.columns, strict=True)) | _url_columns(captures["url"])
     table = pa.Table.from_arrays([columns[field.name].cast(field.type) for field in SCHEMA], schema=SCHEMA)
     return table.sort_by([(name, "ascending") for name in ("url_surtkey", "fetch_time", "url", "warc_record_offset")])
 
 
 def cdxj_lines(table: pa.Table) -> list[bytes]:
+    """The sorted CDXJ lines for rows of the columnar index."""
     lines: list[bytes] = []
     for batch in table.to_batches(_LINE_ROWS):
         # Not Arrow's strftime, which needs the system's time zones even for UTC.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
-from warcmill.archive.index.layout import COLLECTIONS, collection_key
+from warcmill.archive.layout import COLLECTIONS, collection_key
 from warcmill.crawldb.crawl import read_json, write_json
 from warcmill.crawldb.segments import SEGMENTS, Segment, next_stage
 from warcmill.errors import UsageError
@@ -15,6 +15,8 @@ _STATE = "segments.json"
 
 @dataclass(frozen=True)
 class IndexState:
+    """The segments that a collection's indexes hold, as stored in its segments.json."""
+
     indexed: list[str] = field(default_factory=list)
     # Saved before the work starts. A run that was killed is done again with the same segments, so that it writes the
     # same Parquet files under the same names.

@@ -13,10 +13,8 @@ from isal import isal_zlib
 from warcmill.archive import StoredRecord, read_capture
 from warcmill.archive.index import zipnum
 from warcmill.archive.index.cdxj import IndexEntry
-from warcmill.archive.index.layout import COLLECTIONS, zipnum_key
-from warcmill.archive.index.zipnum import Block
-from warcmill.archive.layout import split_key
-from warcmill.archive.lookup.cluster import Cluster
+from warcmill.archive.index.zipnum import Block, Cluster
+from warcmill.archive.layout import COLLECTIONS, split_key, zipnum_key
 from warcmill.archive.lookup.query import KeyRange, Query, absolute_url, parse_time, timestamp_of
 from warcmill.archive.reader import read_members
 from warcmill.archive.warc_record import record_id
@@ -25,19 +23,23 @@ from warcmill.records import Exchange
 from warcmill.storage import NotFound, Store
 from warcmill.storage.damage import DamagedFile, reading
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 
 # How often in a row the index may be replaced under one reader.
 _TRIES = 5
 
 
 class PageCount(NamedTuple):
+    """The size of a query's result, as the CDX API's `showNumPages` gives it."""
+
     pages: int
     blocks: int
 
 
 @dataclass(frozen=True)
 class Capture:
+    """A capture read from the archive, with a revisit resolved to its response."""
+
     entry: IndexEntry  # the capture that was asked for, which may be a revisit
     original: IndexEntry  # the response that holds the body: `entry`, or the one that it refers to
     member: bytes  # that response's gzip member
@@ -56,7 +58,7 @@ class Capture:
 
 
 class Archive:
-    """Holds no state, so it may be shared between threads and always sees the newest index."""
+    """Searches and reads a crawl's captures. It holds no state, so threads may share it."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -137,7 +139,7 @@ class Archive:
 
     def _count(self, collection: str, query: Query) -> PageCount:
         keys = query.key_range()
-        blocks = len(self._ask(collection, lambda cluster: cluster.numbers(keys.first, keys.end)))
+        blocks = len(self._with_cluster(collection, lambda cluster: cluster.numbers(keys.first, keys.end)))
         return PageCount(-(-blocks // query.page_size), blocks)
 
     def _page_range(self, collection: str, query: Query, page: int) -> KeyRange:
@@ -151,7 +153,7 @@ class Archive:
                 first=max(keys.first, first[0].first) if first else keys.end, end=end[0].first if end else keys.end
             )
 
-        return self._ask(collection, narrowed)
+        return self._with_cluster(collection, narrowed)
 
     def _entries(self, collection: str, keys: KeyRange) -> Iterator[IndexEntry]:
         """When a shard has been replaced, it goes on in the new one after the last line that it gave."""
@@ -171,7 +173,7 @@ class Archive:
                 return
 
     def _blocks(self, collection: str, first: bytes, end: bytes) -> list[Block]:
-        return self._ask(collection, lambda cluster: cluster.blocks(cluster.numbers(first, end)))
+        return self._with_cluster(collection, lambda cluster: cluster.blocks(cluster.numbers(first, end)))
 
     def _lines(self, collection: str, block: Block) -> list[bytes]:
         member = self._store.read(zipnum_key(collection, block.shard), block.offset, block.length)
@@ -180,23 +182,23 @@ class Archive:
         except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
             raise _damaged(self._store, zipnum_key(collection, block.shard), error) from None
 
-    def _ask(self, collection: str, question: Callable[[Cluster], Answer], tries: int = _TRIES) -> Answer:
+    def _with_cluster(self, collection: str, read: Callable[[Cluster], Result], tries: int = _TRIES) -> Result:
         try:
             with self._store.open(zipnum_key(collection)) as stream:
-                return question(Cluster(stream))
+                return read(Cluster(stream))
         except NotFound as error:
             if self._store.exists(f"crawl-data/{collection}/cc-index.paths.gz") and tries == 1:
                 raise _damaged(self._store, zipnum_key(collection), error) from None
             if tries > 1:
-                return self._ask(collection, question, 1)
+                return self._with_cluster(collection, read, 1)
             # Its first index is being written.
-            return question(Cluster(BytesIO()))
+            return read(Cluster(BytesIO()))
         except ValueError as error:
             raise _damaged(self._store, zipnum_key(collection), error) from None
         except StorageError:  # S3 refuses to go on in an object that has been replaced
             if tries == 1:
                 raise
-            return self._ask(collection, question, tries - 1)
+            return self._with_cluster(collection, read, tries - 1)
 
 
 def _damaged(store: Store, key: str, error: Exception) -> DamagedFile:

@@ -1,22 +1,25 @@
-"""A question to the index, in the terms of the CDX API."""
+"""A query of the index, in the terms of the CDX API."""
 
 import calendar
 import heapq
 import re
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 from typing import NamedTuple
 
-from warcmill.archive.index.cdxj import TIMESTAMP, IndexEntry
+import regex
+
+from warcmill.archive.index.cdxj import FIELDS, TIMESTAMP, IndexEntry
 from warcmill.archive.index.surt import surt_key
-from warcmill.archive.lookup.filters import Test, parse_filter
 from warcmill.errors import UsageError
 from warcmill.urls import resolve
+
+Test = Callable[[IndexEntry], bool]
 
 _DIGITS = re.compile(r"[0-9]{4}(?:[0-9]{2}){0,5}")
 _ISO_DATE = re.compile(r"[0-9]{4}(?:-[0-9]{2}){1,2}")
@@ -36,6 +39,7 @@ def parse_time(text: str, *, end: bool = False) -> datetime:
 
 
 def timestamp_of(moment: datetime) -> str:
+    """A time as the index's 14 digits."""
     return f"{moment.year:04d}{moment:%m%d%H%M%S}"
 
 
@@ -52,6 +56,8 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.IGNORECASE)
 
 
 class KeyRange(NamedTuple):
+    """The part of the index that a query reads."""
+
     first: bytes
     end: bytes
     prefixes: tuple[bytes, ...]  # a line in the range matches if it starts with one of these
@@ -64,7 +70,7 @@ class KeyRange(NamedTuple):
 
 @dataclass(frozen=True)
 class Query:
-    """Anything wrong with it is a `UsageError` when it is made."""
+    """A CDX query. Anything wrong with it is a `UsageError` when it is made."""
 
     url: str  # the scheme may be left out. With no `match`, `*.a.test` is a domain and `a.test/b*` a prefix.
     match: str | None = None  # one of MATCHES
@@ -117,7 +123,7 @@ class Query:
     def _tests(self) -> list[Test]:
         since = timestamp_of(parse_time(self.since)) if self.since else ""
         until = timestamp_of(parse_time(self.until, end=True)) if self.until else "9" * 14
-        return [lambda entry: since <= entry.timestamp <= until, *map(parse_filter, self.filters)]
+        return [lambda entry: since <= entry.timestamp <= until, *map(_parse_filter, self.filters)]
 
     def _without_wildcard(self) -> tuple[str, str]:
         url = self.url.strip()
@@ -129,8 +135,51 @@ class Query:
 
 
 def absolute_url(text: str) -> str:
+    """A typed URL in resolved form, with http:// added if it has no scheme."""
     text = text.strip()
     url = resolve(text if _SCHEME.match(text) else f"http://{text}") if len(text) <= _MAX_URL else None
     if url is None:
         raise UsageError(f"{text[:200]!r} is not an http or https URL. Write one such as example.org/page.")
     return url
+
+
+_NAMES = {name: name for name in ("urlkey", "timestamp", *FIELDS)}
+_NAMES |= {"original": "url", "mimetype": "mime", "statuscode": "status"}  # the Wayback Machine's
+_MAX_PATTERN = 1000
+_MATCH_SECONDS = 0.5
+_MAX_REPEATS = 10_000
+
+
+def _parse_filter(text: str) -> Test:
+    """The API's `filter`: `[!][=|~]field:value` is [not] contains, equals or matches. No field is the whole line."""
+    is_negated, text = text.startswith("!"), text.removeprefix("!")
+    operator = text[:1] if text.startswith(("=", "~")) else ""
+    name, colon, value = text.removeprefix(operator).partition(":")
+    if colon and name not in _NAMES:
+        raise UsageError(f"A filter cannot test the field {name[:60]!r}. The fields are {', '.join(_NAMES)}.")
+    value = value if colon else name
+    accepts = _matcher(value) if operator == "~" else value.__eq__ if operator else lambda found: value in found
+    if not colon:
+        return lambda entry: accepts(entry.line.decode()) != is_negated
+    return lambda entry: accepts(entry.as_dict().get(_NAMES[name], "")) != is_negated
+
+
+def _matcher(source: str) -> Callable[[str], bool]:
+    # The compiler unrolls counted repeats, and nested ones multiply.
+    repeats = 1
+    for count in regex.findall(r"\{([0-9]+)", source[:_MAX_PATTERN]):
+        repeats *= max(1, int(count))
+    if len(source) > _MAX_PATTERN or repeats > _MAX_REPEATS:
+        raise UsageError("The filter's regular expression is too long or repeats too much. Write a simpler one.")
+    try:
+        pattern = regex.compile(source)
+    except (regex.error, RecursionError) as error:
+        raise UsageError(f"The filter {source!r} is not a regular expression: {error}.") from None
+
+    def matches(found: str) -> bool:
+        try:
+            return pattern.match(found, timeout=_MATCH_SECONDS) is not None
+        except TimeoutError:
+            raise UsageError(f"The filter {source!r} takes too long. Write a simpler one.") from None
+
+    return matches

@@ -7,11 +7,12 @@ from warcmill.crawldb.query import sql_file
 
 
 def with_bounds(select: str) -> str:
-    """`select` may read `bounded`, which is `urls` with the columns that bounds.sql adds."""
+    """Wraps a query so that it can read `bounded`: `urls` with the columns that bounds.sql adds."""
     return f"WITH bounded AS ({sql_file('generate/bounds')}) FROM ({select})"
 
 
 def bound_values(settings: Settings) -> dict[str, Any]:
+    """The $parameters of bounds.sql."""
     return {
         "depth": settings.depth,
         "focused": settings.focus.is_on,

@@ -1,4 +1,4 @@
-"""Which URLs of one span of buckets may be handed out now, and in what order."""
+"""Which URLs of one host range are due, and in what order."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from warcmill.config.settings import DAY, Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
-from warcmill.crawldb.generate.allotment import Tally, grades
 from warcmill.crawldb.generate.bounds import bound_values, with_bounds
+from warcmill.crawldb.generate.quotas import Histogram, grades
 from warcmill.crawldb.parquet import iso_time, read_table, with_plain_times
 from warcmill.crawldb.query import query, sql_file
 from warcmill.crawldb.schemas import HOSTS, SCOPE, TEXT, VERDICTS
@@ -53,17 +53,19 @@ _QUOTA_GROUPS = """
 
 
 def as_next_due(milliseconds: int | None) -> str | None:
-    """For generate's report: in ISO 8601, as every report gives a time."""
+    """A time in milliseconds as the `next_due` of generate's report, in ISO 8601."""
     return iso_time(milliseconds / 1000) if milliseconds else None
 
 
 def next_due_of(report: Mapping[str, Any]) -> float:
-    """In seconds since the epoch."""
+    """The `next_due` of generate's report in seconds since 1970, or infinity if it has none."""
     return datetime.fromisoformat(report["next_due"]).timestamp() if report["next_due"] else math.inf
 
 
 @dataclass(frozen=True)
 class Candidates:
+    """Finds and ranks the URLs that are due at `now`, in one version of the CrawlDB."""
+
     store: Store
     settings: Settings
     now: int  # milliseconds, as are all times here
@@ -79,14 +81,14 @@ class Candidates:
     def may_hold_due(self, bucket: Bucket) -> bool:
         return bucket.due is not None and (self.settings.continuous or bucket.due <= self.now + HORIZON * 1000)
 
-    def due_urls(self, span: Sequence[Bucket]) -> tuple[pa.Table | None, int | None]:
+    def due_urls(self, buckets: Sequence[Bucket]) -> tuple[pa.Table | None, int | None]:
         """The URLs within their budgets, and when the first of those that are not yet due will be.
 
-        Ranking is far quicker on numbers, so a URL is known here by its `position` in the span, and a host by a number.
+        Ranking is far quicker on numbers, so a URL is known here by its `position` in the range, and a host by an id.
         """
         best: pa.Table | None = None
         later = []
-        for bucket, rows in self._numbered_rows(span):
+        for bucket, rows in self._numbered_rows(buckets):
             waiting = self._waiting(rows)
             if not len(waiting):
                 continue
@@ -107,8 +109,8 @@ class Candidates:
         timed = self._timed(row, self._allowances(row))
         return next(iter(timed.select(["priority", "importance", *_FACTORS]).to_pylist()), None)
 
-    def tally(self, span: Sequence[Bucket]) -> tuple[Tally, int | None]:
-        urls, next_due = self.due_urls(span)
+    def histogram(self, buckets: Sequence[Bucket]) -> tuple[Histogram, int | None]:
+        urls, next_due = self.due_urls(buckets)
         if urls is None:
             return {}, next_due
         cells = pa.table({"grade": grades(urls["claim"].to_numpy()), "group": urls["quota_group"]})
@@ -146,10 +148,10 @@ class Candidates:
     def _timed(self, urls: pa.Table, allowances: pa.Table) -> pa.Table:
         return query(with_bounds(sql_file("generate/due_urls")), self.values, urls=urls, allowances=allowances)
 
-    def _numbered_rows(self, span: Sequence[Bucket]) -> Iterator[tuple[Bucket, pa.Table]]:
+    def _numbered_rows(self, buckets: Sequence[Bucket]) -> Iterator[tuple[Bucket, pa.Table]]:
         columns = [*_COLUMNS, "language"] if self.settings.generate.quotas else _COLUMNS
         position, host_id, last_host = 0, -1, None
-        for bucket in span:
+        for bucket in buckets:
             if self.may_hold_due(bucket):
                 rows = with_plain_times(read_table(self.store, bucket.file, columns))
                 keys = rows["host_key"]
@@ -178,7 +180,7 @@ class Candidates:
         return rows.filter(pc.field("excluded_by").is_null() & (pc.field("next_fetch") <= self.now + HORIZON * 1000))
 
     def _with_polls(self, rows: pa.Table) -> pa.Array:
-        """Hubs are the seeds, and the pages that have changed on every visit."""
+        """Hubs are the seeds, and the pages that have changed on every fetch."""
         sql = """
             SELECT if(
                 state = 'fetched' AND retries = 0 AND (kind = $feed OR depth = 0 OR "interval" <= $min_interval),

@@ -21,7 +21,7 @@ WITH weighed AS (
 SELECT
     position, host_id, domain_id, depth, budget, in_scope, importance, success, novelty, lateness, urgency, luck,
     CASE
-        -- Ahead of all else, so that no page goes unvisited for longer than the longest interval.
+        -- Ahead of all else, so that no page goes unfetched for longer than the longest interval.
         WHEN state = 'fetched' AND last_fetch + $longest_wait <= $now THEN 1e30
         ELSE importance * success * success * novelty * lateness * urgency * luck
     END::FLOAT AS priority,

@@ -1,6 +1,6 @@
-"""Addresses to partitions, by consistent hashing with virtual nodes and bounded loads.
+"""Assigns IP addresses to partitions, by consistent hashing with virtual nodes and bounded loads.
 
-The ring is grown one partition at a time and mended after each. So the answer for n + 1 is that for n and one more
+The ring is grown one partition at a time and rebalanced after each. So the answer for n + 1 is that for n and one more
 step. Placing all addresses afresh would let one that no longer fits push out others in a chain.
 """
 
@@ -21,7 +21,7 @@ Numbers = NDArray[np.int64]
 
 
 def assign_partitions(loads: Mapping[str, int], partitions: int) -> dict[str, int]:
-    """A partition from 0 to `partitions` - 1 for each address. The order of `loads` makes no difference.
+    """A partition from 0 to `partitions` - 1 for each IP address, whatever the order of `loads`.
 
     The fullest partition holds at most 1.15 times the mean or, where large addresses stand in the way, no more than
     under greedy packing. One more partition moves about 1 / (partitions + 1) of the addresses.
@@ -48,7 +48,7 @@ def assign_partitions(loads: Mapping[str, int], partitions: int) -> dict[str, in
 
 
 class _Ring:
-    """An address is known by its index in `hashes`, which are sorted."""
+    """The ring as it grows. An IP address is known by its index in `hashes`, which are sorted."""
 
     def __init__(self, hashes: Numbers, weights: Numbers, partitions: int) -> None:
         self.places = np.zeros(len(hashes), np.int64)

@@ -27,7 +27,7 @@ from warcmill.storage import Store
 from warcmill.urls import resolve
 
 _DAY = 86_400
-_LONGEST_INTERVAL = 3650 * _DAY
+_MAX_INTERVAL = 3650 * _DAY
 _MAX_SCORE = 1e30
 _MAX_RETRIES = 100
 # Not 0, which would make a seed of every URL and so let any redirect widen the scope.
@@ -51,13 +51,14 @@ _match_protocol_status = re.compile(
 ).match
 
 
-def url_row(datum: Datum, normalise: Callable[[str], str], now: int) -> dict[str, Any]:
+def _url_row(datum: Datum, normalise: Callable[[str], str], now: int) -> dict[str, Any]:
     known = {key.lower(): value for key, value in datum.metadata.items()}
     protocol = _match_protocol_status(known.get("_pst_", ""))
     state, outcome = _meaning(datum, protocol["name"] if protocol else "")
     target = resolve(protocol["argument"] or "") if protocol and state == State.REDIRECT else None
     modified = int(protocol["modified"]) if protocol else 0
-    own = {key: value for key, value in datum.metadata.items() if not _is_nutchs(key)}
+    nutchs = {key for key in datum.metadata if key.lower() in _IN_COLUMNS or key[:1] == key[-1:] == "_"}
+    own = {key: value for key, value in datum.metadata.items() if key not in nutchs}
     return {
         "url": normalise(datum.url),
         "state": state.value,
@@ -72,7 +73,7 @@ def url_row(datum: Datum, normalise: Callable[[str], str], now: int) -> dict[str
         "last_fetch": _last_fetch(datum, outcome, now),
         "last_change": datum.modified_time,
         "retries": min(datum.retries, _MAX_RETRIES),
-        "interval": min(datum.interval, _LONGEST_INTERVAL) or None,
+        "interval": min(datum.interval, _MAX_INTERVAL) or None,
         "fixed_interval": "fixedinterval" in known or None,
         "status": _count(known.get("nutch.protocol.code"), 999),
         "redirect_to": target and normalise(target),
@@ -99,10 +100,6 @@ def _last_fetch(datum: Datum, outcome: Outcome | None, now: int) -> int | None:
     return time if 0 < time <= now else None
 
 
-def _is_nutchs(key: str) -> bool:
-    return key.lower() in _IN_COLUMNS or (key.startswith("_") and key.endswith("_"))
-
-
 def _count(text: str | None, most: int) -> int | None:
     return int(text) if text and re.fullmatch("[0-9]{1,10}", text) and int(text) <= most else None
 
@@ -116,23 +113,28 @@ EXAMPLES = 100
 
 
 class DumpFile(NamedTuple):
+    """One file of a dump, in a folder or on S3."""
+
     store: Store
     key: str
 
 
 class Chunk(NamedTuple):
+    """A staged share of a dump's records, for one task."""
+
     file: str  # for messages
     key: str
 
 
 @dataclass
-class Prepared:
+class _Prepared:
     files: list[TableFile] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     bad: list[BadSeed] = field(default_factory=list)  # the first EXAMPLES of them
 
 
 def stage(store: Store, folder: str, numbered: tuple[int, DumpFile]) -> list[Chunk]:
+    """Splits a dump file into chunks in `folder`."""
     number, dump = numbered
     name = dump.store.url(dump.key)
     chunks: list[Chunk] = []
@@ -146,10 +148,11 @@ def stage(store: Store, folder: str, numbered: tuple[int, DumpFile]) -> list[Chu
     return chunks
 
 
-def prepare(crawl: Crawl, zone: tzinfo | None, now: int, chunk: Chunk) -> Prepared:
+def prepare(crawl: Crawl, zone: tzinfo | None, now: int, chunk: Chunk) -> _Prepared:
+    """Parses and filters one chunk, and writes its change files."""
     normalise, rules = url_policy.normaliser(crawl.settings).normalise, crawl.url_rules()
     staged = unpack(crawl.store.read(chunk.key))
-    prepared, rows = Prepared(), []
+    prepared, rows = _Prepared(), []
     for line, text in zip(staged["line"].to_pylist(), staged["text"].to_pylist(), strict=True):
         for datum in parse_record(text, chunk.file, line, zone):
             if isinstance(datum, BadSeed):
@@ -157,7 +160,7 @@ def prepare(crawl: Crawl, zone: tzinfo | None, now: int, chunk: Chunk) -> Prepar
                 if len(prepared.bad) < EXAMPLES:
                     prepared.bad.append(datum)
             else:
-                rows.append(url_row(datum, normalise, now))
+                rows.append(_url_row(datum, normalise, now))
     if rows:
         verdicts = pa.array([rules.check(row["url"]) for row in rows], TEXT)
         urls = pa.Table.from_pylist(rows, pa.schema(map(URLS.schema.field, rows[0])))

@@ -1,12 +1,22 @@
-"""What a word on the command line stands for: a seed, or a list of them in a file, a folder, on S3 or on the web."""
+"""Seeds: read from the command line, a file, S3 or the web, then staged and turned into sightings by the tasks."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, cast
 
+import pyarrow as pa
+
+from warcmill.config import url_policy
 from warcmill.config.settings import Settings
+from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.parquet import conform, unpack
+from warcmill.crawldb.schemas import SCOPE, SIGHTINGS, TEXT
+from warcmill.crawldb.segments import TableFile
+from warcmill.crawldb.update import sightings
+from warcmill.crawldb.update.ranges import write_changes
 from warcmill.errors import UsageError
 from warcmill.parse.seeds import BadSeed, Seed, parse_seed, read_seeds
 from warcmill.storage import files_at
@@ -18,6 +28,7 @@ _LIST_ON_THE_WEB = re.compile(
 
 
 def seeds_from(word: str, settings: Settings) -> Iterator[Seed | BadSeed]:
+    """The seeds that a word stands for: itself, or a list in a file, a folder, on S3 or on the web."""
     if word.startswith(("@http://", "@https://")) or _LIST_ON_THE_WEB.fullmatch(word):
         return _from_web(word.removeprefix("@"), settings)
     if word.startswith(("s3://", "s3a://")):
@@ -33,7 +44,7 @@ def seeds_from(word: str, settings: Settings) -> Iterator[Seed | BadSeed]:
 
 
 def lists_in(folder: Path) -> list[Path]:
-    """Without hidden files and Hadoop's markers."""
+    """The files under a folder, without hidden ones and Hadoop's markers."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     return [file for file in files if not is_hidden(file.relative_to(folder).as_posix())]
 
@@ -59,23 +70,52 @@ def _from_web(url: str, settings: Settings) -> Iterator[Seed | BadSeed]:
     import requests
     import urllib3
 
-    fetch = settings.fetch
-    name = re.sub(r"(?<=://)[^/]*@|\?.*", "", url)  # a signed or password-protected address must not reach a log
+    from warcmill.storage.web_file import request_options, without_secrets
+
+    name = without_secrets(url)
     try:
-        with requests.get(
-            url,
-            headers={"User-Agent": settings.user_agent},
-            stream=True,
-            timeout=settings.timeout,
-            verify=fetch.verify_tls and (fetch.local_ca_file or True),
-            proxies=dict.fromkeys(("http", "https"), fetch.proxy) if fetch.proxy else None,
-        ) as answer:
-            if answer.status_code != 200:
-                raise UsageError(f"The seed list {name} answered {answer.status_code}. Check its address.")
-            answer.raw.decode_content, answer.raw.auto_close = True, False
-            yield from read_seeds(cast(BinaryIO, answer.raw), name)
+        with requests.get(url, **request_options(settings, {})) as response:
+            if response.status_code != 200:
+                raise UsageError(f"The seed list {name} answered {response.status_code}. Check its URL.")
+            response.raw.decode_content, response.raw.auto_close = True, False
+            yield from read_seeds(cast(BinaryIO, response.raw), name)
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         raise UsageError(
             f"The seed list {name} could not be downloaded ({type(error).__name__}). "
-            "Check its address and certificate, or download it and name the file."
+            "Check its URL and certificate, or download it and name the file."
         ) from None
+
+
+SEED_SCORE = 1.0
+_MAX_INTERVAL = 3650 * 86_400
+_EXAMPLES = 20
+
+
+def seed_table(seeds: Sequence[Seed], now: int) -> pa.Table:
+    """Seeds as a table to stage, before they are normalised."""
+    columns = {
+        "url": [seed.url for seed in seeds],
+        "least_score": [SEED_SCORE if seed.score is None else seed.score for seed in seeds],
+        "interval": [seed.interval and min(seed.interval, _MAX_INTERVAL) for seed in seeds],
+        "fixed_interval": [seed.fixed_interval or None for seed in seeds],
+        "guessed_scheme": [seed.bare or None for seed in seeds],
+        "metadata": [json.dumps(seed.metadata) if seed.metadata else None for seed in seeds],
+    }
+    constants = {"depth": 0, "chain": 0, "tunnel": 0, "time": now}
+    return pa.table(columns | {name: pa.repeat(value, len(seeds)) for name, value in constants.items()})
+
+
+def prepare(crawl: Crawl, staged_key: str) -> tuple[list[TableFile], int, list[tuple[str, str]]]:
+    """The change files of one staged chunk, how many of its seeds a rule keeps out, and some of those with the rule."""
+    seeds = unpack(crawl.store.read(staged_key))
+    urls = list(map(url_policy.normaliser(crawl.settings).normalise, seeds["url"].to_pylist()))
+    verdicts = list(map(crawl.url_rules().check, urls))
+    seeds = seeds.drop_columns("url").append_column("url", pa.array(urls, TEXT))
+    seeds = seeds.append_column("excluded_by", pa.array(verdicts, TEXT))
+    seeds = conform(sightings.with_host_columns(seeds), SIGHTINGS.schema)
+    files = [
+        write_changes(crawl.store, f"{staged_key}.{spec.name}", spec, table)
+        for spec, table in ((SIGHTINGS, seeds), (SCOPE, sightings.scope_of(seeds)))
+    ]
+    excluded = [(url, rule) for url, rule in zip(urls, verdicts, strict=True) if rule]
+    return files, len(excluded), excluded[:_EXAMPLES]

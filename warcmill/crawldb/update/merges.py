@@ -16,13 +16,15 @@ from warcmill.crawldb.update.intervals import interval_values
 
 
 class MergeRule(NamedTuple):
+    """How one table takes its changes."""
+
     # Takes a range's old rows and its changes by table name, and gives its new rows in any order.
     merge: Callable[[Settings, pa.Table, Mapping[str, pa.Table]], pa.Table]
     inputs: tuple[TableSpec, ...]  # the tables that it reads; only the first can add rows
 
 
 def apply_to_urls(settings: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
-    """Most rows have no news, and need not pass through the query."""
+    """Applies sightings, outcomes and pages to rows of urls. Rows with no changes skip the query."""
     named = pa.concat_tables(changes[spec.name].select(["url"]) for spec in (SIGHTINGS, OUTCOMES))["url"]
     has_news = pc.is_in(old["url"], named)
     tables = {"old": old.filter(has_news), "transitions": transition_table(), **changes}
@@ -32,7 +34,7 @@ def apply_to_urls(settings: Settings, old: pa.Table, changes: Mapping[str, pa.Ta
     return pa.concat_tables([old.filter(pc.invert(has_news)), conform(updated, URLS.schema)])
 
 
-def keep_best_url_row(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
+def _keep_best_url_row(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
     """For whole rows, where several may have one key: the latest fetch wins, at the least depth of them all."""
     sql = """
         SELECT * REPLACE (min(depth) OVER (PARTITION BY url) AS depth)
@@ -43,7 +45,7 @@ def keep_best_url_row(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table
 
 
 def keep_newest_host_row(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
-    """A host has one owner at a time, which starts from the row before, so its count of requests never falls."""
+    """Keeps each host's latest row. One task owns a host at a time, so its count of requests never falls."""
     sql = """
         FROM (FROM old UNION ALL FROM hosts)
         QUALIFY row_number() OVER (PARTITION BY host_key ORDER BY requests DESC, updated DESC) = 1
@@ -51,13 +53,9 @@ def keep_newest_host_row(_: Settings, old: pa.Table, changes: Mapping[str, pa.Ta
     return query(sql, old=old, **changes)
 
 
-def add_to_scope(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
-    return query("FROM old UNION FROM scope", old=old, **changes)
-
-
 CHANGES = {
     "urls": MergeRule(apply_to_urls, (SIGHTINGS, OUTCOMES, PAGES)),
     "hosts": MergeRule(keep_newest_host_row, (HOSTS,)),
-    "scope": MergeRule(add_to_scope, (SCOPE,)),
+    "scope": MergeRule(lambda _, old, changes: query("FROM old UNION FROM scope", old=old, **changes), (SCOPE,)),
 }
-WHOLE_ROWS = CHANGES | {"urls": MergeRule(keep_best_url_row, (URLS,))}
+WHOLE_ROWS = CHANGES | {"urls": MergeRule(_keep_best_url_row, (URLS,))}

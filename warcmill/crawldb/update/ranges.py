@@ -32,6 +32,8 @@ _URLS_PER_HOST_ROW = 10
 
 @dataclass(frozen=True)
 class KeyRange:
+    """The keys that one task rewrites, and the bucket that holds them now."""
+
     first: Key
     end: Key | None
     old: Bucket | None  # several ranges share a bucket that the changes would overfill
@@ -39,6 +41,8 @@ class KeyRange:
 
 @dataclass(frozen=True)
 class TableUpdate:
+    """The steps that apply change files to one table: sample, plan, route and rewrite."""
+
     store: Store
     settings: Settings
     table: str
@@ -138,7 +142,7 @@ def write_bucket(store: Store, spec: TableSpec, version: int, first: Key, rows: 
 
 
 def write_changes(store: Store, key: str, spec: TableSpec, table: pa.Table) -> TableFile:
-    """Sorted by key, which is what `route` needs."""
+    """Stores a change file, sorted by key as `route` needs it."""
     write_table(store, key, _sort_by_key(conform(table, spec.schema), spec))
     return TableFile(spec.name, key, len(table))
 

@@ -16,13 +16,14 @@ CHAIN_TRAPS = (TOO_MANY_REDIRECTS, ENDLESS_CALENDAR)
 
 
 def chain_trap(settings: Settings, kind: str, chain: int) -> str | None:
-    """`chain` counts the redirects or calendar steps in a row that end with this link."""
+    """The trap that a link falls into, if any. `chain` counts the redirects or calendar steps up to it."""
     if kind == LinkKind.CALENDAR:
         return ENDLESS_CALENDAR if chain > settings.traps.max_calendar_steps else None
     return TOO_MANY_REDIRECTS if chain > settings.fetch.max_redirects else None
 
 
 def from_links(links: pa.Table, settings: Settings, rules: UrlRules) -> pa.Table:
+    """Merges a task's links into one sighting for each URL, checked against the rules."""
     merged = query(sql_file("update/merge_links"), links=links)
     ways_in = zip(*(merged[name].to_pylist() for name in ("url", "link_kind", "chain")), strict=True)
     verdicts = [

@@ -46,10 +46,10 @@ WITH sighted AS (
         coalesce(old.first_seen, s.time) AS first_seen,
         CASE
             WHEN old.url IS NULL THEN s.time
-            -- A sitemap's lastmod brings a visit forward, but not so far that a false one could cost much.
+            -- A sitemap's lastmod brings a fetch forward, but not so far that a false one could cost much.
             WHEN s.modified > old.last_fetch + 1000 AND old.state = 'fetched' THEN least(
                 old.next_fetch,
-                old.last_fetch + 1000::BIGINT * greatest($min_interval, coalesce(old."interval", $interval) // $most_haste)
+                old.last_fetch + 1000::BIGINT * greatest($min_interval, coalesce(old."interval", $interval) // $max_haste)
             )
             ELSE old.next_fetch
         END AS next_fetch,

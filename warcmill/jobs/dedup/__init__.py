@@ -11,10 +11,9 @@ from warcmill.crawldb.pins import pinned
 from warcmill.crawldb.schemas import PAGES, URLS, VERDICTS, TableSpec
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.update.ranges import write_changes
-from warcmill.jobs.dedup import changes, documents, matching, verdicts
+from warcmill.jobs.dedup import changes, matching
 from warcmill.jobs.driver import Driver, Report, check_held, only_job
-from warcmill.jobs.stored_rows import applied_files, sources
-from warcmill.jobs.table_updates import ReusableUpdate
+from warcmill.jobs.tables import ReusableUpdate, applied_files, sources
 from warcmill.parse.signatures.lsh import BANDS
 from warcmill.spark.dataflow import By, Dataflow, Part, Source, rows_in
 from warcmill.storage import Store
@@ -24,6 +23,7 @@ _NEAR_ROUNDS = 6
 
 
 def dedup(driver: Driver) -> Report:
+    """Marks the CrawlDB's duplicates, and commits the marks with the verdicts that follow from them."""
     store, bucket_rows = driver.crawl.store, driver.crawl.settings.crawldb.bucket_rows
     driver.start("dedup")
     update = ReusableUpdate(driver, changes.RULES)
@@ -31,12 +31,12 @@ def dedup(driver: Driver) -> Report:
     with only_job(driver, "dedup") as lease, pinned(store) as pin:
         read = driver.read(pin)
         page_files = [file for file in applied_files(store, read) if file.table == PAGES.name]
-        urls = sources(store, URLS, (b.file for b in read.tables["urls"]), documents.URL_COLUMNS, documents.HELD_URLS)
-        pages = sources(store, PAGES, (file.key for file in page_files), documents.PAGE_COLUMNS, "FROM rows")
+        urls = sources(store, URLS, (b.file for b in read.tables["urls"]), matching.URL_COLUMNS, matching.HELD_URLS)
+        pages = sources(store, PAGES, (file.key for file in page_files), matching.PAGE_COLUMNS, "FROM rows")
         # Of a URL's row only a few columns are read, and most URLs have not been fetched.
         rows = read.rows("urls") / 4 + sum(file.rows for file in page_files)
         flow = Dataflow(store, pin.folder, max(1, math.ceil(rows / bucket_rows)), driver.engine)
-        files, report = flow.start("dedup", partial(find_changes, urls, pages, bucket_rows))
+        files, report = flow.start("dedup", partial(_find_changes, urls, pages, bucket_rows))
 
         def apply(head: Manifest) -> Manifest | None:
             old = [TableFile(changes.OLD_VERDICTS.name, b.file, b.rows) for b in head.tables[VERDICTS.name]]
@@ -48,10 +48,10 @@ def dedup(driver: Driver) -> Report:
     return driver.finish("dedup", report)
 
 
-def find_changes(
+def _find_changes(
     urls: Sequence[Source], pages: Sequence[Source], task_rows: int, flow: Dataflow
 ) -> tuple[list[TableFile], Report]:
-    found = flow.step("dedup: read", documents.gather, urls=By("url", urls), pages=By("url", pages))
+    found = flow.step("dedup: read", matching.gather, urls=By("url", urls), pages=By("url", pages))
     exact = flow.step(
         "dedup: exact", matching.match_exact, documents=By("coalesce(content, encode(url))", found["documents"])
     )
@@ -65,14 +65,14 @@ def find_changes(
     compared = flow.step(
         "dedup: compare", changes.compare, urls=By("url", found["urls"]), marks=By("url", marks + found["marks"])
     )
-    judged = flow.step("dedup: verdicts", verdicts.judge, tallies=By("host_key", compared["tallies"]))["verdicts"]
+    judged = flow.step("dedup: verdicts", changes.judge, tallies=By("host_key", compared["tallies"]))["verdicts"]
     outputs = [(changes.MARKS, part) for part in compared["changes"]] + [(VERDICTS, part) for part in judged]
     files = flow.map("dedup: write", partial(_write, flow.store, flow.folder), [o for o in outputs if o[1].rows])
     return files, _report(compared["counts"]) | {"verdicts": rows_in(judged)}
 
 
 def find_repeated_texts(texts: Sequence[Source], task_rows: int, flow: Dataflow) -> "dict[int, array[int]]":
-    """For an export: by `part`, the `number` of each text that is the same as a surviving one, or nearly."""
+    """Finds an export's texts that repeat a surviving one, or nearly. Returns their `number`s by `part`."""
     exact = flow.step("dedup: same text", matching.match_same_text, texts=By("content", texts))
     marks = exact["marks"] + _near_marks(flow, exact["left"], task_rows)
     marked = flow.step("dedup: marked", matching.marked_texts, texts=By("url", texts), marks=By("url", marks))

@@ -13,8 +13,7 @@ from warcmill.crawldb.pins import pinned
 from warcmill.jobs.dedup import find_repeated_texts
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.export.card import as_markdown, make_card
-from warcmill.jobs.export.documents import Counts, Export
-from warcmill.jobs.export.drafts import Draft
+from warcmill.jobs.export.documents import Counts, Export, StagedPart
 from warcmill.jobs.export.selection import Selection
 from warcmill.jobs.output import Output
 from warcmill.parse.main_text import check_thorough
@@ -27,7 +26,7 @@ _PART_PAGES = 20_000
 
 
 def export(driver: Driver, output: Output, selection: Selection, *, overwrite: bool = False) -> Report:
-    """The report is the data card."""
+    """Writes the selected pages to `output`, and returns the data card."""
     crawl = driver.crawl
     if selection.text == "thorough":
         check_thorough()
@@ -56,14 +55,14 @@ def export(driver: Driver, output: Output, selection: Selection, *, overwrite: b
 def _write_distinct(engine: Engine, work: Export, buckets: Sequence[Bucket], folder: str) -> list[Counts]:
     """dedup compares whole pages, so it keeps an article that comes again under other menus. This compares texts."""
     store, task_rows = work.crawl.store, work.crawl.settings.crawldb.bucket_rows
-    drafted = engine.shuffle("export", buckets, work.choose, partial(work.write_draft, folder), work.parts)
-    results = [counts for _, counts in drafted.values()]
-    if drafts := [Draft(store, folder, part) for part, (size, _) in drafted.items() if size]:
-        flow = Dataflow(store, folder, math.ceil(sum(size for size, _ in drafted.values()) / task_rows), engine)
-        texts = [draft.signatures for draft in drafts]
+    sizes = engine.shuffle("export", buckets, work.choose, partial(work.stage, folder), work.parts)
+    results = [counts for _, counts in sizes.values()]
+    if parts := [StagedPart(store, folder, number) for number, (size, _) in sizes.items() if size]:
+        flow = Dataflow(store, folder, math.ceil(sum(size for size, _ in sizes.values()) / task_rows), engine)
+        texts = [part.signatures for part in parts]
         repeated = flow.start("export: compare", partial(find_repeated_texts, texts, task_rows))
-        tasks: list[tuple[Draft, Sequence[int]]] = [(draft, repeated.get(draft.part, ())) for draft in drafts]
-        results += engine.map("export: write", work.publish_draft, tasks)
-    # The drafts are as large as the corpus, and so are not left for the garbage collector.
+        tasks: list[tuple[StagedPart, Sequence[int]]] = [(part, repeated.get(part.part, ())) for part in parts]
+        results += engine.map("export: write", work.publish_staged, tasks)
+    # The staged parts are as large as the corpus, and so are not left for the garbage collector.
     store.delete(entry.key for entry in store.list(folder))
     return results

@@ -17,6 +17,8 @@ _LISTED = 25
 
 
 def make_card(export: Export, version: int, counts: Counts) -> dict[str, Any]:
+    """The data card, from the counts of an export's tasks."""
+
     def commonest(table: str) -> dict[str, int]:
         own = [(name, number) for (kind, name), number in counts.items() if kind == table]
         return dict(sorted(own, key=lambda pair: (-pair[1], pair[0]))[:_LISTED])
@@ -38,7 +40,7 @@ def make_card(export: Export, version: int, counts: Counts) -> dict[str, Any]:
 
 
 def as_markdown(card: dict[str, Any]) -> str:
-    """With the front matter by which Hugging Face's `datasets` finds the files."""
+    """The card as a README, with the front matter by which Hugging Face's `datasets` finds the files."""
     sections = [
         "---\nconfigs:\n- config_name: default\n  data_files: data/*\n---",
         "# Web corpus",

@@ -17,7 +17,7 @@ COLUMNS = {
     "duplicate_cluster": (_TEXT, "The URL that stands for this page and its duplicates"),
     "duplicate_kind": (_TEXT, "exact, near, canonical, redirect or soft_404; null for a page that stands for itself"),
     "licence": (_TEXT, "The Creative Commons licence that the page claims, such as CC-BY-4.0"),
-    "licence_url": (_TEXT, "That licence's address"),
+    "licence_url": (_TEXT, "That licence's URL"),
     "signals": (pa.list_(_TEXT), "What the site says about use, such as `tdm-reservation=1` or `ai-train=no`"),
     "truncated": (_TEXT, "Why the body was cut short, if it was"),
     "warc_filename": (_TEXT, "The WARC file, relative to the crawl"),

@@ -3,11 +3,13 @@
 import zlib
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
+import mmh3
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.archive.bulk_reader import PLACE_COLUMNS, read_places
@@ -17,9 +19,8 @@ from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import pack, read_table, unpack
 from warcmill.jobs.export.columns import SCHEMA
-from warcmill.jobs.export.drafts import Draft
 from warcmill.jobs.export.selection import Selection, split_signals
-from warcmill.jobs.output import Output, Row
+from warcmill.jobs.output import Output, Row, in_batches
 from warcmill.parse import ParsedPage, is_html, parse_html
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.isolated import read_document
@@ -27,14 +28,63 @@ from warcmill.parse.html.licence import find_licence
 from warcmill.parse.language import identify_languages
 from warcmill.parse.main_text import main_text
 from warcmill.parse.robots import page_directives
+from warcmill.parse.signatures.text import sign
 from warcmill.records import CaptureLocation
+from warcmill.storage import Store
+
+_SIGNATURES = pa.schema(
+    {"url": pa.string(), "part": pa.int32(), "number": pa.int32(), "content": pa.binary(), "minhash": pa.binary()}
+)
+
+
+@dataclass(frozen=True)
+class StagedPart:
+    """One task's documents, numbered from 0 and stored until it is known which repeat another's text."""
+
+    store: Store
+    folder: str
+    part: int
+
+    def write(self, documents: Iterable[Row]) -> int:
+        """Returns how many there were."""
+        signatures: list[Row] = []
+        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+        with self.store.writer(self._key("documents")) as sink, pa.ipc.new_stream(sink, SCHEMA, options=options) as out:
+            for batch in in_batches(documents):
+                out.write_table(pa.Table.from_pylist(batch, SCHEMA))
+                signatures += [self._signature(number, row) for number, row in enumerate(batch, len(signatures))]
+        self.store.write(self._key("signatures"), pack(pa.Table.from_pylist(signatures, _SIGNATURES)))
+        return len(signatures)
+
+    def signatures(self) -> pa.Table:
+        return unpack(self.store.read(self._key("signatures")))
+
+    def documents(self, without: Collection[int]) -> Iterator[Row]:
+        with self.store.open(self._key("documents")) as stream:
+            batches = pa.ipc.open_stream(stream, options=pa.ipc.IpcReadOptions(use_threads=False))
+            rows = (row for batch in batches for row in batch.to_pylist())
+            yield from (row for number, row in enumerate(rows) if number not in without)
+
+    def _signature(self, number: int, document: Row) -> Row:
+        signature = sign(document["text"])
+        return {
+            "url": document["url"],
+            "part": self.part,
+            "number": number,
+            "content": mmh3.hash_bytes(document["text"].encode()),
+            "minhash": signature and signature.minhash,
+        }
+
+    def _key(self, name: str) -> str:
+        return f"{self.folder}/{name}-{self.part:05d}.arrow"
+
 
 _RUNNING_TEXT_BYTES = 60  # Shorter lines are headings, cells and code, which the model often mistakes.
 _SAMPLES, _SAMPLE_BYTES = 20, 250
 
 
 def language_share(text: str, language: str | None) -> float | None:
-    """By bytes, from the paragraphs at evenly spaced places. None if no language is known."""
+    """The share of a text's bytes that is in `language`, by evenly spaced samples. None if it is unknown."""
     lines = text.encode(errors="replace").split(b"\n")
     paragraphs = [line for line in lines if len(line) >= _RUNNING_TEXT_BYTES] or [b" ".join(lines)]
     # A long paragraph is cut up, since a text without line breaks may still change its language.
@@ -61,7 +111,7 @@ _URL_COLUMNS = [
     *("duplicate_of", "duplicate_kind", *PLACE_COLUMNS),
 ]
 # Neighbours in a file go to one task, which then reads few and long ranges.
-_STRETCH_BYTES = 8 << 20
+_CHUNK_BYTES = 8 << 20
 _BATCH_ROWS = 50_000
 
 Counts = Counter[tuple[str, str]]  # by table of the data card, and row
@@ -69,6 +119,8 @@ Counts = Counter[tuple[str, str]]  # by table of the data card, and row
 
 @dataclass(frozen=True)
 class Export:
+    """The tasks of one export."""
+
     crawl: Crawl
     selection: Selection
     output: Output
@@ -76,7 +128,7 @@ class Export:
     parts: int
 
     def choose(self, bucket: Bucket) -> Iterator[tuple[int, bytes | Counts]]:
-        """A row's capture is the last response with a body, so revisits are resolved already."""
+        """Selects a bucket's pages, and routes them to parts. A row's capture is never a revisit."""
         table = read_table(self.crawl.store, bucket.file, _URL_COLUMNS)
         table = table.filter(pc.field("capture_file").is_valid() & pc.field("kind").is_null())
         counts: Counts = Counter()
@@ -85,11 +137,11 @@ class Export:
         for number, row in enumerate(row for batch in table.to_batches(_BATCH_ROWS) for row in batch.to_pylist()):
             mime = row["mime"] or ""
             is_readable = mime in parse.plugins or is_html(mime) or (parse.documents and is_document(mime))
-            if reason := self.selection.objection(row, self.opted_out, is_readable=is_readable):
+            if reason := self.selection.drop_reason(row, self.opted_out, is_readable=is_readable):
                 counts["dropped", reason] += 1
             else:
-                stretch = zlib.crc32(row["capture_file"].encode()) + row["capture_offset"] // _STRETCH_BYTES
-                chosen[stretch % self.parts].append(number)
+                chunk = zlib.crc32(row["capture_file"].encode()) + row["capture_offset"] // _CHUNK_BYTES
+                chosen[chunk % self.parts].append(number)
         yield 0, counts
         yield from ((part, pack(table.take(numbers))) for part, numbers in chosen.items())
 
@@ -98,16 +150,16 @@ class Export:
         self._publish(part, self._documents(pieces, counts), counts)
         return counts
 
-    def write_draft(self, folder: str, part: int, pieces: list[bytes | Counts]) -> tuple[int, Counts]:
-        """In place of `write`, where texts are to be compared first. Also gives the number of documents."""
+    def stage(self, folder: str, part: int, pieces: list[bytes | Counts]) -> tuple[int, Counts]:
+        """Stages a part's documents, where texts are to be compared. Returns their number, and the counts."""
         counts: Counts = Counter()
-        return Draft(self.crawl.store, folder, part).write(self._documents(pieces, counts)), counts
+        return StagedPart(self.crawl.store, folder, part).write(self._documents(pieces, counts)), counts
 
-    def publish_draft(self, task: tuple[Draft, Sequence[int]]) -> Counts:
-        """Without the documents of these numbers."""
-        draft, repeated = task
+    def publish_staged(self, task: tuple[StagedPart, Sequence[int]]) -> Counts:
+        """Writes a staged part, without the documents of these numbers."""
+        staged, repeated = task
         counts: Counts = Counter({("dropped", "duplicate_text"): len(repeated)})
-        self._publish(draft.part, draft.documents(without=set(repeated)), counts)
+        self._publish(staged.part, staged.documents(without=set(repeated)), counts)
         return counts
 
     def _publish(self, part: int, documents: Iterable[Row], counts: Counts) -> None:
@@ -146,7 +198,7 @@ class Export:
         return parse_html(record.body, record.content_type)
 
     def _document(self, row: dict[str, Any], record: Record) -> Row | str:
-        """Or the reason to drop it."""
+        """A page's document, or the reason to drop it."""
         selection, content_type = self.selection, record.content_type
         page = self._page(row["mime"], record)
         if page.parse_error and not page.text:
@@ -155,7 +207,7 @@ class Export:
         # The CrawlDB has no signals for a page that the crawl's parser gave up on.
         directives = page_directives(self.crawl.settings.agent, record.headers.items(), page.metas)
         signals = row["signals"] or "; ".join(directives.labels())
-        if reason := selection.objection_to_signals(signals):
+        if reason := selection.signal_drop_reason(signals):
             return reason
         licence = find_licence(record.body, content_type=content_type) if is_web_page else None
         if selection.licensed and not licence:

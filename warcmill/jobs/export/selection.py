@@ -37,6 +37,8 @@ RESPECTED = ("opted_out", *MARKS)
 
 @dataclass(frozen=True)
 class Selection:
+    """The filters of an export."""
+
     text: Literal["main", "thorough", "full"] = "main"
     languages: Sequence[str] = ()  # ISO 639-3
     min_language_share: float = 0.0
@@ -49,13 +51,13 @@ class Selection:
     exclude_signals: Sequence[str] = ()
     include: Sequence[str] = ()  # those of RESPECTED that are to be taken all the same
 
-    def objection(self, row: dict[str, Any], opted_out: frozenset[str], *, is_readable: bool) -> str | None:
+    def drop_reason(self, row: dict[str, Any], opted_out: frozenset[str], *, is_readable: bool) -> str | None:
         """What speaks against a row of the urls table, before its capture is read."""
         host, topic = row["host"], row["topic"]
         applies = {
             "opted_out": "opted_out" not in self.include and covering(opted_out, host),
             "no_longer_served": row["state"] != State.FETCHED,
-            self.objection_to_signals(row["signals"]): True,
+            self.signal_drop_reason(row["signals"]): True,
             "domain": covering(self.exclude_domains, host) or (self.domains and not covering(self.domains, host)),
             "unsupported_type": not is_readable,
             "language": self.languages and row["language"] not in self.languages,
@@ -64,14 +66,14 @@ class Selection:
         }
         return next((reason for reason, holds in applies.items() if reason and holds), None)
 
-    def objection_to_signals(self, signals: str | None) -> str | None:
+    def signal_drop_reason(self, signals: str | None) -> str | None:
         said = split_signals(signals)
         marked = next((mark for mark in MARKS if mark in said and mark not in self.include), None)
         return marked or ("signal" if any(signal in said for signal in self.exclude_signals) else None)
 
 
 def split_signals(signals: str | None) -> list[str]:
-    """`noindex; content-signal: search=yes, ai-train=no` has three."""
+    """A `signals` column as a list: `noindex; content-signal: search=yes, ai-train=no` has three."""
     return signals.replace("content-signal: ", "").replace(", ", "; ").split("; ") if signals else []
 
 
@@ -79,10 +81,12 @@ Words = Iterable[str] | None
 
 
 def languages(words: Words) -> list[str]:
+    """The values of --language, as ISO 639-3 codes."""
     return language_codes(words or ())
 
 
 def hosts(words: Words) -> list[str]:
+    """The hosts that a domain option names."""
     found = {word: parse_host(word.removeprefix("*").removeprefix(".")) for word in _split(words)}
     for word, host in found.items():
         if host is None:
@@ -91,6 +95,7 @@ def hosts(words: Words) -> list[str]:
 
 
 def signals(words: Words) -> list[str]:
+    """The usage signals that are to be excluded."""
     for word in _split(words):
         if not re.fullmatch(r"[\w-]+=\w+|nofollow", word):
             raise UsageError(f"{word!r} is not a usage signal. Write one such as ai-train=no or tdm-reservation=1.")
@@ -98,6 +103,7 @@ def signals(words: Words) -> list[str]:
 
 
 def inclusions(words: Words) -> list[str]:
+    """The values of --include."""
     chosen = [word.replace("-", "_") for word in _split(words)]
     if unknown := [word for word in chosen if word not in RESPECTED]:
         raise UsageError(f"--include does not know {unknown[0]!r}. It takes {', '.join(RESPECTED)}.")

@@ -4,19 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from warcmill.archive.index.layout import zipnum_key
 from warcmill.archive.index.state import IndexState, unindexed
-from warcmill.archive.index.zipnum import Block
+from warcmill.archive.layout import zipnum_key
 from warcmill.crawldb.pins import pinned
 from warcmill.jobs.driver import Driver, Report, check_held, only_job
-from warcmill.jobs.index.captures import Run, index_share, shares
-from warcmill.jobs.index.shards import ShardPlan, deal, firsts_of, load_shards, plan_shards, publish, write_shard
+from warcmill.jobs.index.captures import index_share, shares
+from warcmill.jobs.index.shards import ShardPlan, firsts_of, load_shards, plan_shards, publish, route, write_shard
 from warcmill.storage.damage import MissingFile
 from warcmill.storage.lease import Lease
 
 
 def index(driver: Driver) -> Report:
-    """`captures` are those that this run added. `unfinished` segments wait for fetch or parse."""
+    """Indexes the finished segments. `captures` counts this run's; `unfinished` segments await fetch or parse."""
     store = driver.crawl.store
     driver.start("index")
     counts = Counter(captures=0, shards_written=0, shards_kept=0)
@@ -42,20 +41,14 @@ def _add(driver: Driver, lease: Lease, collection: str, segments: Sequence[str])
     with pinned(store) as pin:
         work = partial(index_share, store, collection, pin.folder, firsts_of(old))
         runs = driver.engine.map("index: captures", work, list(shares(store, segments)))
-        written = _write_shards(driver, collection, runs, plan_shards(old, runs))
+        plans = plan_shards(old, runs)
+        items: list[str | ShardPlan] = [*(run.key for run in runs), *plans] if plans else []
+        split = partial(route, store, [(plan.first, plan.end) for plan in plans])
+        combine = partial(write_shard, store, collection)
+        written = list(driver.engine.shuffle("index: shards", items, split, combine, len(plans)).values())
         store.delete(run.key for run in runs)
     replaced = {position for run in runs for position in run.shards}
     kept = [blocks for position, blocks in enumerate(old) if blocks and position not in replaced]
     check_held(lease)
     publish(store, collection, sorted(block for blocks in kept + written for block in blocks))
     return {"captures": sum(run.captures for run in runs), "shards_written": len(written), "shards_kept": len(kept)}
-
-
-def _write_shards(driver: Driver, collection: str, runs: list[Run], plans: list[ShardPlan]) -> list[list[Block]]:
-    if not plans:
-        return []
-    store = driver.crawl.store
-    items: list[str | ShardPlan] = [*(run.key for run in runs), *plans]
-    split = partial(deal, store, [plan.span for plan in plans])
-    combine = partial(write_shard, store, collection)
-    return list(driver.engine.shuffle("index: shards", items, split, combine, len(plans)).values())

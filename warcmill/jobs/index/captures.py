@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from warcmill.archive.index import zipnum
 from warcmill.archive.index.cdxj import REVISIT, position_of
 from warcmill.archive.index.columnar import cdxj_lines, index_table
-from warcmill.archive.index.layout import table_key
+from warcmill.archive.layout import table_key
 from warcmill.archive.warc_record import digest_label
 from warcmill.crawldb.parquet import concat, conform, read_table
 from warcmill.crawldb.query import query
@@ -57,6 +57,8 @@ class Share:
 
 @dataclass(frozen=True)
 class Run:
+    """One task's sorted CDXJ lines, stored until they are merged into the shards."""
+
     key: str
     captures: int
     shards: set[int]  # the positions of the old shards that gain lines
@@ -85,7 +87,7 @@ def _tables_by_list(store: Store, segment: str) -> list[list[TableFile]]:
 
 
 def index_share(store: Store, collection: str, scratch: str, firsts: Sequence[bytes], share: Share) -> Run:
-    """`firsts` are where the old shards begin."""
+    """Writes a share's Parquet files and its run. `firsts` are where the old shards begin."""
     tables = {spec.name: _read(store, spec, share) for spec in (REQUESTS, OUTCOMES, PAGES)}
     captures = query(_CAPTURES, {"revisit": REVISIT}, **tables)
     digests = [digest and digest_label(digest).removeprefix("sha1:") for digest in captures["digest"].to_pylist()]

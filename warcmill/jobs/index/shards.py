@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from warcmill.archive.index import zipnum
-from warcmill.archive.index.layout import collection_key, shard_name, shard_number, table_folder, zipnum_key
 from warcmill.archive.index.zipnum import Block, Member, format_cluster
+from warcmill.archive.layout import collection_key, shard_name, table_folder, zipnum_key
 from warcmill.jobs.index.captures import Run
 from warcmill.storage import NotFound, Store
 from warcmill.storage.damage import DamagedFile, reading
@@ -20,21 +20,18 @@ from warcmill.storage.damage import DamagedFile, reading
 # Bounds a task's memory, and what one new line has copied.
 SHARD_BLOCKS = 100
 
-
-@dataclass(frozen=True)
-class Span:
-    """The lines of one new shard."""
-
-    first: bytes
-    end: bytes | None
+_Lines = tuple[bytes, bytes | None]
 
 
 @dataclass(frozen=True)
 class ShardPlan:
+    """What one task needs to write a new shard."""
+
     position: int  # among the plans
     name: str
-    span: Span
-    old: list[Block]  # those that may hold lines of the span. They lie end to end in one shard.
+    first: bytes  # it holds the lines from here to before `end`
+    end: bytes | None
+    old: list[Block]  # those that may hold lines of that range. They lie end to end in one shard.
 
 
 def load_shards(store: Store, collection: str) -> list[list[Block]]:
@@ -46,51 +43,47 @@ def load_shards(store: Store, collection: str) -> list[list[Block]]:
 
 
 def firsts_of(shards: Sequence[list[Block]]) -> list[bytes]:
+    """The key at which each shard begins."""
     return [b"", *(blocks[0].first for blocks in shards[1:])]
 
 
 def plan_shards(shards: Sequence[list[Block]], runs: Sequence[Run]) -> list[ShardPlan]:
-    number = max((shard_number(blocks[0].shard) + 1 for blocks in shards if blocks), default=0)
+    """Plans the shards that replace those which gain lines."""
+    number = max((int(blocks[0].shard[len("cdx-") : -len(".gz")]) + 1 for blocks in shards if blocks), default=0)
     samples = sorted(sample for run in runs for sample in run.samples)
-    firsts = firsts_of(shards)
+    edges = [*firsts_of(shards), None]
     plans: list[ShardPlan] = []
     for index in sorted({index for run in runs for index in run.shards}):
-        whole = Span(firsts[index], firsts[index + 1] if index + 1 < len(firsts) else None)
-        marks = {*zipnum.between(samples, whole.first, whole.end), *(block.first for block in shards[index])}
-        for span in _divide(whole, sorted(marks)):
-            plans.append(ShardPlan(len(plans), shard_name(number + len(plans)), span, _reaching(shards[index], span)))
+        blocks, start, stop = shards[index], edges[index] or b"", edges[index + 1]
+        marks = sorted({*zipnum.between(samples, start, stop), *(block.first for block in blocks)})
+        parts = -(-len(marks) // SHARD_BLOCKS)
+        cuts = [marks[len(marks) * part // parts] for part in range(1, parts)]
+        for first, end in zip([start, *cuts], [*cuts, stop], strict=True):
+            before = [block for block in blocks if block.first <= first]
+            old = before[-1:] + [block for block in blocks[len(before) :] if end is None or block.first < end]
+            plans.append(ShardPlan(len(plans), shard_name(number + len(plans)), first, end, old))
     return plans
 
 
-def _divide(whole: Span, marks: list[bytes]) -> list[Span]:
-    parts = -(-len(marks) // SHARD_BLOCKS)
-    cuts = [marks[len(marks) * part // parts] for part in range(1, parts)]
-    return list(map(Span, [whole.first, *cuts], [*cuts, whole.end]))
-
-
-def _reaching(blocks: list[Block], span: Span) -> list[Block]:
-    before = [block for block in blocks if block.first <= span.first]
-    return before[-1:] + [block for block in blocks[len(before) :] if span.end is None or block.first < span.end]
-
-
-def deal(store: Store, spans: Sequence[Span], item: str | ShardPlan) -> Iterator[tuple[int, bytes | ShardPlan]]:
+def route(store: Store, ranges: Sequence[_Lines], item: str | ShardPlan) -> Iterator[tuple[int, bytes | ShardPlan]]:
     """A run's lines by new shard. The plans travel the same way, so that each task is sent only its own."""
     if isinstance(item, ShardPlan):
         yield item.position, item
         return
     lines = zipnum.lines_of(store.read(item))
-    for position, span in enumerate(spans):
-        if own := zipnum.between(lines, span.first, span.end):
+    for position, (first, end) in enumerate(ranges):
+        if own := zipnum.between(lines, first, end):
             yield position, zipnum.compress(own)
 
 
 def write_shard(store: Store, collection: str, _: int, pieces: list[bytes | ShardPlan]) -> list[Block]:
+    """Merges a plan's old blocks with its new lines, and stores the shard."""
     plan = next(piece for piece in pieces if isinstance(piece, ShardPlan))
     new = sorted(line for piece in pieces if isinstance(piece, bytes) for line in zipnum.lines_of(piece))
     old = _read_members(store, collection, plan.old)
     blocks, offset = [], 0
     with store.writer(zipnum_key(collection, plan.name)) as sink:
-        for member in zipnum.merge(old, new, plan.span.first, plan.span.end, zipnum.BLOCK_LINES):
+        for member in zipnum.merge(old, new, plan.first, plan.end, zipnum.BLOCK_LINES):
             sink.write(member.data)
             blocks.append(Block(member.first, plan.name, offset, len(member.data)))
             offset += len(member.data)
@@ -110,7 +103,7 @@ def _read_members(store: Store, collection: str, blocks: list[Block]) -> list[Me
 
 
 def publish(store: Store, collection: str, blocks: Sequence[Block]) -> None:
-    """Doing it twice does no harm. Replaced shards go at once, or whoever reads `cdx-*.gz` would count lines twice."""
+    """Commits the index; twice does no harm. Replaced shards go at once, or `cdx-*.gz` would hold lines twice."""
     shards = list(dict.fromkeys(block.shard for block in blocks))
     stored = [entry.key.rpartition("/")[2] for entry in store.list(collection_key(collection, "indexes"))]
     stored = [name for name in stored if name.startswith("cdx-")]

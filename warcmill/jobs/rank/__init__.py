@@ -1,7 +1,7 @@
 """rank: the page, host and domain graphs, their scores, and each URL's rank."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -9,31 +9,33 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from warcmill.config.settings import Settings
 from warcmill.crawldb.pins import pinned
-from warcmill.crawldb.schemas import LINKS, PAGES, URLS
+from warcmill.crawldb.query import query
+from warcmill.crawldb.schemas import LINKS, PAGES, URLS, TableSpec
 from warcmill.crawldb.segments import TableFile
+from warcmill.crawldb.update.merges import MergeRule
 from warcmill.crawldb.update.ranges import write_changes
 from warcmill.jobs.driver import Driver, Report, check_held, only_job
-from warcmill.jobs.rank import changes, numbering
-from warcmill.jobs.rank.blocks import Edges
-from warcmill.jobs.rank.harmonic import harmonic_centrality
+from warcmill.jobs.rank import numbering
+from warcmill.jobs.rank.graph import StoredGraph, shared
 from warcmill.jobs.rank.release import Release
-from warcmill.jobs.rank.scores import Scores, all_scores
-from warcmill.jobs.rank.stored_graph import StoredGraph, edges_of, shared
-from warcmill.jobs.stored_rows import applied_files, sources
-from warcmill.jobs.table_updates import ReusableUpdate
+from warcmill.jobs.rank.scores import Scores, all_scores, harmonic_centrality
+from warcmill.jobs.tables import ReusableUpdate, applied_files, sources
 from warcmill.spark.dataflow import By, Dataflow, Part, Source, rows_in
 
 LEVELS = ("page", "host", "domain")
 # How many links and numbered edges take the memory of one row of the CrawlDB.
 _LINKS_PER_ROW = 4
 _EDGES_PER_ROW = 10
+_RANKS = TableSpec("ranks", URLS.key, pa.schema(map(URLS.schema.field, (*URLS.key, "rank"))))
 
 
 def rank(driver: Driver) -> Report:
+    """Builds and scores the three graphs, writes their files, and commits each URL's rank."""
     store, settings = driver.crawl.store, driver.crawl.settings
     driver.start("rank")
-    update = ReusableUpdate(driver, changes.RULES)
+    update = ReusableUpdate(driver, {URLS.name: MergeRule(_apply_ranks, (_RANKS,))})
     # Two at once would mix their graphs' files, whose ids hold for one run only.
     with only_job(driver, "rank") as lease, pinned(store) as pin:
         read = driver.read(pin)
@@ -68,15 +70,16 @@ class _Ranking:
         known, vertices, pages = self._page_graph(flow)
         files, keys = self._score_pages(flow, known, vertices, pages)
 
-        by_host = numbering.by_host(flow.map("rank: hosts", _hosts_of, vertices))
+        by_host = numbering.by_host(flow.map("rank: hosts", lambda part: numbering.hosts_of(part()), vertices))
         hosts = self._merged(flow, pages, by_host)
-        keys += flow.map("rank: write", partial(_write_edges, self.release.write_host_edges), hosts.by_source)
-        keys += self.release.write_hosts(by_host.names, *_group_scores(hosts))
+        keys += flow.map("rank: write", self.release.write_host_edges, hosts.by_source)
+        keys += self.release.write_level("host", by_host.names, *_group_scores(hosts))
 
         by_domain = numbering.by_domain(by_host.names)
         domains = self._merged(flow, hosts, by_domain)
-        keys += flow.map("rank: write", partial(_write_domain_edges, self.release), [domains.by_source])
-        keys += self.release.write_domains(by_domain.names, *_group_scores(domains), np.bincount(by_domain.of_member))
+        keys += flow.map("rank: write", self.release.write_domain_edges, [domains.by_source])
+        n_hosts = np.bincount(by_domain.of_member)
+        keys += self.release.write_level("domain", by_domain.names, *_group_scores(domains), n_hosts=n_hosts)
 
         self.release.drop_all_but(keys)
         graphs = zip(LEVELS, (pages, hosts, domains), strict=True)
@@ -91,7 +94,7 @@ class _Ranking:
             "rank: targets", numbering.number_targets, known=By("url", half["known"]), edges=By("target", half["edges"])
         )
         vertices, edges = whole["vertices"], whole["edges"]
-        edge_sources = [partial(_page_edges, _first_ids(vertices), part) for part in edges]
+        edge_sources = [partial(numbering.page_edges, _first_ids(vertices), part) for part in edges]
         graph = StoredGraph.build(flow, rows_in(vertices), edge_sources, rows_in(edges), self.task_edges)
         return half["known"], vertices, graph
 
@@ -104,12 +107,12 @@ class _Ranking:
         mean = sum(own.pagerank[: part.rows].sum() for own, part in zip(shares, known, strict=True)) / rows_in(known)
         write = partial(_write_pages, self.release, flow.folder, mean)
         written = flow.map("rank: write", write, list(zip(vertices, firsts, shares, strict=False)))
-        keys = flow.map("rank: write", partial(_write_edges, self.release.write_page_edges), graph.by_source)
+        keys = flow.map("rank: write", self.release.write_page_edges, graph.by_source)
         return [file for file, _ in written], keys + [key for _, key in written]
 
     def _merged(self, flow: Dataflow, graph: StoredGraph, groups: numbering.Groups) -> StoredGraph:
         with shared(flow, groups.of_member) as load:
-            edges = [partial(_between_groups, load, part) for part in graph.by_source]
+            edges = [partial(numbering.between_groups, load, part) for part in graph.by_source]
             return StoredGraph.build(flow, len(groups.names), edges, graph.edges, self.task_edges)
 
 
@@ -121,29 +124,13 @@ def _first_ids(vertices: list[Part]) -> np.ndarray:
     return np.cumsum([0, *(part.rows for part in vertices)])
 
 
-def _page_edges(firsts: np.ndarray, part: Part) -> Edges:
-    return numbering.page_edges(firsts, part.partition, part())
-
-
-def _hosts_of(part: Part) -> pa.DictionaryArray:
-    return numbering.hosts_of(part())
-
-
-def _between_groups(load: Callable[[], np.ndarray], part: Part) -> Edges:
-    return numbering.between_groups(load(), edges_of(part))
-
-
 def _write_pages(release: Release, folder: str, mean: float, item: tuple[Part, int, Scores]) -> tuple[TableFile, str]:
     part, first, scores = item
     vertices = part()
     ranks = vertices.append_column("rank", pa.array(scores.pagerank / mean)).drop_null()
-    file = write_changes(release.store, f"{folder}/ranks-{part.partition:05d}.parquet", changes.RANKS, ranks)
+    file = write_changes(release.store, f"{folder}/ranks-{part.partition:05d}.parquet", _RANKS, ranks)
     return file, release.write_page_vertices(part.partition, first, vertices["url"], scores)
 
 
-def _write_edges(write: Callable[[int, Edges], str], part: Part) -> str:
-    return write(part.partition, edges_of(part))
-
-
-def _write_domain_edges(release: Release, parts: list[Part]) -> str:
-    return release.write_domain_edges(map(edges_of, parts))
+def _apply_ranks(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
+    return query("SELECT old.* REPLACE (ranks.rank AS rank) FROM old LEFT JOIN ranks USING (url)", old=old, **changes)

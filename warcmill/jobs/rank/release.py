@@ -1,6 +1,6 @@
 """The files of one set of graphs. The text files are those of Common Crawl's web graph releases."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from isal import igzip
 
 from warcmill.crawldb.parquet import write_table
-from warcmill.jobs.rank.blocks import Edges, split_ends
+from warcmill.jobs.rank.graph import edges_of, split_ends
 from warcmill.jobs.rank.scores import Scores
+from warcmill.spark.dataflow import Part
 from warcmill.storage import Store
 
 _ROWS_AT_ONCE = 500_000
@@ -18,7 +19,7 @@ _ROWS_AT_ONCE = 500_000
 
 @dataclass(frozen=True)
 class Release:
-    """Each method that writes returns the keys that it wrote."""
+    """Writes a collection's graph files. Each method that writes returns the keys that it wrote."""
 
     store: Store
     name: str
@@ -32,37 +33,27 @@ class Release:
         write_table(self.store, key, pa.table({"id": first + np.arange(len(urls)), "url": urls, **scores._asdict()}))
         return key
 
-    def write_page_edges(self, number: int, edges: Edges) -> str:
-        key = f"{self.folder}/page/edges/part-{number:05d}.parquet"
-        write_table(self.store, key, _edge_table(edges))
+    def write_page_edges(self, part: Part) -> str:
+        key = f"{self.folder}/page/edges/part-{part.partition:05d}.parquet"
+        write_table(self.store, key, _edge_table(part))
         return key
 
-    def write_host_edges(self, number: int, edges: Edges) -> str:
-        return self._write_text(f"{self.folder}/host/edges/part-{number:05d}.txt.gz", [_edge_table(edges)])
+    def write_host_edges(self, part: Part) -> str:
+        return self._write_text(f"{self.folder}/host/edges/part-{part.partition:05d}.txt.gz", [_edge_table(part)])
 
-    def write_domain_edges(self, blocks: Iterable[Edges]) -> str:
-        return self._write_text(self._key("domain", "edges.txt.gz"), map(_edge_table, blocks))
-
-    def write_hosts(self, names: pa.Array, scores: Scores, harmonic: np.ndarray) -> list[str]:
-        return self._write_level("host", f"{self.folder}/host/vertices/part-00000.txt.gz", names, scores, harmonic, {})
-
-    def write_domains(self, names: pa.Array, scores: Scores, harmonic: np.ndarray, hosts: np.ndarray) -> list[str]:
-        key = self._key("domain", "vertices.txt.gz")
-        return self._write_level("domain", key, names, scores, harmonic, {"n_hosts": hosts})
+    def write_domain_edges(self, parts: Iterable[Part]) -> str:
+        return self._write_text(self._key("domain", "edges.txt.gz"), map(_edge_table, parts))
 
     def drop_all_but(self, keys: Sequence[str]) -> None:
         """An earlier run may have had more parts."""
         self.store.delete({entry.key for entry in self.store.list(self.folder)} - set(keys))
 
-    def _write_level(
-        self,
-        level: str,
-        key: str,
-        names: pa.Array,
-        scores: Scores,
-        harmonic: np.ndarray,
-        more: Mapping[str, np.ndarray],
+    def write_level(
+        self, level: str, names: pa.Array, scores: Scores, harmonic: np.ndarray, **more: np.ndarray
     ) -> list[str]:
+        """Writes the vertices, ranks and scores of the host or domain graph."""
+        host_vertices = f"{self.folder}/host/vertices/part-00000.txt.gz"
+        key = host_vertices if level == "host" else self._key(level, "vertices.txt.gz")
         vertices = {"id": np.arange(len(names)), "host_rev": names, **more}
         ranks = pa.table(
             {
@@ -99,8 +90,8 @@ def _lines(table: pa.Table) -> Iterator[bytes]:
         yield pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer().to_pybytes()
 
 
-def _edge_table(edges: Edges) -> pa.Table:
-    return pa.table(list(split_ends(edges)), ["source", "target"])
+def _edge_table(part: Part) -> pa.Table:
+    return pa.table(list(split_ends(edges_of(part))), ["source", "target"])
 
 
 def _positions(values: np.ndarray) -> np.ndarray:

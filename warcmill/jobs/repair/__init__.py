@@ -1,6 +1,6 @@
 """db repair: finds the files of a crawl that are cut or lost, and rebuilds what the others allow.
 
-It first checks everything and changes nothing. Then it mends from the bottom up: the archive, each fetch list's
+It first checks everything and changes nothing. Then it repairs from the bottom up: the archive, each fetch list's
 tables, the CrawlDB, the indexes. What it replaces goes to damaged/. A repair that is killed can be run again.
 """
 
@@ -11,8 +11,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
-from warcmill.archive.index.layout import COLLECTIONS
-from warcmill.archive.layout import archive_segment
+from warcmill.archive.layout import COLLECTIONS, archive_segment
 from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.checks import bucket_ranges
 from warcmill.crawldb.history import meant_for_version
@@ -35,7 +34,7 @@ from warcmill.jobs.repair.findings import Finding, keep_copies, quarantine
 from warcmill.jobs.repair.lists import ListCheck, check_list, mend_list
 from warcmill.jobs.repair.records import RecordCheck, check_records
 from warcmill.jobs.repair.segments import SegmentCheck, check_segments
-from warcmill.jobs.table_updates import update_tables
+from warcmill.jobs.tables import update_tables
 from warcmill.jobs.updatedb import updatedb
 from warcmill.storage import Store
 from warcmill.storage.lease import inspect_lease, live_leases, try_acquire
@@ -67,7 +66,7 @@ class _Damage:
 
 
 def repair(driver: Driver, abandon: Sequence[str] = (), *, dry_run: bool = False, quick: bool = False) -> Report:
-    """`abandon` names pending segments to give up though they are whole. `quick` spares reading the archive."""
+    """Checks and repairs a crawl. It gives up the pending segments in `abandon`; `quick` skips the archive."""
     store = driver.crawl.store
     _refuse_while_jobs_run(store)
     if dry_run:
@@ -82,7 +81,7 @@ def repair(driver: Driver, abandon: Sequence[str] = (), *, dry_run: bool = False
         if not (damage.findings or damage.lost_captures):
             return _report(damage, 0, [])
         driver.start("repair")
-        return driver.finish("repair", _report(damage, *_mend(driver, pin, damage)))
+        return driver.finish("repair", _report(damage, *_repair(driver, pin, damage)))
 
 
 def _report(damage: _Damage, urls_due_again: int, warnings: list[str]) -> Report:
@@ -147,10 +146,10 @@ def _abandon(lists: list[ListCheck], named: Sequence[str], pending: list[str], c
             check.findings.append(Finding(f"{SEGMENTS}/{name}", "has been fetched in full", "apply it"))
 
 
-def _mend(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
+def _repair(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
     """Returns how many URLs are due again, and warnings of what could not be rebuilt."""
     crawl, store, head = driver.crawl, driver.crawl.store, damage.records.head
-    # The indexes go first: once the lists are mended, nothing shows that they are stale.
+    # The indexes go first: once the lists are repaired, nothing shows that they are stale.
     changed = {check.stored.segment.collection for check in damage.lists if check.sizes or check.bad_tables}
     stale = {*damage.indexes, *changed.intersection(store.folders(COLLECTIONS))}
     for collection in stale:
@@ -161,7 +160,7 @@ def _mend(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
     for segment in damage.segments.new_plans:
         segment.save(store)
     quarantine(store, damage.segments.strays)
-    driver.engine.map("repair: mend lists", partial(mend_list, crawl, head.tables[URLS.name]), damage.lists)
+    driver.engine.map("repair: fix lists", partial(mend_list, crawl, head.tables[URLS.name]), damage.lists)
     write_paths_files(store, {stored.segment.collection: stored.segment for stored in damage.segments.lists}.values())
 
     missed = _rebuild_crawldb(driver, pin, damage)
@@ -182,7 +181,7 @@ def _rebuild_crawldb(driver: Driver, pin: Pin, damage: _Damage) -> set[str]:
     crawl, store, engine, head = driver.crawl, driver.crawl.store, driver.engine, damage.records.head
     broken = [check for check in damage.buckets if check.finding]
     if not (broken or damage.records.head_is_lost or damage.segments.unknown):
-        damage.records.mend(crawl)
+        damage.records.fix(crawl)
         return set()
     orphans = [entry.key for entry in store.list("crawldb/urls") if meant_for_version(entry.key) > head.version]
     keep_copies(store, [check.finding.file for check in broken if check.finding])
@@ -199,7 +198,7 @@ def _rebuild_crawldb(driver: Driver, pin: Pin, damage: _Damage) -> set[str]:
         scopes = engine.map("repair: scope", partial(buckets.scope_from, store, pin.folder), tables[URLS.name])
         tables = update_tables(driver, replace(head, tables=tables), scopes)
 
-    damage.records.mend(crawl)
+    damage.records.fix(crawl)
     _commit(driver, head, tables=tables, pending=pending)
     forget_report(store, "dedup")  # so that the next crawl runs it, for the marks that the logs do not hold
     bases = [base for check, (_, base) in zip(broken, results, strict=True) if check.table == URLS.name]

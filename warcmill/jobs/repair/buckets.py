@@ -40,6 +40,8 @@ _FROM_SIGHTINGS = [name for name in SIGHTINGS.schema.names if name in URLS.schem
 
 
 class BucketCheck(NamedTuple):
+    """What is wrong with one bucket, if anything."""
+
     table: str
     where: KeyRange
     finding: Finding | None
@@ -47,7 +49,7 @@ class BucketCheck(NamedTuple):
 
 
 def check_bucket(store: Store, version: int, sizes: Mapping[str, int], table: str, where: KeyRange) -> BucketCheck:
-    """`sizes` are those of all WARC files, as far as they are whole."""
+    """Checks a bucket, and counts its lost captures. `sizes` are the WARC files', as far as they are whole."""
     try:
         rows = read_bucket(store, table, where, version)
     except DamagedFile as error:

@@ -4,8 +4,8 @@ import gzip
 from collections.abc import Collection, Iterator
 
 from warcmill.archive import paths_files
-from warcmill.archive.index.layout import COLLECTIONS, collection_key, table_folder, zipnum_key
 from warcmill.archive.index.state import IndexState
+from warcmill.archive.layout import COLLECTIONS, collection_key, table_folder, zipnum_key
 from warcmill.crawldb.parquet import read_table
 from warcmill.items.state import Extracted
 from warcmill.jobs.index.shards import load_shards
@@ -48,7 +48,7 @@ def _read_index(store: Store, collection: str) -> None:
 
 
 def drop_index(store: Store, collection: str) -> None:
-    """The list of indexed segments goes last, so that a repair which is killed here finds the index damaged."""
+    """Deletes an index. Its list of segments goes last, so that a repair killed here finds it damaged."""
     state = collection_key(collection, "segments.json")
     store.delete([f"crawl-data/{collection}/cc-index.paths.gz"])
     entries = [*store.list(table_folder(collection)), *store.list(f"{COLLECTIONS}/{collection}")]
@@ -57,6 +57,7 @@ def drop_index(store: Store, collection: str) -> None:
 
 
 def check_items(store: Store) -> list[Finding]:
+    """Checks that the extracted items can be read."""
     try:
         for file in Extracted.newest(store).tables:
             read_table(store, file.key, [])
@@ -66,7 +67,7 @@ def check_items(store: Store) -> list[Finding]:
 
 
 def check_paths_files(store: Store, archive_keys: Collection[str], settled: Collection[str]) -> Iterator[Finding]:
-    """Each must name the `settled` files. It may name others, which a pending segment has published."""
+    """Checks that each paths file names the `settled` files. It may name those of a pending segment too."""
     for collection in sorted({key.split("/")[1] for key in settled}):
         most = paths_files(collection, archive_keys)
         for key, least in paths_files(collection, settled).items():

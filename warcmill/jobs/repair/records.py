@@ -9,8 +9,8 @@ from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import SETTINGS, SETTINGS_COPY, Crawl, no_crawl_in, read_json
 from warcmill.crawldb.manifest import CrawlDb, Manifest, manifest_key
 from warcmill.crawldb.stage_reports import REPORTS
+from warcmill.jobs.crawl import RUN
 from warcmill.jobs.repair.findings import Finding, quarantine
-from warcmill.jobs.run_limits import RUN
 from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile
 
@@ -29,7 +29,7 @@ class RecordCheck:
     def head(self) -> Manifest:
         return self.versions[-1] if self.versions else Manifest()
 
-    def mend(self, crawl: Crawl) -> None:
+    def fix(self, crawl: Crawl) -> None:
         quarantine(crawl.store, self.unusable)
         for host in self.unreadable_optouts:
             optouts.add(crawl.store, host, "")
@@ -45,6 +45,7 @@ def open_damaged(store: Store, given: Choices) -> Crawl:
 
 
 def check_records(store: Store) -> RecordCheck:
+    """Checks a crawl's JSON files, and changes nothing."""
     db = CrawlDb(store)
     numbers = db.numbers()
     check = RecordCheck(list(db.readable(numbers)), False, [], [], [])

@@ -1,4 +1,4 @@
-"""Matches the segments' plans and receipts against the files that are there, and makes up those that are lost."""
+"""Matches the segments' plans and receipts against the files that are there, and rebuilds those that are lost."""
 
 import re
 from collections import defaultdict
@@ -42,7 +42,7 @@ class StoredList:
     is_pending: bool
     fetched: Receipt | None = None  # None while it waits for fetch
     parsed: Receipt | None = None
-    receipt_is_lost: bool = False  # `fetched` is made up from the files' names
+    receipt_is_lost: bool = False  # `fetched` is rebuilt from the files' names
     unnamed: list[str] = field(default_factory=list)  # its files that no receipt names
     findings: list[Finding] = field(default_factory=list)
 
@@ -61,6 +61,7 @@ class SegmentCheck:
 def check_segments(
     crawl: Crawl, archive_keys: Iterable[str], pending: Collection[str], applied: Collection[str]
 ) -> SegmentCheck:
+    """Checks every segment's plan and receipts, and changes nothing."""
     store, check = crawl.store, SegmentCheck()
     keys: dict[str, list[str]] = defaultdict(list, {name: [] for name in (*pending, *applied)})
     for entry in store.list(SEGMENTS):
@@ -111,7 +112,7 @@ def _check_lists(store: Store, segment: Segment, keys: list[str], is_pending: bo
             (owner.unnamed if owner else strays).append(key)
     for stored in lists.values():
         if stored.fetched is None and not _waits_for_fetch(store, stored):
-            _make_up_receipt(stored)
+            _rebuild_receipt(stored)
         if stored.fetched:
             # What an unfinished parse has left is written again by the next.
             is_parsed = stored.fetched.parsed or stored.parsed is not None
@@ -145,7 +146,7 @@ def _has_checkpoints(store: Store, listed: FetchList) -> bool:
     return True
 
 
-def _make_up_receipt(stored: StoredList) -> None:
+def _rebuild_receipt(stored: StoredList) -> None:
     matches = [found for found in map(_TASK_FILE.fullmatch, stored.unnamed) if found and found["stage"] == "fetch"]
     tables = [TableFile(found["table"], found.string, UNKNOWN_ROWS) for found in matches]
     archives = list(filter(archive_segment, stored.unnamed))

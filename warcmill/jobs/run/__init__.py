@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Report
-from warcmill.jobs.output import Output, misfits
-from warcmill.jobs.run.index_filter import check_condition, subset_of
-from warcmill.jobs.run.sources import Source, files_of_crawl, files_of_input
-from warcmill.jobs.run.task import TOP, Tally, Task, UserJob, failed_throughout
-from warcmill.jobs.run.user_code import JobFile, checked_subset
+from warcmill.jobs.output import Output, schema_mismatches
+from warcmill.jobs.run.sources import Source, check_condition, files_of_crawl, files_of_input, hive_value
+from warcmill.jobs.run.user_code import TOP, JobFile, Tally, Task, UserJob, checked_subset, failed_throughout
 from warcmill.spark.engine import Engine
 from warcmill.storage import Store
 
@@ -20,7 +18,7 @@ _MAX_REDUCERS = 1000
 
 @dataclass(frozen=True)
 class Input:
-    """Either a crawl, or `files`: archives and paths files."""
+    """What a job reads: either a crawl, or `files`, which are archives and paths files."""
 
     crawl: Store | None = None
     collections: Sequence[str] = ()
@@ -33,6 +31,7 @@ class Input:
 def run_job(
     engine: Engine, settings: Settings, file: JobFile, given: Input, output: Output, *, overwrite: bool = False
 ) -> Report:
+    """Runs a user's job over the input, and writes its rows and counts to `output`."""
     wanted = file.load().records
     sources = _sources(settings, given, checked_subset(given.records or wanted))
     output.claim(overwrite=overwrite)
@@ -41,7 +40,8 @@ def run_job(
     tally = Tally.sum(list(engine.shuffle("run", tasks, job.run, job.reduce, job.reducers).values()))
     if tally.totals["failed"] == tally.totals["records"] > 0:
         raise failed_throughout(tally)
-    engine.map("match the types", lambda misfit: output.rewrite(*misfit), list(misfits(tally.written).items()))
+    mismatches = list(schema_mismatches(tally.written).items())
+    engine.map("match the types", lambda mismatch: output.rewrite(*mismatch), mismatches)
     output.complete()
     totals = {name: tally.totals[name] for name in ("records", "failed", "rows", "keys")}
     top = [{"key": key, "count": number} for key, number in tally.commonest()[:TOP]]
@@ -59,7 +59,7 @@ def _sources(settings: Settings, given: Input, subset: str) -> list[Source]:
     sources = list(dict.fromkeys(one for word in given.files for one in files_of_input(settings, word, given.base)))
     if any(source.is_index != is_filtered for source in sources):
         raise UsageError("--where goes with the files of a columnar index, such as --input cc-index-table.paths.gz.")
-    return [source for source in sources if subset_of(source.location) in (None, subset)]
+    return [source for source in sources if hive_value(source.location, "subset") in (None, subset)]
 
 
 def _tasks(sources: list[Source], slots: int, *, can_share: bool) -> list[Task]:

@@ -18,6 +18,8 @@ _ACTIVE = ["STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING", "TERMINATING"]
 
 
 class Emr:
+    """A client for warcmill's clusters in one region."""
+
     def __init__(self, region: str | None) -> None:
         with _explained("find the region"):
             self._session = boto3.Session(region_name=region)
@@ -39,7 +41,7 @@ class Emr:
 
     def launch(self, request: dict[str, Any]) -> str:
         with _explained("start the cluster", " Before you try again, see with `warcmill emr status` that none runs."):
-            # The call has no token against repeats, so a retry after a lost answer would start a second cluster.
+            # The call has no token against repeats, so a retry after a lost response would start a second cluster.
             return self._client(tries=1).run_job_flow(**request)["JobFlowId"]
 
     def active(self) -> list[dict[str, Any]]:
@@ -55,7 +57,7 @@ class Emr:
         return _summary(cluster) | {"steps": list(map(_summary, reversed(steps))), "fleets": list(map(_fleet, fleets))}
 
     def log_location(self, cluster_id: str) -> str:
-        # EMR gives the address back under Hadoop's old scheme.
+        # EMR gives the location back under Hadoop's old scheme.
         return f"s3://{self._described(cluster_id)['LogUri'].partition('://')[2].rstrip('/')}/{cluster_id}"
 
     def terminate(self, cluster_id: str) -> None:
@@ -94,7 +96,7 @@ def _fleet(fleet: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _explained(action: str, mend: str = "") -> Iterator[None]:
+def _explained(action: str, hint: str = "") -> Iterator[None]:
     try:
         yield
     except NoCredentialsError:
@@ -102,14 +104,14 @@ def _explained(action: str, mend: str = "") -> Iterator[None]:
     except ClientError as error:
         code, message = (error.response["Error"].get(field, "") for field in ("Code", "Message"))
         if code.startswith("AccessDenied"):
-            mend = " emr/operator-policy.json lists the rights that are needed."
-        raise WarcmillError(f"EMR refused to {action}: {message.rstrip('.')} ({code}).{mend}") from None
+            hint = " emr/operator-policy.json lists the rights that are needed."
+        raise WarcmillError(f"EMR refused to {action}: {message.rstrip('.')} ({code}).{hint}") from None
     except BotoCoreError as error:
-        raise WarcmillError(f"Could not {action}: {str(error).rstrip('.')}.{mend}") from None
+        raise WarcmillError(f"Could not {action}: {str(error).rstrip('.')}.{hint}") from None
 
 
 def log_tails(store: Store, lines: int) -> Iterator[tuple[str, list[str]]]:
-    """The address and last lines of each step's output or, if no step has run, of each node's bootstrap script."""
+    """The location and last lines of each step's output or, if none has run, of each node's bootstrap script."""
     keys = _outputs(store, "steps") or [
         key for node in store.folders("node") for key in _outputs(store, f"node/{node}/bootstrap-actions")
     ]

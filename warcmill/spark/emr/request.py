@@ -52,7 +52,7 @@ class Cluster:
 
 
 def idle_seconds(time: str) -> int:
-    """The value of --keep-alive."""
+    """Parses and checks the value of --keep-alive."""
     try:
         seconds = math.ceil(parse_seconds(time))
     except ValueError as error:
@@ -64,26 +64,26 @@ def idle_seconds(time: str) -> int:
 
 def check_release(label: str, warn: Callable[[str], None]) -> None:
     """Refuse a value of --release whose Spark or Python cannot run a crawl. EMR itself says whether it exists."""
-    mend = "Name emr-7.1.0 or a later one, such as emr-7.13.0 for Spark 3.5 or emr-spark-8.1.0 for Spark 4.1."
+    hint = "Name emr-7.1.0 or a later one, such as emr-7.13.0 for Spark 3.5 or emr-spark-8.1.0 for Spark 4.1."
     parts = re.fullmatch(r"emr-(spark-)?(\d+)\.(\d+)\.\d+", label)
     if parts is None or (parts[1] and int(parts[2]) < 8):
-        raise UsageError(f"--release {label} is not an EMR release label. {mend}")
+        raise UsageError(f"--release {label} is not an EMR release label. {hint}")
     version = int(parts[2]), int(parts[3])
     if version < _OLDEST_RELEASE:
         lacks = "Python 3.11" if version[0] == 7 else "Spark 3.5"
-        raise UsageError(f"--release {label} is older than the {lacks} that warcmill needs. {mend}")
+        raise UsageError(f"--release {label} is older than the {lacks} that warcmill needs. {hint}")
     if version > _NEWEST_RELEASE:
         warn(f"{label} may have a Spark later than 4.1, on which this warcmill has not been tried.")
 
 
 def spark_properties(spark: SparkSettings) -> dict[str, str]:
-    """The user's, over those that size an executor for its tasks."""
+    """The user's Spark properties, over those that size an executor for its tasks."""
     chosen = _EXECUTOR | spark.conf
     return chosen | Container.of(chosen.get).sized(spark.task_memory)
 
 
 def build_request(cluster: Cluster, staging: Staging, spark_conf: Mapping[str, str]) -> dict[str, Any]:
-    """`spark_conf` comes from `spark_properties`."""
+    """The arguments of RunJobFlow. `spark_conf` comes from `spark_properties`."""
     stays = cluster.keep_alive > 0
     request = {
         "Name": f"warcmill {staging.store.location}"[:256],

@@ -1,21 +1,28 @@
 """What one launch puts under DIR/emr/launches/ID/. Every node copies node/ from there to HOME."""
 
+import base64
+import hashlib
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
+import tomllib
 import uuid
+import zipfile
 from collections.abc import Sequence
-from importlib import resources
+from importlib import metadata, resources
 from pathlib import Path
 
+import warcmill
 from warcmill.config import sources
 from warcmill.config.settings import RUN_ONLY, Settings
 from warcmill.config.sources import Choices
 from warcmill.crawldb.inject.seed_sources import lists_in, seeds_from
-from warcmill.errors import UsageError
+from warcmill.errors import UsageError, WarcmillError
+from warcmill.parse import documents
 from warcmill.spark import shipping
-from warcmill.spark.emr import packages
 from warcmill.storage import Store
 
 HOME = "/opt/warcmill"
@@ -56,7 +63,7 @@ class Staging:
     def upload(self, settings: Settings, architecture: str, extra_packages: Sequence[str] = ()) -> None:
         """`settings` are the crawl's, the saved ones included, as those may name files too."""
         with tempfile.TemporaryDirectory(prefix="warcmill-wheels-") as scratch:
-            wheels = packages.download_wheels(Path(scratch), architecture, extra_packages)
+            wheels = _download_wheels(Path(scratch), architecture, extra_packages)
             for_nodes = shipping.named_files(settings) | {f"wheels/{wheel.name}": wheel for wheel in wheels}
             for name, path in (self._seed_lists | {f"node/{name}": path for name, path in for_nodes.items()}).items():
                 self._copy(name, path)
@@ -99,7 +106,82 @@ def _refuse_credentials(seeds: Sequence[str], choices: Choices) -> None:
         if (is_saved and value != saved.get(name)) or (name.startswith("spark.") and _SECRET_NAME.search(name)):
             raise UsageError(
                 f"{name} holds a credential, which a launch would leave readable on S3 or in EMR. Leave it out: "
-                "the nodes reach S3 by their instance profile, and a proxy can admit them by their address."
+                "the nodes reach S3 by their instance profile, and a proxy can admit them by their IP address."
             )
     if any(_SECRET_IN_URL.search(word) for word in seeds):
-        raise UsageError("A seed's address holds what may be a credential, which EMR would show. Name a file instead.")
+        raise UsageError("A seed's URL holds what may be a credential, which EMR would show. Name a file instead.")
+
+
+_PACKAGE = Path(warcmill.__file__).parent
+# With a patch number, since pip takes 3.11 for 3.11.0 and some libraries refuse that.
+_PYTHON = (3, 11, 7)
+# Amazon Linux 2023 has glibc 2.34, and pip takes only the very tags that it is given.
+_LINUXES = [*(f"manylinux_2_{minor}" for minor in range(34, 16, -1)), "manylinux2014"]
+
+
+def _own_wheel(folder: Path) -> Path:
+    """The package as it is imported here, so a checkout and an installed release go the same way."""
+    name = f"warcmill-{warcmill.__version__}"
+    files = {
+        path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
+        for path in sorted(_PACKAGE.rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    head = ["Metadata-Version: 2.1", "Name: warcmill", f"Version: {warcmill.__version__}"]
+    about = {
+        "METADATA": [*head, *(f"Requires-Dist: {line}" for line in requirements())],
+        "WHEEL": ["Wheel-Version: 1.0", "Generator: warcmill", "Root-Is-Purelib: true", "Tag: py3-none-any"],
+        "entry_points.txt": ["[console_scripts]", "warcmill = warcmill.cli:main"],
+    }
+    files |= {f"{name}.dist-info/{file}": "\n".join([*lines, ""]).encode() for file, lines in about.items()}
+    record = f"{name}.dist-info/RECORD"
+    digests = {file: base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode() for file, data in files.items()}
+    hashes = (f"{file},sha256={digests[file].rstrip('=')},{len(data)}\n" for file, data in files.items())
+    files |= {record: "".join([*hashes, f"{record},,\n"]).encode()}
+    wheel = folder / f"{name}-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file, data in files.items():
+            archive.writestr(file, data)
+    return wheel
+
+
+def requirements() -> list[str]:
+    """The packages that the nodes need, without pyspark, which EMR supplies."""
+    required = [line for line in _declared() if not re.search(r"^pyspark\b|\bextra *==", line)]
+    return required + documents.installed_libraries()
+
+
+def _download_wheels(folder: Path, architecture: str, extra: Sequence[str] = ()) -> list[Path]:
+    """Ours and all that it needs. Through pip, so that the user's mirror and certificates hold."""
+    pins = folder / "pins.txt"
+    pins.write_text("\n".join(_installed_versions()))
+    command = [
+        *(sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check", "--no-input"),
+        *("--only-binary=:all:", "--python-version={}.{}.{}".format(*_PYTHON), "--implementation=cp"),
+        *(f"--platform={linux}_{architecture}" for linux in _LINUXES),
+        *(f"--constraint={pins}", f"--dest={folder}", "--", str(_own_wheel(folder)), *extra),
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise WarcmillError(
+            f"pip could not download the nodes' wheels for {architecture}:\n{done.stderr.strip()[-1500:]}\n"
+            "Check that pip is installed and reaches its index, and that each --package has such a wheel."
+        )
+    return sorted(folder.glob("*.whl"))
+
+
+def _declared() -> list[str]:
+    """In a checkout, the installed metadata is only as new as the last `pip install`."""
+    file = _PACKAGE.parent / "pyproject.toml"
+    project = tomllib.loads(file.read_text(encoding="utf-8")).get("project", {}) if file.is_file() else {}
+    return project["dependencies"] if project.get("name") == "warcmill" else metadata.requires("warcmill") or []
+
+
+def _installed_versions() -> list[str]:
+    """What has been tried on this machine. Under another Python these versions may not exist for the nodes'."""
+    if sys.version_info[:2] != _PYTHON[:2]:
+        return []
+    # A package from a folder or a URL has no wheel of that version on the index.
+    found = reversed([package for package in metadata.distributions() if not package.read_text("direct_url.json")])
+    versions = {re.sub(r"[-_.]+", "-", package.name).lower(): package.version for package in found if package.name}
+    return [f"{name}=={version}" for name, version in versions.items()]

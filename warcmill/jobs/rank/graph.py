@@ -1,4 +1,7 @@
-"""A graph whose edges lie in blocks in a job's scratch folder. A pass over them is one task for each block."""
+"""A graph whose edges lie in blocks in a job's scratch folder. A pass over them is one task for each block.
+
+An edge is one number, with a vertex in its upper half and that vertex's neighbour in its lower half.
+"""
 
 import io
 import math
@@ -6,21 +9,70 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from warcmill.jobs.rank.blocks import Block, Edges, Graph, distinct, join_ends, split_ends
 from warcmill.spark.dataflow import By, Dataflow, Part, rows_in
 from warcmill.spark.engine import Result
 from warcmill.storage import Store
+
+Edges = NDArray[np.int64]
+
+_HALF = 32
+_BYTES_GATHERED_AT_ONCE = 16 << 20
+
+
+def join_ends(vertices: np.ndarray, neighbours: np.ndarray) -> Edges:
+    """Edges from the ids of their two ends."""
+    return vertices.astype(np.int64) << _HALF | neighbours
+
+
+def split_ends(edges: Edges) -> tuple[Edges, Edges]:
+    """The ids of the edges' two ends."""
+    return edges >> _HALF, edges & ((1 << _HALF) - 1)
+
+
+def _distinct(edges: Edges) -> Edges:
+    """Sorted. Many times quicker than numpy's `unique`, which hashes."""
+    edges = np.sort(edges)
+    return edges[np.diff(edges, prepend=-1) != 0]
+
+
+@dataclass(frozen=True)
+class _Block:
+    first: int
+    end: int
+    edges: Edges  # sorted and distinct
+
+    def gather(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
+        """A row for each vertex from `first` up to `end`."""
+        result = np.zeros((self.end - self.first, *values.shape[1:]), values.dtype)
+        for rows, starts, neighbours in self._runs(_BYTES_GATHERED_AT_ONCE // values[:1].nbytes):
+            result[rows] = reduce(result[rows], reduce.reduceat(values[neighbours], starts, dtype=values.dtype))
+        return result
+
+    def _runs(self, max_edges: int) -> Iterator[tuple[Edges, Edges, Edges]]:
+        rows, neighbours = self._ends
+        for start in range(0, len(rows), max_edges):
+            own = rows[start : start + max_edges]
+            starts = np.concatenate(([True], own[1:] != own[:-1])).nonzero()[0]
+            yield own[starts] - self.first, starts, neighbours[start : start + max_edges]
+
+    @cached_property
+    def _ends(self) -> tuple[Edges, Edges]:
+        return split_ends(self.edges)
+
 
 EdgeSource = Callable[[], Edges]
 
 
 @dataclass(frozen=True)
 class StoredGraph:
+    """A graph whose edges are stored twice, in blocks by source and in blocks by target."""
+
     flow: Dataflow  # a partition for each block
     vertices: int
     by_source: list[Part]
@@ -28,10 +80,10 @@ class StoredGraph:
 
     @classmethod
     def build(
-        cls, flow: Dataflow, vertices: int, sources: Sequence[EdgeSource], most_edges: int, task_edges: int
+        cls, flow: Dataflow, vertices: int, sources: Sequence[EdgeSource], max_edges: int, task_edges: int
     ) -> "StoredGraph":
-        """Loops and repeated edges are dropped. `most_edges` is at least the number that `sources` give."""
-        flow = flow.with_partitions(math.ceil(most_edges / task_edges))
+        """Loops and repeated edges are dropped. `max_edges` is at least the number that `sources` give."""
+        flow = flow.with_partitions(math.ceil(max_edges / task_edges))
         route = partial(_route, vertices)
         forward = By(route, [partial(_without_loops, source) for source in sources])
         by_source = flow.step("rank: out-links", _sort, edges=forward)["edges"]
@@ -46,17 +98,23 @@ class StoredGraph:
     def edges(self) -> int:
         return rows_in(self.by_source)
 
-    def compute(self, name: str, scores: Callable[[Graph], Result]) -> Result:
+    def compute(self, name: str, scores: "Callable[[Graph], Result]") -> Result:
         """A graph of one block is scored inside one task, which spares a Spark job for every pass."""
         if self.flow.partitions > 1:
             return scores(self)
-        work = partial(_compute_loaded, self.vertices, self.by_source[0], self.by_target[0])
-        return self.flow.map(name, work, [scores])[0]
+        vertices, parts = self.vertices, (self.by_source[0], self.by_target[0])
+
+        def work(_: None) -> Result:
+            return scores(_LoadedGraph(vertices, *(_Block(0, vertices, edges_of(part)) for part in parts)))
+
+        return self.flow.map(name, work, [None])[0]
 
     def over_inlinks(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
+        """For each vertex, the `values` of those that link to it, reduced; zero if there are none."""
         return self._gather(self.by_target, values, reduce)
 
     def over_outlinks(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
+        """The same over the vertices that it links to."""
         return self._gather(self.by_source, values, reduce)
 
     def _gather(self, blocks: list[Part], values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
@@ -67,14 +125,17 @@ class StoredGraph:
 @dataclass(frozen=True)
 class _LoadedGraph:
     vertices: int
-    by_source: Block
-    by_target: Block
+    by_source: _Block
+    by_target: _Block
 
     def over_inlinks(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
         return self.by_target.gather(values, reduce)
 
     def over_outlinks(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
         return self.by_source.gather(values, reduce)
+
+
+Graph = StoredGraph | _LoadedGraph
 
 
 @contextmanager
@@ -88,6 +149,7 @@ def shared(flow: Dataflow, values: np.ndarray) -> Iterator[Callable[[], np.ndarr
 
 
 def edges_of(part: Part) -> Edges:
+    """Loads the edges of one block."""
     return part()["edge"].to_numpy()
 
 
@@ -105,7 +167,7 @@ def _route(vertices: int, table: pa.Table, blocks: int) -> tuple[np.ndarray, np.
 
 
 def _without_loops(source: EdgeSource) -> pa.Table:
-    edges = distinct(source())
+    edges = _distinct(source())
     return pa.table({"edge": edges[np.not_equal(*split_ends(edges))]})
 
 
@@ -115,14 +177,10 @@ def _reversed(part: Part) -> pa.Table:
 
 
 def _sort(_: int, edges: pa.Table) -> dict[str, pa.Table]:
-    return {"edges": pa.table({"edge": distinct(edges["edge"].to_numpy())})}
+    return {"edges": pa.table({"edge": _distinct(edges["edge"].to_numpy())})}
 
 
 def _gather(blocks: int, load: Callable[[], np.ndarray], reduce: np.ufunc, part: Part) -> np.ndarray:
     values = load()
     first, end = _firsts(len(values), blocks)[part.partition : part.partition + 2]
-    return Block(first, end, edges_of(part)).gather(values, reduce)
-
-
-def _compute_loaded(vertices: int, by_source: Part, by_target: Part, scores: Callable[[Graph], Result]) -> Result:
-    return scores(_LoadedGraph(vertices, *(Block(0, vertices, edges_of(part)) for part in (by_source, by_target))))
+    return _Block(first, end, edges_of(part)).gather(values, reduce)

@@ -1,18 +1,26 @@
-"""Applies change files to the CrawlDB's tables in one shuffle."""
+"""The crawl's tables in a job: reading them into a dataflow, and applying change files in one shuffle."""
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+
+import pyarrow as pa
 
 from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.buckets import Bucket, Key
 from warcmill.crawldb.manifest import Manifest
+from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.pins import Pin
-from warcmill.crawldb.segments import TableFile
+from warcmill.crawldb.query import query
+from warcmill.crawldb.schemas import TableSpec
+from warcmill.crawldb.segments import SEGMENTS, TableFile, load_receipts
 from warcmill.crawldb.update.merges import CHANGES, MergeRule
 from warcmill.crawldb.update.ranges import KeyRange, TableUpdate
 from warcmill.jobs.driver import Driver, Report
+from warcmill.spark.dataflow import Source
+from warcmill.storage import Store
 
 Tables = dict[str, list[Bucket]]
 
@@ -49,7 +57,7 @@ def update_tables(
 
 
 class ReusableUpdate:
-    """`update_tables` for a commit that may be tried again. A new try rewrites only the buckets that a rival did."""
+    """Applies change files in a commit that may be retried. A retry rewrites only the buckets that a rival did."""
 
     def __init__(self, driver: Driver, rules: Mapping[str, MergeRule] = CHANGES) -> None:
         self._driver = driver
@@ -115,3 +123,20 @@ def add_urls(
         return head.successor(operation, report, tables=tables, key_rules=made_by) if tables != head.tables else None
 
     driver.commit(pin, add)
+
+
+def applied_files(store: Store, head: Manifest) -> list[TableFile]:
+    """The tables of the segments that are part of this version."""
+    names = sorted(set(store.folders(SEGMENTS)) - {*head.pending, *head.rolled_back})
+    return [file for name in names for receipt in load_receipts(store, name) for file in receipt.tables]
+
+
+def sources(store: Store, spec: TableSpec, keys: Iterable[str], columns: Sequence[str], sql: str) -> list[Source]:
+    """A source for each file, or one that is empty. `sql` reads its `columns` as `rows`, and may use $segment."""
+    return [partial(_select, store, spec, key, columns, sql) for key in list(keys) or [""]]
+
+
+def _select(store: Store, spec: TableSpec, key: str, columns: Sequence[str], sql: str) -> pa.Table:
+    rows = read_table(store, key, columns) if key else spec.schema.empty_table().select(columns)
+    segment = key.removeprefix(f"{SEGMENTS}/").partition("/")[0]
+    return query(sql, {"segment": segment}, rows=rows)
