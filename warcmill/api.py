@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from warcmill.archive.bulk_reader import PLACE_COLUMNS, read_file, read_places
+from warcmill.archive.bulk_reader import LOCATION_COLUMNS, read_file, read_locations
 from warcmill.archive.lookup import Archive
 from warcmill.archive.record import Record
 from warcmill.config import sources
@@ -39,12 +39,12 @@ class Crawl:
     def pages(self, where: str = "true") -> Iterator[Record]:
         """Yield the newest content of each fetched page, in archive order. `where` is SQL on the urls table."""
         sql = f"""
-            SELECT {", ".join(PLACE_COLUMNS)} FROM urls
+            SELECT {", ".join(LOCATION_COLUMNS)} FROM urls
             WHERE state = 'fetched' AND kind IS NULL AND capture_file IS NOT NULL AND ({where}\n) ORDER BY ALL
         """
         found = self._query(sql, None, ["urls"])
         rows = (row for batch in found.to_batches(_BATCH_ROWS) for row in zip(*batch.to_pydict().values(), strict=True))
-        return (record for _, record in read_places(self._stored.store.open, map(CaptureLocation._make, rows)))
+        return (record for _, record in read_locations(self._stored.store.open, map(CaptureLocation._make, rows)))
 
     def get(self, url: str, at: str | None = None) -> Record | None:
         """Return the indexed capture nearest to `at`, such as "2027-01-31", or the newest. Revisits are followed."""

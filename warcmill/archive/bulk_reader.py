@@ -22,7 +22,7 @@ from warcmill.records import CaptureLocation
 from warcmill.storage import NotFound
 from warcmill.storage.damage import REPAIR_HINT
 
-PLACE_COLUMNS = ("capture_file", "capture_offset", "capture_length")
+LOCATION_COLUMNS = ("capture_file", "capture_offset", "capture_length")
 _MAX_BODY = 256 << 20  # the most that `max_bytes` allows
 _LEAVE_IT_OUT = " Repair it or leave it out."
 _GZIP = b"\x1f\x8b"
@@ -32,7 +32,7 @@ _DAMAGE = (ArchiveLoadFailed, StatusAndHeadersParserException, EOFError, igzip.B
 def read_file(stream: BinaryIO, file: str) -> Iterator[Record]:
     """The responses of a WARC file, or the records of a WAT or WET file but for its warcinfo.
 
-    A response that was rendered has the rendered page as its body, here and in `read_places`.
+    A response that was rendered has the rendered page as its body, here and in `read_locations`.
     """
     records = _records_in(stream, file)
     for record in records:
@@ -55,7 +55,7 @@ def _records_in(stream: BinaryIO, file: str) -> Iterator[Record]:
         ) from None
 
 
-def read_places(
+def read_locations(
     open_file: Callable[[str], BinaryIO], places: Iterable[CaptureLocation]
 ) -> Iterator[tuple[CaptureLocation, Record]]:
     """Reads the records at sorted locations, in one pass over each file."""

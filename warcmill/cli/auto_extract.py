@@ -21,7 +21,7 @@ def catch_up(crawl: Crawl, folder: str) -> int:
     try:
         if backlog(crawl, load_plugins=True).visits <= MAX_VISITS:
             err.print("Extracting the items first.")
-            extract(Driver(crawl, InlineEngine()), most_wait=0)
+            extract(Driver(crawl, InlineEngine()), max_wait=0)
             return 0
     except WarcmillError as error:  # such as a crawl that we may only read
         if not waiting.has_run:

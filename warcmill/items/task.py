@@ -13,7 +13,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from warcmill.archive.bulk_reader import PLACE_COLUMNS, read_places
+from warcmill.archive.bulk_reader import LOCATION_COLUMNS, read_locations
 from warcmill.archive.record import Record
 from warcmill.crawldb.crawl import read_json, write_json
 from warcmill.crawldb.parquet import read_table, to_rows
@@ -74,7 +74,7 @@ def _visit_row(outcome: Row, page: Page | str | None) -> Row:
 
 def _item_rows(outcome: Row, page: Page) -> Iterator[Row]:
     url = outcome["url"]
-    capture = {name: outcome[name] for name in ("url", "time", *PLACE_COLUMNS)}
+    capture = {name: outcome[name] for name in ("url", "time", *LOCATION_COLUMNS)}
     capture |= {"host": host_of(url), "signals": page.signals or None}
     for position, item in enumerate(page.items):
         yield capture | {
@@ -125,7 +125,7 @@ _MIN_ROWS, _MAX_ROWS = 128, 16_384  # of one task
 _GROUP_BYTES = 16 << 20
 _ROW_BYTES = 1000
 EXAMPLES = 5
-_READ = ["url", "time", "kind", "outcome", "reason", "status", "redirect_to", *PLACE_COLUMNS]
+_READ = ["url", "time", "kind", "outcome", "reason", "status", "redirect_to", *LOCATION_COLUMNS]
 
 
 class Stretch(NamedTuple):
@@ -203,7 +203,7 @@ def _pages(store: Store, share: list[Stretch], worker: Worker[Page]) -> Iterator
     for key, start, rows in share:
         for outcome in filter(is_telling, to_rows(read_table(store, key, _READ).slice(start, rows))):
             if outcome["outcome"] == Outcome.SUCCESS and not outcome["kind"]:
-                captured[CaptureLocation(*(outcome[name] for name in PLACE_COLUMNS))] = outcome
+                captured[CaptureLocation(*(outcome[name] for name in LOCATION_COLUMNS))] = outcome
             else:
                 yield outcome, None
     for place, record in _records(store, sorted(captured)):
@@ -218,7 +218,7 @@ def _records(store: Store, places: list[CaptureLocation]) -> Iterator[tuple[Capt
     waiting = deque(places)
     while waiting:
         try:
-            for place, record in read_places(store.open, tuple(waiting)):
+            for place, record in read_locations(store.open, tuple(waiting)):
                 while waiting and waiting[0] <= place:
                     waiting.popleft()
                 yield place, record

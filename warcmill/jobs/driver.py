@@ -115,9 +115,9 @@ MAX_WAIT = 1800
 _TTL = 60
 
 
-def only_job(driver: Driver, stage: str, most_wait: float = MAX_WAIT) -> AbstractContextManager[Lease]:
+def only_job(driver: Driver, stage: str, max_wait: float = MAX_WAIT) -> AbstractContextManager[Lease]:
     """Waits for the lease that is named after the stage."""
-    deadline = time.monotonic() + most_wait
+    deadline = time.monotonic() + max_wait
 
     def has_waited_enough() -> bool:
         driver.watcher.stage(f"waiting for another {stage} job")

@@ -20,11 +20,11 @@ _KEYS_OF_AN_ITEM = 20
 _MAX_SPREADS = 8
 
 
-def extract(driver: Driver, *, most_wait: float = MAX_WAIT) -> Report:
+def extract(driver: Driver, *, max_wait: float = MAX_WAIT) -> Report:
     """Extracts the new captures' items. `pages` and `items` count this run; `unfinished` segments await fetch."""
     crawl, store = driver.crawl, driver.crawl.store
     driver.start("extract")
-    with only_job(driver, "extract", most_wait) as lease:
+    with only_job(driver, "extract", max_wait) as lease:
         recipe, old = Recipe.of(crawl), Extracted.newest(store)
         fresh = Extracted(old.version, rules=recipe.rules_hash(), code=recipe.code_hash())
         base = old if (old.rules, old.code) == (fresh.rules, fresh.code) else fresh

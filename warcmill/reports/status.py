@@ -13,6 +13,7 @@ from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.crawldb.segments import Segment, load_receipts, next_stage, unfetched_lists
 from warcmill.crawldb.stage_reports import dedup_is_due, last_report, last_reports
+from warcmill.fetch.lease_note import TaskProgress
 from warcmill.storage import Store
 from warcmill.storage.lease import inspect_lease
 
@@ -81,9 +82,9 @@ def _pending(store: Store, name: str) -> dict[str, Any]:
         "lists": len(segment.lists),
         "lists_fetched": len(segment.lists) - len(unfetched),
         "tasks": [
-            {"partition": partition, "holder": lease.holder, "hosts": note["hosts"], "queued": note["waiting"]}
-            | {counter: note["counters"].get(counter, 0) for counter in ("pages", "errors", "bytes")}
+            {"partition": partition, "holder": lease.holder, "hosts": task.hosts, "queued": task.waiting}
+            | {counter: task.counters.get(counter, 0) for counter in ("pages", "errors", "bytes")}
             for partition, lease in leases
-            if lease and lease.alive and (note := lease.note) and note["segment"] == name
+            if lease and lease.alive and lease.note and (task := TaskProgress.of(lease.note)).segment == name
         ],
     }

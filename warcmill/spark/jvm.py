@@ -90,7 +90,7 @@ class Jvm:
                 self.start_bare()
             elif has_ended or time.monotonic() > deadline:
                 raise WarcmillError(
-                    f"Spark's JVM did not start: {self._scratch.last_words()}\n{self._scratch.note('')}"
+                    f"Spark's JVM did not start: {self._scratch.failure_reason()}\n{self._scratch.note('')}"
                 )
             time.sleep(0.01)
         content = self._address_file.read_bytes()

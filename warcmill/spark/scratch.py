@@ -62,7 +62,7 @@ class Scratch:
         except FileNotFoundError:  # as in `note`
             return ""
 
-    def last_words(self) -> str:
+    def failure_reason(self) -> str:
         """What the log says of why a JVM has ended."""
         lines = self.log_text().splitlines()
         telling = [line for line in lines if line[:1].strip() and not line.startswith(_NOISE)]

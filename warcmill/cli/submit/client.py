@@ -72,7 +72,7 @@ def _follow(words: list[str], relay: Relay, scratch: Scratch) -> int | None:
 def _no_exit_status(command: SparkSubmit, scratch: Scratch) -> WarcmillError:
     application = re.search(r"\bapplication_\d+_\d+", scratch.log_text())
     if application is None and command.properties.get("spark.master", "yarn") == "yarn":
-        return WarcmillError(f"spark-submit failed: {scratch.last_words()}\n{scratch.note('')}")
+        return WarcmillError(f"spark-submit failed: {scratch.failure_reason()}\n{scratch.note('')}")
     look = f"`yarn logs -applicationId {application[0]}` shows its log." if application else "Look in its pod's log."
     return WarcmillError(
         f"The driver ended without an exit status. {look} Its machine needs warcmill installed for "

@@ -135,7 +135,7 @@ class Recorder:
             earlier=item.earlier if item and is_revisit else None,
             derive_files=self.parses,
             rendered=result.html if isinstance(result, RenderResult) else None,
-            is_aside=only_for_rendering,
+            only_for_rendering=only_for_rendering,
         )
         row |= {"status": exchange.status, "bytes": len(exchange.body), "truncated": exchange.truncated}
         row |= _capture_columns(written)

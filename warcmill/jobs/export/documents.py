@@ -12,7 +12,7 @@ import mmh3
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from warcmill.archive.bulk_reader import PLACE_COLUMNS, read_places
+from warcmill.archive.bulk_reader import LOCATION_COLUMNS, read_locations
 from warcmill.archive.record import Record
 from warcmill.config.plugins import load_plugin
 from warcmill.crawldb.buckets import Bucket
@@ -108,7 +108,7 @@ def _pieces(paragraph: bytes) -> list[bytes]:
 
 _URL_COLUMNS = [
     *("url", "host", "domain", "state", "kind", "mime", "language", "signals", "topic", "last_fetch"),
-    *("duplicate_of", "duplicate_kind", *PLACE_COLUMNS),
+    *("duplicate_of", "duplicate_kind", *LOCATION_COLUMNS),
 ]
 # Neighbours in a file go to one task, which then reads few and long ranges.
 _CHUNK_BYTES = 8 << 20
@@ -178,8 +178,8 @@ class Export:
             if isinstance(piece, Counter):
                 counts.update(piece)
             else:
-                rows |= {CaptureLocation(*map(row.get, PLACE_COLUMNS)): row for row in unpack(piece).to_pylist()}
-        for place, record in read_places(self.crawl.store.open, sorted(rows)):
+                rows |= {CaptureLocation(*map(row.get, LOCATION_COLUMNS)): row for row in unpack(piece).to_pylist()}
+        for place, record in read_locations(self.crawl.store.open, sorted(rows)):
             try:
                 document = self._document(rows[place], record)
             except Exception:  # a plugin's, or another extractor's: one bad page costs one page

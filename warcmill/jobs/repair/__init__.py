@@ -31,7 +31,7 @@ from warcmill.jobs.refilter import refilter
 from warcmill.jobs.repair import buckets, derived
 from warcmill.jobs.repair.buckets import BucketCheck
 from warcmill.jobs.repair.findings import Finding, keep_copies, quarantine
-from warcmill.jobs.repair.lists import ListCheck, check_list, mend_list
+from warcmill.jobs.repair.lists import ListCheck, check_list, repair_list
 from warcmill.jobs.repair.records import RecordCheck, check_records
 from warcmill.jobs.repair.segments import SegmentCheck, check_segments
 from warcmill.jobs.tables import update_tables
@@ -160,7 +160,7 @@ def _repair(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
     for segment in damage.segments.new_plans:
         segment.save(store)
     quarantine(store, damage.segments.strays)
-    driver.engine.map("repair: fix lists", partial(mend_list, crawl, head.tables[URLS.name]), damage.lists)
+    driver.engine.map("repair: fix lists", partial(repair_list, crawl, head.tables[URLS.name]), damage.lists)
     write_paths_files(store, {stored.segment.collection: stored.segment for stored in damage.segments.lists}.values())
 
     missed = _rebuild_crawldb(driver, pin, damage)

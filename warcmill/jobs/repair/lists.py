@@ -129,7 +129,7 @@ def _check_archive(store: Store, key: str, end: int, counts: dict[tuple[str, str
     return count
 
 
-def mend_list(crawl: Crawl, url_buckets: list[Bucket], check: ListCheck) -> None:
+def repair_list(crawl: Crawl, url_buckets: list[Bucket], check: ListCheck) -> None:
     """Leaves the list whole. If this is killed, another check finds what is left to do."""
     stored = check.stored
     if stored.fetched is None:

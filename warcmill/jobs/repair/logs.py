@@ -91,12 +91,12 @@ def requests_in(store: Store, keys: Iterable[str]) -> pa.Table:
 def _request_row(key: str, record: StoredRecord) -> dict[str, Any]:
     exchange, subset = record.as_exchange(), split_key(key)[0]
     is_revisit = record.type == "revisit"
-    is_aside = subset == "crawldiagnostics" and exchange.status == 200 and not is_revisit
+    only_for_rendering = subset == "crawldiagnostics" and exchange.status == 200 and not is_revisit
     return {
         "url": record.url,
         "host": host_of(record.url),
         "host_key": host_key(host_of(record.url)),
-        "purpose": "robots" if subset == "robotstxt" else "render" if is_aside else "page",
+        "purpose": "robots" if subset == "robotstxt" else "render" if only_for_rendering else "page",
         "address": exchange.address,
         "started": int(exchange.started * 1000),
         "ended": int(exchange.ended * 1000),

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 import pyarrow as pa
 
 from warcmill.archive import SUBSETS
-from warcmill.archive.bulk_reader import read_file, read_places
+from warcmill.archive.bulk_reader import read_file, read_locations
 from warcmill.archive.record import Record
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
@@ -172,7 +172,7 @@ class UserJob:
                     continue
                 places = matching_places(stream, name, self.where)
             own = places[len(places) * task.share // task.shares : len(places) * (task.share + 1) // task.shares]
-            yield from (record for _, record in read_places(partial(self._open_under, source.root), own))
+            yield from (record for _, record in read_locations(partial(self._open_under, source.root), own))
 
     def _open_under(self, root: str, key: str) -> BinaryIO:
         return open_file(self.settings, f"{root}/{key}")

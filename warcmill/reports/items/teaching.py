@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow.compute as pc
 
-from warcmill.archive.bulk_reader import PLACE_COLUMNS, read_places
+from warcmill.archive.bulk_reader import LOCATION_COLUMNS, read_locations
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
@@ -61,7 +61,7 @@ class ArchivedPages:
         rows = self._lookup.of_hosts("urls", [host_of(url)])
         is_page = pc.field("capture_file").is_valid() & pc.field("kind").is_null() & (pc.field("state") == "fetched")
         is_html = pc.match_substring(pc.field("mime"), "html")
-        return rows.filter(is_page & is_html).select(["url", *PLACE_COLUMNS]).to_pylist()
+        return rows.filter(is_page & is_html).select(["url", *LOCATION_COLUMNS]).to_pylist()
 
     def others_for(self, rule: Rule, examples: Sequence[str]) -> Iterator[Html]:
         """Yield a sample of the other pages that a rule applies to, as deep as an example if there are any."""
@@ -78,8 +78,8 @@ class ArchivedPages:
         return filter(None, map(self._read, rows[:_MAX_NEIGHBOURS]))
 
     def _read(self, row: Row) -> Html | None:
-        place = CaptureLocation(*(row[name] for name in PLACE_COLUMNS))
-        pages = [Html(row["url"], record.html) for _, record in read_places(self._store.open, [place])]
+        place = CaptureLocation(*(row[name] for name in LOCATION_COLUMNS))
+        pages = [Html(row["url"], record.html) for _, record in read_locations(self._store.open, [place])]
         return next((page for page in pages if page.html), None)
 
 

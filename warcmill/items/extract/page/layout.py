@@ -90,20 +90,22 @@ class Layout:
     def short_texts(self) -> list[tuple[Element, str]]:
         """The elements that hold a line at most, and are not aside. The nearest come first."""
         small = (each for each in self.tree.elements if 0 < each.end_piece - each.first_piece <= _MAX_SHORT_PIECES)
-        nearest = sorted(filterfalse(self.is_aside, small), key=self.distance)[:_MAX_SHORT_ELEMENTS]
+        nearest = sorted(filterfalse(self.only_for_rendering, small), key=self.distance)[:_MAX_SHORT_ELEMENTS]
         return [(each, text) for each in nearest if 0 < len(text := self.tree.text(each)) <= _MAX_SHORT_TEXT]
 
     @cached_property
     def buy_buttons(self) -> list[Element]:
         """The buttons that put the page's product in a basket, the nearest to the heading first."""
-        controls = (element for element in self.tree.elements if _is_control(element) and not self.is_aside(element))
+        controls = (
+            element for element in self.tree.elements if _is_control(element) and not self.only_for_rendering(element)
+        )
         outermost: list[Element] = []
         for button in filter(self._offers_to_buy, islice(controls, _MAX_SHORT_ELEMENTS)):
             if not (outermost and outermost[-1].holds(button)) and not self.is_for_another_product(button):
                 outermost.append(button)
         return sorted(outermost, key=self.distance)
 
-    def is_aside(self, element: Element | None) -> bool:
+    def only_for_rendering(self, element: Element | None) -> bool:
         """Whether an element is in a menu, an advert or a recommendation. Markup with no element is not."""
         return element is not None and self._aside[element.index]
 
@@ -212,7 +214,7 @@ def repeated(layout: Layout) -> Iterator[list[Element]]:
     numbers: dict[tuple[int, str], int] = {}
     runs: dict[tuple[int, str], list[Element]] = defaultdict(list)
     for element in layout.tree.elements:
-        if element.parent in places and element.tag != "aside" and not layout.is_aside(element):
+        if element.parent in places and element.tag != "aside" and not layout.only_for_rendering(element):
             place = places[element] = numbers.setdefault((places[element.parent], element.tag), len(numbers) + 1)
             if element.end_piece > element.first_piece and element.size <= _MAX_RECORD:
                 # Stripes and badges give records different classes, so their tag alone is tried as well.
