@@ -22,6 +22,7 @@ from warcmill.errors import WarcmillError
 T = TypeVar("T")
 
 LENGTH_BYTES = 4
+READY = ""  # A worker's first message, unless that is the error for which it cannot start.
 
 _SOCKET_BUFFER, _FILE_BUFFER = 4 << 20, 1 << 18
 _MAX_FLUSH_DELAY = 0.04
@@ -35,6 +36,7 @@ class ChildProcess:
         self, module: str, environment: Mapping[str, str] = os.environ, socketpair: Any = socket.socketpair
     ) -> None:
         self.socket, theirs = socketpair()
+        self.socket.settimeout(None)  # whatever default the caller's program has set
         with theirs:
             os.set_blocking(theirs.fileno(), True)
             for end in self.socket, theirs:
@@ -103,7 +105,7 @@ class Worker(Generic[T]):
     def _start(self) -> None:
         self._child = ChildProcess(__name__)
         self._answers = self._child.messages()
-        if (error := self._ask(self._orders)) != "":
+        if (error := self._ask(self._orders)) != READY:
             status = self.stop()
             raise WarcmillError(f"The process for {self._name} does not start: {error or f'exit status {status}'}")
 
@@ -136,16 +138,17 @@ def _unpack(stream: Any) -> Iterator[Any]:
 
 
 def _serve(parent: socket.socket) -> None:
-    """Answers "" once it is ready, and then each tuple of arguments with the result or an error's text."""
+    """Answers each tuple of arguments with the result or an error's text."""
     questions, answers = _unpack(parent.makefile("rb", _FILE_BUFFER)), parent.makefile("wb", _FILE_BUFFER)
     # The first `unbuffered` answers go out at once, so that a crash among them can be pinned on its page.
     make, timeout, name, unbuffered = next(questions)
+    confine()  # only now, so that the modules that `make` has imported take nothing from the limit
     try:
         function = make()
     except WarcmillError as error:
         parent.sendall(pack(str(error)))
         return
-    parent.sendall(pack(""))
+    parent.sendall(pack(READY))
     more_questions = select.poll()
     more_questions.register(parent, select.POLLIN)
     flushed = time.monotonic()
@@ -163,7 +166,6 @@ def _serve(parent: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    confine()
     with contextlib.suppress(ConnectionError, StopIteration):
         _parent = socket.socket(fileno=os.dup(0))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # so that no program that a plug-in starts holds the socket open

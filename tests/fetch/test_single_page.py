@@ -5,7 +5,8 @@ import pytest
 from tests.support.crawling import loopback_choices, loopback_flags, open_driver
 from tests.support.raw_server import raw_server, read_request
 from tests.support.reporting import GERMAN, json_of, troubled_sites, warcmill
-from warcmill.cli.demo import LoopbackWeb, Politeness, politeness, redirect, static_site
+from warcmill.cli.demo import LoopbackWeb, Politeness, html, politeness, redirect, static_site
+from warcmill.cli.demo.replies import text
 from warcmill.config import sources
 from warcmill.errors import WarcmillError
 from warcmill.fetch.single_page import fetch_pages
@@ -114,3 +115,29 @@ def test_a_crawl_lends_its_opt_outs_and_its_copies_of_rule_files(web, tmp_path):
     warcmill("optout", "add", "jump.test", "--dir", folder)
     assert "opted out" in warcmill("inspect", web.url("jump.test"), "--dir", folder).err
     assert {visit.host for visit in web.log} == {"shop.test"}
+
+
+def test_a_robots_txt_that_redirects_waits_for_the_other_hosts_turn():
+    slow = static_site({"/robots.txt": text("User-agent: *\nCrawl-delay: 0.5"), "/": html("<title>B</title>")})
+    alias = static_site({"/robots.txt": redirect("http://b.test:{port}/robots.txt"), "/": html("<title>A</title>")})
+    with LoopbackWeb({"a.test": alias, "b.test": slow}) as web:
+        fetch_pages(sources.build(loopback_choices(web)), [web.url("b.test"), web.url("a.test")])
+    at_b = [visit for visit in web.log if visit.host == "b.test"]
+    assert [visit.target for visit in at_b] == ["/robots.txt", "/", "/robots.txt"]
+    assert politeness(at_b, 0.5).too_soon == 0
+
+
+def test_a_failing_robots_txt_is_requested_once_however_short_the_wait(web):
+    with pytest.raises(WarcmillError, match="http_503"):
+        fetch_pages(sources.build(loopback_choices(web) | {"fetch.retry_waits": [0]}), [web.url("broken.test")])
+    assert len(web.log) == 1
+
+
+def test_a_loop_between_two_spellings_ends_after_four_requests():
+    def flip(request):
+        return redirect("/a" if "?" in request.target else "/a?utm_source=x")
+
+    site = static_site({"/a": flip, "/a?utm_source=x": flip})
+    with LoopbackWeb({"a.test": site}) as web, pytest.raises(WarcmillError, match="in a loop"):
+        fetch_pages(sources.build(loopback_choices(web)), [web.url("a.test", "/a")])
+    assert len(web.log) == 1 + 4

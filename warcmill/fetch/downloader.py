@@ -58,6 +58,8 @@ class Downloader:
         )
         self.resolver = Resolver(settings.dns.servers, settings.dns.timeout)
         self.outage: OutageWatch | None = None  # without one, every failure is the host's
+        # For a robots.txt that redirects to another host, where the caller can wait for that host's turn too.
+        self.get_foreign_robots: Callable[[str], Exchange] | None = None
         self._settings = settings
         self._scheduler = scheduler
         self._opted_out = opted_out
@@ -103,7 +105,7 @@ class Downloader:
         _log.debug("%s %a", result.exchange.failure or result.exchange.status, result.exchange.url)
         return result
 
-    def fetch(
+    def fetch_and_wait(
         self, host: Host, item: FetchItem, record: Callable[[RobotsResult | Attempt], None]
     ) -> Skipped | PageResult:
         """Fetches one item, and waits for as many of the host's turns as that takes. `record` gets every request."""
@@ -121,6 +123,9 @@ class Downloader:
         while result := refusal() or self._scheduler.call(host, turn):
             if isinstance(result, Skipped | PageResult):
                 return result
+            robots = host.robots.get(origin_of(item.url))
+            if robots and robots.failures and robots.fetched == result.exchange.ended:  # however short its deferral
+                return Skipped(host, item, Outcome.NOT_ATTEMPTED, f"robots_{robots.failure}")
         return Skipped(host, item, Outcome.NOT_ATTEMPTED, ROUND_IS_OVER)
 
     def _get_page(self, host: Host, item: FetchItem, robots: RobotsFile) -> Attempt:
@@ -192,6 +197,9 @@ class Downloader:
         """A redirect of robots.txt is the one request that may go to a host which this task does not own."""
         may_send = partial(self._scheduler.may_send, host)
         if (name := host_of(url)) != host.name:
+            if self.get_foreign_robots:
+                may_send()
+                return self.get_foreign_robots(url)
             started, answer = clock.now(), self.resolver.resolve(name)
             if answer.failure:
                 return Exchange(url, "", started, clock.now(), answer.failure, f"{name} has no address")

@@ -98,11 +98,13 @@ class Fetcher:
         result = self._downloader.download(host, item)
         if not isinstance(result, PageResult):
             self._frontier.put_back(host, item)
-        elif self._renderer and self._renderer.accepts(result):
+        elif self._renderer and self._renderer.wants(result):
             self._rendering.add(host)
             self._scheduler.cancel(host)
             self._tasks.spawn(self._render, self._renderer, result)
             return
+        elif self._renderer:
+            result.only_for_rendering = self._renderer.is_subresource(result)
         self._writer.add(result, self._follow_links)
 
     def _next_item(self, host: Host) -> FetchItem | None:
@@ -159,7 +161,7 @@ class Fetcher:
     def _requeue(self, host: Host, reason: str) -> None:
         """Leaves the host's remaining URLs for a later round."""
         for item in self._frontier.drain(host):
-            self._writer.record(Skipped(host, item, Outcome.NOT_ATTEMPTED, reason))
+            self._writer.add_at_once(Skipped(host, item, Outcome.NOT_ATTEMPTED, reason))
 
     # The round.
 
@@ -170,7 +172,7 @@ class Fetcher:
         if host.lookup_failure and self._frontier.has_work(host):
             exchange = Exchange(f"dns:{host.name}", "", now, now, host.lookup_failure, " ".join(host.addresses))
             host.after_request(exchange)
-            self._writer.record(RobotsResult(host, exchange))
+            self._writer.add_at_once(RobotsResult(host, exchange))
             self._requeue(host, host.lookup_failure)
         else:
             self._schedule(host)

@@ -99,8 +99,10 @@ class Scheduler:
         return may_send
 
     def _run_turn(self, host: Host) -> None:
-        if work := self._work.pop(host, None):
-            work(host)
-        self._after_turn(host)
-        self._bench.finish(host.key, host.next_request, host in self._work)
-        self._tasks.notify()
+        try:
+            if work := self._work.pop(host, None):
+                work(host)
+            self._after_turn(host)
+        finally:
+            self._bench.finish(host.key, host.next_request, host in self._work)
+            self._tasks.notify()

@@ -77,6 +77,8 @@ def _fetch(
             return SinglePage(response, exchange.status, exchange.truncated, tuple(visited), rendering)
         visited.append(url)
         url = location
+        if page.reason == "redirect_loop":
+            break
     raise WarcmillError(f"{visited[0]} redirects in a loop or more often than fetch.max_redirects, last to {url}")
 
 

@@ -28,7 +28,7 @@ def trusted_certificates(ca_file: str | None) -> str:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(ca_file)
     except (OSError, ValueError) as error:
         raise UsageError(
-            f"Cannot read certificates from {ca_file!r}: {error}. Name a PEM file that exists on every machine."
+            f"Cannot read certificates from {ca_file!r}: {error}. Name a PEM file in fetch.ca_file."
         ) from None
     return ca_file
 

@@ -59,7 +59,7 @@ class ResultWriter:
         """Queues a result for the parser. Once it is recorded, `on_links` gets it with the links that it found."""
 
         def record(parsed: ParseResult | None) -> None:
-            links = self.record(result, parsed)
+            links = self._record(result, parsed)
             if on_links:
                 on_links(result, links)
 
@@ -69,8 +69,11 @@ class ResultWriter:
         else:
             self._parser.submit(_response_to_parse(result), record)
 
-    def record(self, result: FetchResult, parsed: ParseResult | None = None) -> Outlinks | None:
-        """Records a result at once, and returns the links that may be followed from it."""
+    def add_at_once(self, result: FetchResult) -> None:
+        """Records a result that has nothing to parse, ahead of those that wait for the parser."""
+        self._record(result, None)
+
+    def _record(self, result: FetchResult, parsed: ParseResult | None) -> Outlinks | None:
         links = self._recorder.record(result, parsed)
         if self._recorder.is_full:
             self._cut()

@@ -13,7 +13,7 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
 from warcmill.fetch.parsing.page_parser import ParseResult, ParserSettings, Response, parse_function
 from warcmill.fetch.task_group import TaskGroup
-from warcmill.worker import ChildProcess, cause_of_death
+from warcmill.worker import READY, ChildProcess, cause_of_death
 
 Then = Callable[[ParseResult | None], None]
 
@@ -90,7 +90,7 @@ class ParserProcess:
             for answer in answers:
                 self._deliver(answer)
             status = self.close()
-            if error == "":
+            if error == READY:
                 self._blame_oldest(status)
             elif (failed_starts := failed_starts + 1) == _MAX_FAILED_STARTS:
                 raise WarcmillError(

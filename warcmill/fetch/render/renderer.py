@@ -45,7 +45,10 @@ class Renderer:
         return self._held_bytes > _MAX_HELD_BYTES
 
     def deferral(self, host: Host, item: FetchItem) -> Skipped | None:
-        """The result of a page that is not worth a request yet, since files that it waits for have not come."""
+        """The result of a page that is not worth a request yet, since files that it waits for have not come.
+
+        It also makes the request for a page that render.urls names unconditional.
+        """
         if item.kind is None and self._sources.render_rules.naming(item.url):
             item.etag = item.last_modified = None  # a 304 would say nothing of its data
         wait, archive = Wait.of(item.reason), self._sources.archive
@@ -57,17 +60,16 @@ class Renderer:
             return Skipped(host, item, Outcome.DEFERRED, str(wait._replace(rounds=wait.rounds + 1)))
         return None
 
-    def accepts(self, page: PageResult) -> bool:
-        """Whether the page is to be rendered. A file that was fetched only for another page's browser is marked so."""
-        sources, exchange = self._sources, page.exchange
-        if exchange.status != 200:
+    def wants(self, page: PageResult) -> bool:
+        """Whether the page is to be rendered."""
+        is_page = page.exchange.status == 200 and page.item.kind is None and is_html(page.mime)
+        return is_page and self._sources.render_rules.wants(page.item.url, page.exchange.body)
+
+    def is_subresource(self, page: PageResult) -> bool:
+        """Whether it was fetched only for another page's browser, and must not be parsed as a page itself."""
+        if page.exchange.status != 200 or page.item.kind != UrlKind.REQUISITE or self._sources.settings.requisites:
             return False
-        # Parsed as text, such a file would become a page itself. Only HTML in scope may.
-        if page.item.kind == UrlKind.REQUISITE and not sources.settings.requisites:
-            page.only_for_rendering = not (is_html(page.mime) and sources.archive.is_in_scope(page.host.name))
-        return (
-            page.item.kind is None and is_html(page.mime) and sources.render_rules.wants(page.item.url, exchange.body)
-        )
+        return not (is_html(page.mime) and self._sources.archive.is_in_scope(page.host.name))
 
     def render(self, page: PageResult) -> RenderResult:
         """Waits for a browser and renders the page, or defers it if the round ends first."""

@@ -92,7 +92,7 @@ class RequestHandler:
         item = FetchItem(key, self._page.depth + 1, 0, self._page.score, kind=UrlKind.REQUISITE, is_new=False)
         item.request_url = None if request.url == key else request.url
         item.headers = request.headers
-        result = self.sources.downloader.fetch(self._host, item, self._record)
+        result = self.sources.downloader.fetch_and_wait(self._host, item, self._record)
         self.is_cut_short = self.is_cut_short or result.reason == ROUND_IS_OVER
         if isinstance(result, Skipped) or result.outcome is Outcome.RETRY:
             return _unavailable(result.outcome, result.reason)

@@ -142,9 +142,11 @@ class Browser:
                 child.process.wait(messages.PARTING_SECONDS + 1)
         self._kill()
         self._child = None
-        self._helpers.kill()
-        child.kill()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        try:
+            self._helpers.kill()  # This yields, so the caller may be killed here.
+        finally:
+            child.kill()
+            shutil.rmtree(self._folder, ignore_errors=True)
 
     def _kill(self) -> None:
         """Kills the process groups, once and early, since their numbers may later be those of others."""
