@@ -9,7 +9,8 @@ import warcmill
 from tests.formats.stored_crawl import FOLDER, PORT, small_web
 from tests.support.crawling import loopback_flags
 from tests.support.inline_cli import command_line
-from warcmill.crawldb.manifest import FORMAT
+from warcmill.crawldb.manifest import FORMAT, CrawlDb
+from warcmill.storage import open_store
 
 NEWS, SHOP, LATE = (f"http://{name}.test:{PORT}/" for name in ("news", "shop", "late"))
 
@@ -55,6 +56,18 @@ def test_it_goes_on(folder, command):
     assert prices(command) == [("12.00", "15.00")]
     for stage in "rank", "validate":
         assert command(stage).status == 0
+
+
+@pytest.mark.parametrize("table", ["urls", "hosts"])
+def test_it_is_repaired(folder, command, table):
+    def states():
+        return warcmill.Crawl(folder).sql("SELECT url, state FROM urls WHERE state = 'fetched' ORDER BY url")
+
+    before = states()
+    (folder / CrawlDb(open_store(str(folder))).head().tables[table][0].file).unlink()
+    assert command("db", "repair").status == 0
+    assert command("validate").status == 0
+    assert states() == before
 
 
 def test_a_newer_format_is_refused_and_left_as_it_is(folder, command):

@@ -101,7 +101,7 @@ def test_seeds_that_come_during_generate_cost_it_no_second_try(new_driver, web):
 
     inject(rival, web.seeds)
     assert generate(new_driver(engine=SlowEngine(inject_one)))["urls"] == len(web.seeds)
-    assert jobs == ["choose URLs", "write fetch lists"]
+    assert jobs == ["select URLs", "write fetch lists"]
     assert rival.db.head().rows("urls") == len(web.seeds) + 2
 
 

@@ -195,7 +195,7 @@ class TrapSettings(Section):
     max_query_parameters: Count = _TRAPS.max_query_parameters
     """The most parameters in a query."""
     max_parameter_repeats: Count = Field(default=_TRAPS.max_parameter_repeats, ge=1)
-    """The most times that one parameter may occur in a query."""
+    """The most times that one parameter name may occur in a query."""
     max_years_ahead: Count = _TRAPS.max_years_ahead
     """How many years in the future a date in a URL may lie."""
     max_calendar_steps: Count = Field(default=12, le=30_000)

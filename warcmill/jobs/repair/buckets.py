@@ -131,7 +131,7 @@ def salvage(store: Store, folder: str, since: float, key: str) -> list[TableFile
     What was fetched from `since` on is in segments that will be applied again, so those rows are made unfetched.
     """
     try:
-        rows = read_table(store, key)
+        rows = conform(read_table(store, key), URLS.schema)
     except DamagedFile:
         return []
     is_recent = pc.greater_equal(rows["last_fetch"].cast(pa.int64()), since // 1 * 1000).fill_null(False)
@@ -152,7 +152,7 @@ def forget_lost_captures(
     store: Store, version: int, sizes: Mapping[str, int], now: int, bucket: Bucket
 ) -> tuple[Bucket, int]:
     """The bucket of urls in which each page with a lost capture is due again, and how many those are."""
-    rows = read_table(store, bucket.file)
+    rows = conform(read_table(store, bucket.file), URLS.schema)
     lost = is_lost(rows, sizes, unlisted=True)
     if not pc.any(lost).as_py():
         return bucket, 0
