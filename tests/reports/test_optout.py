@@ -11,7 +11,7 @@ def test_an_opt_out_covers_subdomains_until_it_is_removed(crawled, copy):
     assert "by mail" in warcmill("optout", "list", "--dir", copy).out
     assert "opted_out" in obstacles()
     assert json_of("stats", "--dir", copy)["standings"]["opted_out"] == 11
-    assert "That of shop.test covers it" in warcmill("optout", "remove", "nowhere.shop.test", "--dir", copy).err
+    assert "The opt-out of shop.test covers it" in warcmill("optout", "remove", "nowhere.shop.test", "--dir", copy).err
     assert warcmill("optout", "remove", "shop.test", "--dir", copy).status == 0
     assert "opted_out" not in obstacles()
 
