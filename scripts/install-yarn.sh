@@ -32,7 +32,7 @@ jars() {
 wheels() {
     .venv/bin/python -c '
 import pathlib, platform, sys
-from warcmill.spark.emr.packages import download_wheels
+from warcmill.spark.emr.staging import download_wheels
 download_wheels(pathlib.Path(sys.argv[1]), platform.machine())' "$1"
     rm "$1"/warcmill-*.whl # a launch makes its own
 }

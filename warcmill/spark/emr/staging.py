@@ -63,7 +63,7 @@ class Staging:
     def upload(self, settings: Settings, architecture: str, extra_packages: Sequence[str] = ()) -> None:
         """`settings` are the crawl's, the saved ones included, as those may name files too."""
         with tempfile.TemporaryDirectory(prefix="warcmill-wheels-") as scratch:
-            wheels = _download_wheels(Path(scratch), architecture, extra_packages)
+            wheels = download_wheels(Path(scratch), architecture, extra_packages)
             for_nodes = shipping.named_files(settings) | {f"wheels/{wheel.name}": wheel for wheel in wheels}
             for name, path in (self._seed_lists | {f"node/{name}": path for name, path in for_nodes.items()}).items():
                 self._copy(name, path)
@@ -151,7 +151,7 @@ def requirements() -> list[str]:
     return required + documents.installed_libraries()
 
 
-def _download_wheels(folder: Path, architecture: str, extra: Sequence[str] = ()) -> list[Path]:
+def download_wheels(folder: Path, architecture: str, extra: Sequence[str] = ()) -> list[Path]:
     """Ours and all that it needs. Through pip, so that the user's mirror and certificates hold."""
     pins = folder / "pins.txt"
     pins.write_text("\n".join(_installed_versions()))
