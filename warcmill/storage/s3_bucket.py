@@ -24,6 +24,7 @@ from botocore.exceptions import NoCredentialsError
 
 from warcmill.errors import StorageError, UsageError
 from warcmill.storage import s3_errors
+from warcmill.storage.concurrent import MAX_REQUESTS
 from warcmill.storage.s3_errors import Refused
 from warcmill.storage.store import NotFound
 
@@ -123,7 +124,7 @@ _CONFIG = Config(
     retries={"total_max_attempts": 1},  # botocore's own retries neither keep to a time nor cover reading the body.
     connect_timeout=5,
     read_timeout=15,
-    max_pool_connections=32,
+    max_pool_connections=MAX_REQUESTS,
     # Many S3-compatible servers reject the checksums that botocore otherwise sends and asks for.
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
