@@ -121,7 +121,7 @@ def test_a_continuous_crawl_polls_its_feed_takes_new_seeds_and_can_be_paused(tmp
                 seen_while_paused.extend(request.host for request in web.log)
                 pausing.resume(driver.crawl.store)
 
-        monkeypatch.setattr("warcmill.jobs.crawl._LOOK_PERIOD", 0)
+        monkeypatch.setattr("warcmill.jobs.idle._LOOK_PERIOD", 0)
         driver.watcher.waiting, driver.watcher.stage = when_idle, at_stage
         report = crawl_loop(driver, [web.url("news.test")])
     captured = Stored(driver.crawl.store).captured()

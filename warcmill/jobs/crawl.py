@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 
 from warcmill import clock
 from warcmill.crawldb.crawl import Crawl, read_json, write_json
-from warcmill.crawldb.generate.candidates import HORIZON, next_due_of
+from warcmill.crawldb.generate.candidates import CONTINUOUS_HORIZON, HORIZON, next_due_of
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
@@ -20,6 +20,7 @@ from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.fetch import check_browser, fetch
 from warcmill.jobs.generate import generate
+from warcmill.jobs.idle import loop_ttl, save_period, wait_for_work, wait_while_paused
 from warcmill.jobs.index import index
 from warcmill.jobs.inject import inject
 from warcmill.jobs.parse import parse
@@ -27,8 +28,6 @@ from warcmill.jobs.recrawl import lift_back_off, make_all_due
 from warcmill.jobs.updatedb import updatedb
 from warcmill.storage.lease import acquire, inspect_lease
 
-_SAVE_PERIOD = 5.0
-_LOOK_PERIOD = 1.0
 RUN = "control/run.json"
 
 
@@ -100,7 +99,7 @@ def crawl_loop(
             make_all_due(driver)
         run.save()
         counters: Counter[str] = Counter()
-        with _time_kept(run):
+        with _time_kept(run, save_period(driver.crawl)):
             ending = None
             while not ending:
                 # Not before the pending segments are applied, since their failures would come after it.
@@ -121,8 +120,7 @@ def _next_round(driver: Driver, run: _Run, counters: Counter[str]) -> str | None
     if driver.watcher.stop.is_set():
         return "stopped"
     if is_paused(driver.crawl.store):
-        driver.watcher.stage("paused")
-        driver.watcher.stop.wait(_LOOK_PERIOD)
+        wait_while_paused(driver, run.deadline)
         return "max_time" if run.deadline and time.time() >= run.deadline else None
     if not head.pending:
         limit = run.limit_reached(head)
@@ -148,16 +146,12 @@ def _next_round(driver: Driver, run: _Run, counters: Counter[str]) -> str | None
 def _wait(driver: Driver, run: _Run, next_due: float) -> str | None:
     """Waits until something falls due, or until another driver brings new seeds."""
     if driver.crawl.settings.continuous:
-        next_due = min(next_due, time.time() + HORIZON, run.deadline or math.inf)
+        next_due = min(next_due, time.time() + CONTINUOUS_HORIZON, run.deadline or math.inf)
     elif next_due - time.time() > HORIZON:
         return "nothing_due"
     elif run.deadline and next_due >= run.deadline:
         return "max_time"
-    driver.watcher.waiting(max(0, next_due - time.time()))
-    version, until = driver.db.head().version, clock.steady() + next_due + 0.01 - time.time()
-    while (left := until - clock.steady()) > 0 and driver.db.head().version == version:
-        if driver.watcher.stop.wait(min(left, _LOOK_PERIOD)):
-            break
+    wait_for_work(driver, next_due)
     return None
 
 
@@ -172,7 +166,7 @@ def _only_loop(driver: Driver) -> Iterator[None]:
         state = inspect_lease(store, LOOP_LEASE)
         return driver.watcher.stop.is_set() or bool(state and (not first or state.renewed != first.renewed))
 
-    lease = acquire(store, LOOP_LEASE, min(driver.crawl.settings.fetch.lease, 12), give_up=holder_is_alive)
+    lease = acquire(store, LOOP_LEASE, loop_ttl(driver.crawl), give_up=holder_is_alive)
     if lease is None:
         state = inspect_lease(store, LOOP_LEASE)
         raise WarcmillError(
@@ -184,12 +178,12 @@ def _only_loop(driver: Driver) -> Iterator[None]:
 
 
 @contextmanager
-def _time_kept(run: _Run) -> Iterator[None]:
+def _time_kept(run: _Run, period: float) -> Iterator[None]:
     """So that a kill in mid-round does not give --max-time that round's time back."""
     done = threading.Event()
 
     def save_regularly() -> None:
-        while run.deadline and not done.wait(_SAVE_PERIOD):
+        while run.deadline and not done.wait(period):
             with suppress(StorageError):
                 run.save()
 

@@ -29,6 +29,8 @@ from warcmill.urls import host_key
 
 # A run waits for what falls due within this many seconds.
 HORIZON = 60
+# A continuous crawl looks further ahead, since it has to look again after that time.
+CONTINUOUS_HORIZON = 900
 # Sizes the lists of a crawl that has no delay.
 QUICKEST_REQUEST = 0.002
 # A domain's best hosts, which compete with other domains' on equal terms.
@@ -177,7 +179,8 @@ class Candidates:
             rows = rows.set_column(rows.schema.get_field_index("next_fetch"), "next_fetch", self._with_polls(rows))
         next_fetch = pc.if_else(is_untried(rows), pc.min_element_wise(rows["next_fetch"], self.now), rows["next_fetch"])
         rows = rows.set_column(rows.schema.get_field_index("next_fetch"), "next_fetch", next_fetch)
-        return rows.filter(pc.field("excluded_by").is_null() & (pc.field("next_fetch") <= self.now + HORIZON * 1000))
+        horizon = CONTINUOUS_HORIZON if self.settings.continuous else HORIZON
+        return rows.filter(pc.field("excluded_by").is_null() & (pc.field("next_fetch") <= self.now + horizon * 1000))
 
     def _with_polls(self, rows: pa.Table) -> pa.Array:
         """Hubs are the seeds, and the pages that have changed on every fetch."""
