@@ -60,7 +60,7 @@ def build(store: Store, captures: int) -> None:
                 (member,) = zipnum.members_of(lines, zipnum.BLOCK_LINES)
                 blocks.append(zipnum.Block(member.first, shard_name(number), sink.tell(), len(member.data)))
                 sink.write(member.data)
-    publish(store, "main", blocks)
+    publish(store, "main", blocks, [])
 
 
 def bytes_read() -> int:

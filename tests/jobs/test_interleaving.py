@@ -1,4 +1,4 @@
-"""Drivers that inject, generate, update, dedup, roll back and collect at once, switched at every storage call.
+"""Drivers that inject, generate, update, compact, dedup, roll back and collect at once, switched at every call.
 
 `make test-interleaving` runs 1,000 seeds. WARCMILL_SEEDS=17:18 runs one.
 """
@@ -18,6 +18,7 @@ from tests.support.crawling import InlineEngine
 from tests.support.interleaving import InterleavedStore, Interleaver
 from warcmill.crawldb import history
 from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.logs import COMPACTED, Logs, log_of_file, segment_of_file
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import read_table, to_rows
 from warcmill.crawldb.pins import pinned
@@ -25,6 +26,7 @@ from warcmill.crawldb.schemas import OUTCOMES
 from warcmill.crawldb.segments import Receipt, Segment, load_receipts, table_key, unfetched_lists
 from warcmill.crawldb.update.ranges import write_changes
 from warcmill.errors import UsageError
+from warcmill.jobs import compact
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.generate import generate
@@ -57,6 +59,8 @@ class Invariants:
     def check(self):
         head = self.db.head()
         assert [file for file in head.files() if not self.store.exists(file)] == []
+        logs = Logs.load(self.store, head) if head.compacted else Logs([], [])
+        assert all(self.store.exists(file.key) for log in logs.compacted for file in log.files)
         for name in head.pending:
             for listed in Segment.load(self.store, name).lists:
                 assert self.store.exists(listed.key("urls")) and self.store.exists(listed.key("hosts"))
@@ -84,6 +88,19 @@ class Invariants:
         assert set(head.pending) == self.lists.keys() - self.applied.keys()
         busy = Counter(host for name in head.pending for host in {url.split("/")[2] for url in self.lists[name]})
         assert set(busy.values()) <= {1}
+        assert self._logged(head, applied_only=True) == self._listed(self.applied.keys() - set(head.rolled_back))
+        logged = [row for row in self._logged(head) if row[0] not in head.pending]
+        assert logged == self._listed(self.applied)
+
+    def _listed(self, names):
+        return sorted((name, url) for name in names for url in self.lists[name])
+
+    def _logged(self, head, **options):
+        return sorted(
+            (row.get("segment") or segment_of_file(file.key), row["url"])
+            for file in Logs.load(self.store, head, **options).files(OUTCOMES.name)
+            for row in to_rows(read_table(self.store, file.key, ["url", "segment"]))
+        )
 
 
 def listed_rows(store, name):
@@ -135,6 +152,7 @@ def test_no_order_of_storage_calls_damages_the_crawldb(tmp_path, monkeypatch, se
     interleaver = Interleaver(seed, invariants.check)
     monkeypatch.setitem(lease.acquire.__kwdefaults__, "sleep", interleaver.switch)
     monkeypatch.setattr(os, "fsync", lambda _: None)  # no power is cut here
+    monkeypatch.setattr(compact, "MIN_RECEIPTS", 1 + seed % 2)
     inject(Driver(crawl, InlineEngine()), some_urls(chance, 9))
     invariants.check()
 
@@ -149,4 +167,5 @@ def test_no_order_of_storage_calls_damages_the_crawldb(tmp_path, monkeypatch, se
     history.collect_garbage(crawl.store, 1)
     invariants.check()
     assert {entry.key for entry in history.stored_files(crawl.store)} == invariants.head.files()
+    assert {log_of_file(entry.key) for entry in crawl.store.list(COMPACTED)} == set(invariants.head.compacted)
     assert set(crawl.store.folders("segments")) == invariants.lists.keys()

@@ -12,7 +12,8 @@ from tests.support.reporting import json_of, warcmill
 from warcmill import Crawl
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, SEGMENT_TABLES
-from warcmill.reports.tables import SCHEMAS, all_receipts, plain
+from warcmill.crawldb.segments import SEGMENTS, load_receipts
+from warcmill.reports.tables import SCHEMAS, plain
 from warcmill.storage import open_store
 
 CONTRACT = Path(__file__).parents[2] / "crawldb"
@@ -46,7 +47,9 @@ def test_every_value_is_valid_json(crawled):
 def test_the_answer_is_what_duckdb_gives_from_the_files(crawled, query):
     store = open_store(str(crawled.folder))
     keys = {name: [bucket.file for bucket in CrawlDb(store).head().tables[name]] for name in ("urls", "hosts")}
-    keys["requests"] = [file.key for receipt in all_receipts(store) for file in receipt.files("requests")]
+    keys["requests"] = [
+        file.key for receipt in load_receipts(store, *store.folders(SEGMENTS)) for file in receipt.files("requests")
+    ]
     with duckdb.connect() as connection:
         for name, own in keys.items():
             connection.read_parquet([glob.escape(store.url(key)) for key in own]).create_view(name)

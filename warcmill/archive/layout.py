@@ -1,8 +1,9 @@
 """Where a collection's archive files and indexes lie, and the paths files that name them."""
 
-import gzip
 import time
 from collections.abc import Iterable
+
+from isal import igzip
 
 SUBSETS = ("warc", "wat", "wet", "robotstxt", "crawldiagnostics")
 
@@ -50,6 +51,11 @@ def file_serial(key: str) -> int | None:
 
 def paths_files(collection: str, keys: Iterable[str]) -> dict[str, bytes]:
     """Every `*.paths.gz` of a collection by its key. Keys that are not among its archive files are passed over."""
+    return {key: format_paths(sorted(paths)) for key, paths in paths_by_file(collection, keys).items()}
+
+
+def paths_by_file(collection: str, keys: Iterable[str]) -> dict[str, set[str]]:
+    """As `paths_files`, but each file's lines."""
     root = f"crawl-data/{collection}/"
     listed: dict[str, set[str]] = {name: set() for name in ("segment", *_PATHS_FILE_OF.values())}
     for key in keys:
@@ -57,10 +63,12 @@ def paths_files(collection: str, keys: Iterable[str]) -> dict[str, bytes]:
             case ["segments", segment, subset, base] if subset in SUBSETS and base.endswith(_SUFFIXES[subset]):
                 listed["segment"].add(f"{root}segments/{segment}/")
                 listed[_PATHS_FILE_OF[subset]].add(key)
-    return {
-        f"{root}{name}.paths.gz": gzip.compress("".join(f"{line}\n" for line in sorted(lines)).encode(), mtime=0)
-        for name, lines in listed.items()
-    }
+    return {f"{root}{name}.paths.gz": paths for name, paths in listed.items()}
+
+
+def format_paths(paths: Iterable[str]) -> bytes:
+    """A paths file with these lines."""
+    return igzip.compress("\n".join([*paths, ""]).encode(), compresslevel=2, mtime=0)
 
 
 COLLECTIONS = "cc-index/collections"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -45,13 +46,29 @@ def between(table: pa.Table, spec: TableSpec, first: Key, end: Key | None) -> pa
 
 
 def slices_by_range(table: pa.Table, spec: TableSpec, firsts: Sequence[Key]) -> Iterator[tuple[int, pa.Table]]:
-    """A sorted table cut at `firsts`: the number of each range that has rows, with those rows."""
-    start = 0
-    while start < len(table):
-        index = bisect_right(firsts, key_at(table, spec, start)) - 1
-        end = position_of(table, spec, firsts[index + 1], start) if index + 1 < len(firsts) else len(table)
-        yield index, table[start:end]
-        start = end
+    """A table cut at `firsts`: the number of each range that has rows, with those rows."""
+    return slices_by(table, range_numbers(joined_keys(table, spec.key), firsts))
+
+
+def joined_keys(table: pa.Table, columns: Sequence[str]) -> pa.ChunkedArray:
+    """Each row's key as one string. No key holds a NUL, so these sort as the tuples do."""
+    return pc.binary_join_element_wise(*(table[column] for column in columns), "\0")
+
+
+def range_numbers(keys: pa.ChunkedArray, firsts: Sequence[Key]) -> np.ndarray:
+    """For each of the joined keys, the number of the range that holds it. The ranges begin at `firsts`."""
+    if len(firsts) == 1:
+        return np.zeros(len(keys), np.int64)
+    return np.searchsorted(np.array(["\0".join(first) for first in firsts], object), keys.to_numpy(), "right") - 1
+
+
+def slices_by(table: pa.Table, numbers: np.ndarray) -> Iterator[tuple[int, pa.Table]]:
+    """Each of the rows' `numbers` once, with the rows that have it, in their order."""
+    if np.any(numbers[1:] < numbers[:-1]):
+        order = np.argsort(numbers, kind="stable")
+        table, numbers = table.take(order), numbers[order]
+    for start, end in pairwise([*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(table)]):
+        yield int(numbers[start]), table[start:end]
 
 
 def split(table: pa.Table, spec: TableSpec, first: Key, max_rows: int) -> Iterator[tuple[Key, pa.Table]]:

@@ -6,7 +6,8 @@ from itertools import zip_longest
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from warcmill.crawldb.buckets import Key, key_at
+from warcmill.crawldb.buckets import Key, joined_keys, key_at
+from warcmill.crawldb.logs import CompactedLog, segment_of_file
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, TableSpec
@@ -37,6 +38,13 @@ def read_segment_table(store: Store, file: TableFile) -> pa.Table:
     return _read(store, file.key, file.rows, "its receipt")
 
 
+def check_compacted_log(store: Store, key: str) -> None:
+    """Reads a compacted log and its own files. Raises DamagedFile unless they have as many rows as it says."""
+    for file in CompactedLog.load(store, key).files:
+        if not segment_of_file(file.key):
+            _read(store, file.key, file.rows, "its compacted log")
+
+
 def _read(store: Store, key: str, rows: int, named_by: str) -> pa.Table:
     try:
         table = read_table(store, key)
@@ -52,8 +60,7 @@ def _key_problem(table: pa.Table, spec: TableSpec, first: Key, end: Key | None) 
         return None
     if not set(spec.key) <= set(table.column_names):
         return f"is not a file of the table {spec.name}"
-    # No key holds a NUL, so the joined keys sort as the tuples do.
-    keys = pc.binary_join_element_wise(*(table[column] for column in spec.key), "\0")
+    keys = joined_keys(table, spec.key)
     if keys.null_count:
         return "has a row without a key"
     if (row := pc.index(pc.less(keys[:-1], keys[1:]), False).as_py()) >= 0:

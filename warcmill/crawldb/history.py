@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from warcmill.crawldb.logs import COMPACTED, load_compacted, log_of_file
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.pins import JOB_LEASE, running_jobs
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, HOSTS
-from warcmill.crawldb.segments import SEGMENTS, WORK
+from warcmill.crawldb.segments import SEGMENTS, WORK, segment_of_list
 from warcmill.errors import StorageError, UsageError, WarcmillError
 from warcmill.storage import Entry, Store
+from warcmill.storage.concurrent import concurrently
+from warcmill.storage.damage import DamagedFile
 from warcmill.storage.lease import Lease, acquire, inspect_lease
 from warcmill.storage.local import DiskFull
 
@@ -35,7 +38,8 @@ def versions(store: Store) -> Iterator[Manifest]:
 
 def stored_files(store: Store) -> list[Entry]:
     """The files of all CrawlDB tables, of any version."""
-    return [entry for table in CRAWLDB_TABLES for entry in store.list(f"crawldb/{table}")]
+    listings = concurrently(store, store.list, (f"crawldb/{table}" for table in CRAWLDB_TABLES))
+    return [entry for entries in listings for entry in entries]
 
 
 def rollback(store: Store, version: int) -> Manifest:
@@ -56,6 +60,8 @@ def rollback(store: Store, version: int) -> Manifest:
                 f"The files of version {version} have been collected. `warcmill db history` shows which versions are "
                 "kept, and crawldb.keep_versions sets how many."
             )
+        compacted = old.compacted if _are_whole(store, old.compacted) else []
+        new = replace(new, compacted=compacted, uncompacted=sorted({*old.uncompacted, *undone}) if compacted else [])
         if not (lease and lease.held()):
             raise StorageError("The rollback was out of touch with the storage for too long. Run it again.")
         return new
@@ -64,6 +70,15 @@ def rollback(store: Store, version: int) -> Manifest:
         committed = db.commit(back)
     assert committed
     return committed
+
+
+def _are_whole(store: Store, compacted: list[str]) -> bool:
+    """Whether gc and repair have left these compacted logs alone."""
+    stored = {entry.key for entry in store.list(COMPACTED)}
+    with suppress(DamagedFile):
+        keys = [file.key for log in load_compacted(store, compacted) for file in log.files]
+        return all(key in stored for key in keys if key.startswith(COMPACTED))
+    return False
 
 
 def first_applied_after(db: CrawlDb, old: Manifest, head: Manifest) -> set[str]:
@@ -122,29 +137,34 @@ def _garbage(store: Store, keep_versions: int) -> tuple[list[Entry], int]:
     """What may be deleted, in a safe order, and the oldest version that is kept."""
     # The order matters. A listed file's job had its pin before the listing, so either the pin is seen next, or
     # the job has ended and the versions read after that hold all that it committed.
-    tables, scratch, leases = stored_files(store), store.list(WORK), store.list("leases")
-    newest_before = CrawlDb(store).head().version
+    tables = stored_files(store)
+    logs, scratch, leases = concurrently(store, store.list, [COMPACTED, WORK, "leases"])
+    db = CrawlDb(store)
+    newest_before = db.head().version
     jobs = running_jobs(store)
     oldest_read = min([newest_before, *jobs.values()])
-    kept = _kept_versions(store, keep_versions, oldest_read)
-    needed = {file for manifest in kept for file in manifest.files()}
+    kept = _kept_versions(db, keep_versions, oldest_read)
+    needed = {file for manifest in kept for file in (*manifest.files(), *manifest.compacted)}
+    needed.update([entry.key for entry in logs if log_of_file(entry.key) in needed])
     being_written_from = min(jobs.values(), default=float("inf"))
     # A job may still read the fetch lists of a segment that has been applied since it began.
     pending = {name for manifest in kept if manifest.version >= oldest_read for name in manifest.pending}
     in_use = {*jobs, *(name.partition(".")[0] for name in pending)}
+    left_over = [entry for entry in scratch if entry.key.split("/")[1] not in in_use]
+    committed = {name for manifest in kept for name in (*manifest.pending, *manifest.applied)}
     garbage = [
-        *(e for e in tables if e.key not in needed and meant_for_version(e.key) <= being_written_from),
+        *(e for e in tables + logs if e.key not in needed and meant_for_version(e.key) <= being_written_from),
         # Before the scratch files, which are the only clue to them.
-        *_plans_never_committed(store, {e.key.split("/")[1] for e in scratch} - in_use),
-        *(e for e in scratch if e.key.split("/")[1] not in in_use),
+        *_plans_never_committed(store, {name for e in left_over if (name := segment_of_list(e.key))} - committed),
+        *left_over,
         *(e for e in leases if (job := _job_of_lease(e.key)) and job not in in_use),
     ]
     return garbage, kept[-1].version if kept else 0
 
 
-def _kept_versions(store: Store, updates: int, oldest_in_use: int) -> list[Manifest]:
+def _kept_versions(db: CrawlDb, updates: int, oldest_in_use: int) -> list[Manifest]:
     kept = []
-    for manifest in versions(store):
+    for manifest in db.readable(range(db.head().version, 0, -1)):
         if updates <= 0 and manifest.version < oldest_in_use:
             break
         kept.append(manifest)
@@ -153,7 +173,7 @@ def _kept_versions(store: Store, updates: int, oldest_in_use: int) -> list[Manif
 
 
 def meant_for_version(key: str) -> float:
-    """The version that a bucket's file was written for, by its name."""
+    """The version that a bucket or a compacted log was written for, by its name."""
     number = key.rpartition("/")[2].partition("-")[0]
     return int(number) if number.isdigit() else float("inf")
 
@@ -164,10 +184,10 @@ def _job_of_lease(key: str) -> str | None:
     return rest.partition(".")[0] if kind + dash in (JOB_LEASE, "list-", "segment-") else None
 
 
-def _plans_never_committed(store: Store, ended_jobs: set[str]) -> Iterator[Entry]:
-    for name in store.folders(SEGMENTS) if ended_jobs else ():
-        if name.partition(".")[0] in ended_jobs and len(entries := store.list(f"{SEGMENTS}/{name}")) == 1:
-            yield entries[0]
+def _plans_never_committed(store: Store, names: set[str]) -> list[Entry]:
+    """The plans of those of the segments that have nothing else."""
+    listings = concurrently(store, store.list, (f"{SEGMENTS}/{name}" for name in sorted(names)))
+    return [entries[0] for entries in listings if len(entries) == 1]
 
 
 @contextmanager

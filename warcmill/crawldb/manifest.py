@@ -11,7 +11,7 @@ from typing import Any
 from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.schemas import CRAWLDB_TABLES
 from warcmill.errors import UsageError, WarcmillError
-from warcmill.storage import NotFound, Store
+from warcmill.storage import Entry, NotFound, StorageError, Store
 from warcmill.storage.damage import DamagedFile, reading
 from warcmill.storage.lease import Lease, acquire, inspect_lease
 
@@ -21,6 +21,8 @@ FORMAT = 2
 MANIFESTS = "crawldb/manifests"
 COMMIT_TRIES = 6
 
+# The number of a recent version, so that finding the newest need not list them all.
+_HINT, _HINT_PERIOD = "crawldb/version-hint.txt", 100
 _COMMIT_LEASE, _COMMIT_TTL = "commit", 30
 _MAX_COMMIT_WAIT = 6 * 3600
 
@@ -39,6 +41,8 @@ class Manifest:
     pending: list[str] = field(default_factory=list)  # segments generated and not yet applied
     applied: list[str] = field(default_factory=list)  # segments that this version added
     rolled_back: list[str] = field(default_factory=list)
+    compacted: list[str] = field(default_factory=list)  # the keys of the compacted logs, the oldest first
+    uncompacted: list[str] = field(default_factory=list)  # if there are any: the other segments that are not pending
     rounds: int = 0  # since the crawl began, as is `pages`
     pages: int = 0
 
@@ -58,18 +62,23 @@ class CrawlDb:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._newest_seen = 0
+        self._seen: tuple[Entry, Manifest] | None = None  # the newest version when we last looked
 
     def head(self) -> Manifest:
         """The newest version."""
-        self._newest_seen = max(self.numbers(after=self._newest_seen), default=self._newest_seen)
-        return self.version(self._newest_seen) if self._newest_seen else Manifest()
+        seen = self._seen
+        recent = seen[1].version if seen else self._hinted()
+        listed = self._listed(recent) or (self._listed(0) if recent else {})
+        if not listed:
+            return Manifest()
+        newest = max(listed)
+        if not seen or seen[0] != listed[newest]:
+            seen = self._seen = listed[newest], self.version(newest)
+        return seen[1]
 
-    def numbers(self, after: int = 0) -> list[int]:
+    def numbers(self) -> list[int]:
         """The numbers of the stored versions, in order."""
-        entries = self.store.list(MANIFESTS, start_after=manifest_key(after) if after else None)
-        names = (entry.key.rpartition("/")[2].removesuffix(".json") for entry in entries)
-        return [int(name) for name in names if name.isdigit()]
+        return list(self._listed(0))
 
     def version(self, number: int) -> Manifest:
         try:
@@ -103,6 +112,18 @@ class CrawlDb:
             "Nothing is lost: run the command again when they have finished."
         )
 
+    def _listed(self, first: int) -> dict[int, Entry]:
+        entries = self.store.list(MANIFESTS, start_after=manifest_key(first - 1) if first else None)
+        names = {entry.key.rpartition("/")[2].removesuffix(".json"): entry for entry in entries}
+        return {int(name): entry for name, entry in names.items() if name.isdigit()}
+
+    def _hinted(self) -> int:
+        """A hint that is lost, garbled or out of date costs only a longer listing."""
+        try:
+            return max(0, int(self.store.read(_HINT)))
+        except (NotFound, ValueError):
+            return 0
+
     def _read(self, number: int) -> Manifest:
         with reading(self.store, manifest_key(number), "a manifest"):
             return _parse(self.store.read(manifest_key(number)))
@@ -111,6 +132,9 @@ class CrawlDb:
         won = self.store.create(manifest_key(manifest.version), json.dumps(asdict(manifest)).encode())
         outcome = "committed" if won else "lost to another driver the commit of"
         log.info("%s %s version %d", manifest.operation, outcome, manifest.version)
+        if won and manifest.version % _HINT_PERIOD == 0:
+            with suppress(StorageError):
+                self.store.write(_HINT, b"%d\n" % manifest.version, durable=False)
         return won
 
     def _is_reserved(self) -> bool:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from warcmill.storage import Store
+from warcmill.storage.concurrent import concurrently
 from warcmill.storage.damage import reading
 
 ROW_GROUP_ROWS = 100_000
@@ -51,6 +52,11 @@ def read_table(
         file = pq.ParquetFile(stream, page_checksum_verification=True)
         groups = [group for group in range(file.num_row_groups) if not hosts or _may_hold(file, group, *hosts)]
         return file.read_row_groups(groups, columns=columns, use_threads=False)
+
+
+def read_tables(store: Store, keys: Iterable[str], schema: pa.Schema) -> pa.Table:
+    """Reads the schema's columns of several Parquet files, as one table."""
+    return concat(concurrently(store, lambda key: read_table(store, key, schema.names), keys), schema)
 
 
 def read_batches(store: Store, key: str, rows: int) -> Iterator[pa.RecordBatch]:

@@ -4,11 +4,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from warcmill.crawldb.segments import work_folder
 from warcmill.errors import StorageError
 from warcmill.storage import Store
-from warcmill.storage.lease import Lease, inspect_lease, live_leases, try_acquire
+from warcmill.storage.concurrent import concurrently
+from warcmill.storage.lease import Lease, inspect_lease, try_acquire
 
 LOOP_LEASE = "crawl"
 JOB_LEASE = "job-"
@@ -61,8 +63,9 @@ def pinned(store: Store) -> Iterator[Pin]:
 
 def running_jobs(store: Store) -> dict[str, int]:
     """The oldest version that each needs, by the job's name."""
-    states = {name: inspect_lease(store, name) for name in live_leases(store) if name.startswith(JOB_LEASE)}
+    names = [name for name in store.folders("leases") if name.startswith(JOB_LEASE)]
     return {
-        name.removeprefix(JOB_LEASE): (state.note or {}).get("version", 0) if state else 0
-        for name, state in states.items()
+        name.removeprefix(JOB_LEASE): (state.note or {}).get("version", 0)
+        for name, state in zip(names, concurrently(store, partial(inspect_lease, store), names), strict=True)
+        if state and state.alive
     }

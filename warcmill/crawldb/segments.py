@@ -2,12 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Literal
+from functools import lru_cache, partial
+from typing import Literal, cast
 
 from warcmill.errors import UsageError
-from warcmill.storage import NotFound, Store
+from warcmill.storage import Entry, NotFound, Store
+from warcmill.storage.concurrent import concurrently
 from warcmill.storage.damage import REPAIR_HINT, reading
 from warcmill.textfiles import is_hidden
 
@@ -15,6 +17,9 @@ SEGMENTS = "segments"
 WORK = "work"
 
 Stage = Literal["fetch", "parse"]
+
+_BATCH_FILES = 1000
+_SEGMENTS_REMEMBERED = 256
 
 
 @dataclass(frozen=True)
@@ -112,10 +117,39 @@ def load_receipt(store: Store, segment: str, stage: Stage, partition: int) -> Re
         return None
 
 
-def load_receipts(store: Store, segment: str) -> list[Receipt]:
-    """The receipts of all of a segment's finished tasks."""
-    keys = [entry.key for entry in store.list(f"{SEGMENTS}/{segment}/receipts")]
-    return [read_receipt(store, key) for key in keys if not is_hidden(key)]
+def load_segments(store: Store, names: Iterable[str]) -> list[Segment]:
+    """The plans of these segments."""
+    return concurrently(store, partial(Segment.load, store), names)
+
+
+def load_receipts(store: Store, *segments: str) -> list[Receipt]:
+    """The receipts of the segments' finished tasks. Every stage asks for them, so each is read only once."""
+    listings = concurrently(store, store.list, (f"{SEGMENTS}/{name}/receipts" for name in segments))
+    places = [
+        (_receipts_read(cast(Hashable, store), name), entry)
+        for name, entries in zip(segments, listings, strict=True)
+        for entry in entries
+        if not is_hidden(entry.key)
+    ]
+    unread = [(known, entry) for known, entry in places if entry not in known]
+    receipts = concurrently(store, partial(read_receipt, store), (entry.key for _, entry in unread))
+    for (known, entry), receipt in zip(unread, receipts, strict=True):
+        known[entry] = receipt
+    return [known[entry] for known, entry in places]
+
+
+@lru_cache(maxsize=_SEGMENTS_REMEMBERED)
+def _receipts_read(_store: Hashable, _segment: str) -> dict[Entry, Receipt]:
+    """By key, size and time, since a repair may replace a receipt."""
+    return {}
+
+
+def receipts_by_segment(store: Store, names: Sequence[str]) -> dict[str, list[Receipt]]:
+    """As `load_receipts`, with a list for each name."""
+    found: dict[str, list[Receipt]] = {name: [] for name in names}
+    for receipt in load_receipts(store, *names):
+        found[receipt.segment].append(receipt)
+    return found
 
 
 def unfetched_lists(segment: Segment, receipts: Iterable[Receipt]) -> list[FetchList]:
@@ -132,20 +166,55 @@ def unparsed(receipts: list[Receipt]) -> list[Receipt]:
 
 def next_stage(store: Store, name: str) -> str:
     """The stage that a pending segment waits for."""
-    receipts = load_receipts(store, name)
-    if unfetched_lists(Segment.load(store, name), receipts):
+    return next_stages(store, [name])[name]
+
+
+def next_stages(store: Store, names: Sequence[str]) -> dict[str, str]:
+    """The stage that each of these segments waits for."""
+    receipts = receipts_by_segment(store, names)
+    return {segment.name: stage_after(segment, receipts[segment.name]) for segment in load_segments(store, names)}
+
+
+def stage_after(segment: Segment, receipts: list[Receipt]) -> str:
+    """The stage that a segment with these receipts waits for."""
+    if unfetched_lists(segment, receipts):
         return "fetch"
     return "parse" if unparsed(receipts) else "updatedb"
 
 
+def batched(files: Iterable[TableFile], most_rows: int) -> Iterator[list[TableFile]]:
+    """The files in their order, as many together as one task should read at once."""
+    batch: list[TableFile] = []
+    rows = 0
+    for file in files:
+        if batch and (rows + file.rows > most_rows or len(batch) == _BATCH_FILES):
+            yield batch
+            batch, rows = [], 0
+        batch.append(file)
+        rows += file.rows
+    if batch:
+        yield batch
+
+
 def total_counters(receipts: Iterable[Receipt]) -> Counter[str]:
     """The sum of the receipts' counters."""
-    return sum((Counter(receipt.counters) for receipt in receipts), Counter())
+    total: Counter[str] = Counter()
+    for receipt in receipts:
+        total.update(receipt.counters)
+    return +total
 
 
 def work_folder(name: str) -> str:
     """The scratch folder of a job, or of a segment: that of the generate job which made it and its siblings."""
     return f"{WORK}/{name.partition('.')[0]}"
+
+
+def segment_of_list(key: str) -> str | None:
+    """The segment whose fetch list a scratch file is, if it is one."""
+    match key.split("/"):
+        case [_, _, "lists", segment, _]:
+            return segment
+    return None
 
 
 def table_key(segment: str, table: str, stage: Stage, partition: int, number: int) -> str:

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from functools import partial
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.crawldb.history import collect_garbage
 from warcmill.crawldb.manifest import Manifest
-from warcmill.crawldb.parquet import read_table
+from warcmill.crawldb.parquet import read_tables
 from warcmill.crawldb.pins import pinned
-from warcmill.crawldb.segments import Receipt, Segment, TableFile, load_receipts, total_counters
+from warcmill.crawldb.schemas import PAGES
+from warcmill.crawldb.segments import Receipt, TableFile, batched, load_receipts, load_segments, total_counters
+from warcmill.jobs.compact import Compactor
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.paths_files import write_paths_files
 from warcmill.jobs.tables import ReusableUpdate, Tables
@@ -20,10 +23,10 @@ from warcmill.urls import host_of, registered_domain
 
 
 def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) -> Report:
-    """Applies the named segments, or else the oldest or `every` one that waits, and collects garbage."""
+    """Applies the named segments, or else the oldest or `every` one that waits, compacts logs and collects garbage."""
     store = driver.crawl.store
     driver.start("updatedb")
-    update = ReusableUpdate(driver)
+    update, compact = ReusableUpdate(driver), Compactor(driver)
     with pinned(store) as pin:
 
         def apply(head: Manifest) -> Manifest | None:
@@ -31,11 +34,11 @@ def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) 
             if not names:
                 return None
             # A driver may have died right after its last task, and this is the last chance to see to these.
-            write_paths_files(store, [Segment.load(store, name) for name in names])
-            receipts = [receipt for name in names for receipt in load_receipts(store, name)]
+            write_paths_files(store, load_segments(store, names))
+            receipts = load_receipts(store, *names)
             tables = update(head, [file for receipt in receipts for file in receipt.tables])
             report = _report(names, receipts, head, tables) | _harvest(driver, receipts)
-            return head.successor(
+            new = head.successor(
                 "updatedb",
                 report,
                 tables=tables,
@@ -45,6 +48,7 @@ def updatedb(driver: Driver, named: Sequence[str] = (), *, every: bool = False) 
                 rounds=head.rounds + 1,
                 pages=head.pages + report["counters"].get("pages", 0),
             )
+            return compact(new)
 
         committed = driver.commit(pin, apply)
     collect_garbage(store, driver.crawl.settings.crawldb.keep_versions, wait=False)
@@ -71,11 +75,13 @@ def _harvest(driver: Driver, receipts: Sequence[Receipt]) -> Report:
     if not counters["judged"]:
         return {}
     files = [file for receipt in receipts for file in receipt.files("pages")]
-    domains = driver.engine.map("count on-topic domains", partial(_on_topic_domains, driver.crawl.store), files)
+    batches = list(batched(files, driver.crawl.settings.crawldb.bucket_rows))
+    domains = driver.engine.map("count on-topic domains", partial(_on_topic_domains, driver.crawl.store), batches)
     return {"harvest_rate": counters["on_topic"] / counters["judged"], "on_topic_domains": len(set().union(*domains))}
 
 
-def _on_topic_domains(store: Store, file: TableFile) -> set[str]:
-    pages = read_table(store, file.key, ["host_key", "url", "topic"]).filter(pc.field("topic") >= ON_TOPIC)
+def _on_topic_domains(store: Store, files: list[TableFile]) -> set[str]:
+    schema = pa.schema(map(PAGES.schema.field, ("host_key", "url", "topic")))
+    pages = read_tables(store, (file.key for file in files), schema).filter(pc.field("topic") >= ON_TOPIC)
     one_a_host = pages.group_by("host_key", use_threads=False).aggregate([("url", "min")])["url_min"]
     return {registered_domain(host_of(url)) for url in one_a_host.to_pylist()}

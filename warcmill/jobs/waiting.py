@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from warcmill.crawldb.manifest import Manifest
-from warcmill.crawldb.segments import Segment, next_stage
+from warcmill.crawldb.segments import Segment, next_stage, next_stages
 from warcmill.errors import UsageError
 from warcmill.storage import Store
 
@@ -13,7 +13,7 @@ _ORDER = ["fetch", "parse", "updatedb"]
 def waiting_for(stage: str, store: Store, head: Manifest, named: Sequence[str] = ()) -> list[str]:
     """The segments that wait for a stage, oldest first. One that is past it is left out, so a stage can repeat."""
     if not named:
-        return [name for name in head.pending if next_stage(store, name) == stage]
+        return [name for name, due in next_stages(store, head.pending).items() if due == stage]
     waiting = []
     # A path will do too, as Nutch's commands take one.
     for name in dict.fromkeys(word.rstrip("/").rpartition("/")[2] for word in named):

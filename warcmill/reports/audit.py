@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from warcmill.config.units import parse_since
 from warcmill.crawldb import optouts
+from warcmill.crawldb.compaction import REQUESTED_HOST
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import concat, conform, read_table
@@ -28,14 +29,14 @@ COLUMNS = ("started", "ended", "gap", "address", "status", "failure", "bytes", "
 
 # The URL says who got a request: where a robots.txt redirects to another host, the row is filed under the first.
 # UNION drops the rows of a task that finished between our two looks.
-_REQUESTS = r"""
+_REQUESTS = f"""
     WITH filed AS (
         SELECT * EXCLUDE (segment) FROM requests WHERE host_key = $key
         UNION SELECT * EXCLUDE (segment) FROM requests WHERE purpose = 'robots' AND contains(url, $host)
         UNION FROM staged
     )
     SELECT started, ended, address, status, failure, bytes, url, nullif(host, $host) AS on_behalf_of FROM filed
-    WHERE started >= $since AND regexp_extract(url, '^(?:dns:|https?://)(\[.*?\]|[^/:]*)', 1) = $host
+    WHERE started >= $since AND regexp_extract(url, '{REQUESTED_HOST}', 1) = $host
     ORDER BY started, ended
 """
 _SUBDOMAINS = """
@@ -58,7 +59,7 @@ def audit(crawl: Crawl, spelling: str, since: str | None = None) -> dict[str, An
     start = parse_since(since) if since else None
     head = CrawlDb(store).head()
     staged = _staged(store, head, REQUESTS, host)  # before the receipts, so that no row can slip between the two
-    with connect(crawl, ["requests"], head) as connection:
+    with connect(crawl, ["requests"], head, host=host) as connection:
         connection.register("staged", staged)
         terms = {"key": host_key(host), "since": start or datetime.min}
         attempts = rows(connection, _REQUESTS, terms | {"host": host})
@@ -100,7 +101,7 @@ def _with_gaps(requests: list[Row]) -> list[Row]:
 def _newest_row(store: Store, head: Manifest, host: str) -> Row | None:
     tables = [Lookup(store, head).of_hosts("hosts", [host]), _staged(store, head, HOSTS, host)]
     key = host_key(host)
-    for receipt in (receipt for name in head.pending for receipt in load_receipts(store, name)):
+    for receipt in load_receipts(store, *head.pending):
         tables += [
             conform(read_table(store, one.key, hosts=(key, key)), HOSTS.schema) for one in receipt.files("hosts")
         ]

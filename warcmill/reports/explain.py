@@ -15,7 +15,7 @@ from warcmill.crawldb.generate.candidates import Candidates
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import URLS
-from warcmill.crawldb.segments import Segment, next_stage
+from warcmill.crawldb.segments import FetchList, load_segments, next_stage
 from warcmill.errors import UsageError
 from warcmill.net.guard import AddressGuard
 from warcmill.parse.robots import parse_robots
@@ -24,6 +24,7 @@ from warcmill.reports import standing
 from warcmill.reports.lookup import Lookup, Row, first_row
 from warcmill.reports.tables import connect, plain, reporting_damage, rows
 from warcmill.storage import NotFound, Store
+from warcmill.storage.concurrent import concurrently
 from warcmill.urls import host_key, host_of, is_address, origin_of, registered_domain, resolve, target_of
 
 MAX_PATH_LENGTH = 100
@@ -62,7 +63,7 @@ def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
     url = max(keys, key=lambda key: _interest(first_row(lookup.url(key))))
     found, host = lookup.url(url), host_of(url)
     row = first_row(found)
-    with connect(crawl, ["outcomes", "pages"] if row else ["outcomes", "links"], head) as connection:
+    with connect(crawl, ["outcomes", "pages"] if row else ["outcomes", "links"], head, host=host) as connection:
         connection.register("urls", found)
         for table in "hosts", "verdicts":
             connection.register(table, lookup.of_hosts(table, [host]))
@@ -143,15 +144,19 @@ def _obstacles(crawl: Crawl, connection: duckdb.DuckDBPyConnection, url: str, ro
 
 def _pending(store: Store, head: Manifest, url: str) -> Iterator[Obstacle]:
     key = host_key(host_of(url))
-    for name in head.pending:
-        for listed in Segment.load(store, name).lists:
-            try:
-                urls = read_table(store, listed.key("urls"), ["host_key", "url"], hosts=(key, key))
-            except NotFound:  # applied and cleared away a moment ago
-                continue
-            if own := urls.filter(pc.field("host_key") == key)["url"].to_pylist():
-                subject = "It is" if url in own else "Its host is"
-                yield Obstacle("pending", f"{subject} in segment {name}, which waits for {next_stage(store, name)}.")
+
+    def urls_of_host(listed: FetchList) -> list[str]:
+        try:
+            urls = read_table(store, listed.key("urls"), ["host_key", "url"], hosts=(key, key))
+        except NotFound:  # applied and cleared away a moment ago
+            return []
+        return urls.filter(pc.field("host_key") == key)["url"].to_pylist()
+
+    lists = [listed for segment in load_segments(store, head.pending) for listed in segment.lists]
+    for listed, own in zip(lists, concurrently(store, urls_of_host, lists), strict=True):
+        if own:
+            subject, name = "It is" if url in own else "Its host is", listed.segment
+            yield Obstacle("pending", f"{subject} in segment {name}, which waits for {next_stage(store, name)}.")
 
 
 def _next_fetch(row: Row | None, in_the_way: list[Obstacle]) -> str | None:

@@ -1,7 +1,8 @@
 """A crawl in numbers: in full for `stats`, and in brief for a run's closing summary."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import duckdb
@@ -9,12 +10,13 @@ import duckdb
 from warcmill.archive import SUBSETS
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.logs import Logs, archive_folders, archive_totals
 from warcmill.crawldb.manifest import CrawlDb
-from warcmill.crawldb.segments import total_counters
 from warcmill.crawldb.states import State
 from warcmill.reports import standing
-from warcmill.reports.tables import all_receipts, connect, reporting_damage, rows
+from warcmill.reports.tables import connect, reporting_damage, rows
 from warcmill.storage import Store
+from warcmill.storage.concurrent import concurrently
 
 _TALLIES = {
     "statuses": "SELECT status::TEXT FROM urls",
@@ -36,7 +38,8 @@ def stats(crawl: Crawl) -> dict[str, Any]:
     """Count a crawl's URLs, responses, errors, hosts and files."""
     store = crawl.store
     head = CrawlDb(store).head()
-    counters = total_counters(all_receipts(store))
+    logs = Logs.load(store, head)
+    counters = logs.counters()
     with connect(crawl, head.tables, head) as connection:
         standing.create_standings(connection, crawl)
         standings = standing.count_standings(connection)
@@ -63,7 +66,7 @@ def stats(crawl: Crawl) -> dict[str, Any]:
                 **{hold: holds.get(hold, 0) for hold in standing.HOLDS},
                 "opted_out": len(optouts.hosts(store)),
             },
-            "collections": _collections(store),
+            "collections": _collections(store, logs),
             "crawldb_bytes": sum(bucket.bytes for buckets in head.tables.values() for bucket in buckets),
         }
 
@@ -106,16 +109,13 @@ def _tally(connection: duckdb.DuckDBPyConnection, sql: str, total: str = "count(
     return dict(connection.sql(counted).fetchall())
 
 
-def _collections(store: Store) -> dict[str, dict[str, dict[str, int]]]:
-    found: dict[str, dict[str, dict[str, int]]] = defaultdict(
-        lambda: {subset: {"files": 0, "bytes": 0} for subset in SUBSETS}
-    )
-    for entry in store.list("crawl-data"):
-        match entry.key.split("/"):
-            case [_, collection, "segments", _, subset, _] if subset in SUBSETS:
-                found[collection][subset]["files"] += 1
-                found[collection][subset]["bytes"] += entry.size
-    return dict(found)
+def _collections(store: Store, logs: Logs) -> dict[str, dict[str, dict[str, int]]]:
+    listed = concurrently(store, partial(archive_totals, store), archive_folders(logs.receipts))
+    totals = sum([*listed, *(Counter(log.archive) for log in logs.compacted)], Counter[str]())
+    return {
+        name: {subset: {unit: totals[f"{name}/{subset}/{unit}"] for unit in ("files", "bytes")} for subset in SUBSETS}
+        for name in sorted({key.partition("/")[0] for key in totals})
+    }
 
 
 @reporting_damage()

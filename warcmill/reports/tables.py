@@ -6,11 +6,9 @@ import re
 import tempfile
 import uuid
 from collections.abc import Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
-from functools import partial
 from typing import Any
 
 import duckdb
@@ -18,42 +16,44 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.logs import LOG_TABLES, Logs, segment_of_file
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import as_duckdb_reads, iso_time
-from warcmill.crawldb.schemas import CRAWLDB_TABLES, SEGMENT_TABLES, TEXT
-from warcmill.crawldb.segments import SEGMENTS, Receipt, load_receipts
+from warcmill.crawldb.schemas import CRAWLDB_TABLES, TEXT
 from warcmill.reports.items import view as items_view
 from warcmill.storage import StorageError, Store
 
-LOGS = ("requests", "outcomes", "pages", "links")
 SCHEMAS: dict[str, pa.Schema] = {
     **{name: spec.schema for name, spec in CRAWLDB_TABLES.items()},
-    **{name: SEGMENT_TABLES[name].schema.append(pa.field("segment", TEXT)) for name in LOGS},
+    **{name: spec.schema.append(pa.field("segment", TEXT)) for name, spec in LOG_TABLES.items()},
     "items": items_view.VIEW,
 }
-_READERS = 16
 _CATALOGUE = re.compile(r"\b(show|information_schema|query_table|duckdb_\w+|pg_\w+|sqlite_\w+)\b", re.IGNORECASE)
 
 
 def connect(
-    crawl: Crawl, names: Collection[str] = SCHEMAS, head: Manifest | None = None, receipts: list[Receipt] | None = None
+    crawl: Crawl,
+    names: Collection[str] = SCHEMAS,
+    head: Manifest | None = None,
+    logs: Logs | None = None,
+    host: str | None = None,
 ) -> duckdb.DuckDBPyConnection:
-    """Open views of the CrawlDB at `head` (default: newest) and of the logs that `receipts` list (default: all).
+    """Open views of the CrawlDB at `head` (default: newest) and of `logs` (default: all).
 
-    No table is read before a query asks for it, but a log costs one read of each receipt: `names` can spare that.
+    No table is read before a query asks for it, but finding a log's files costs some reads: `names` can spare those.
+    With `host`, a log may lack the rows of hosts other than that one and those below it.
     The connection can touch no other file, and its times are UTC.
     """
     store = crawl.store
     head = head or CrawlDb(store).head()
-    if receipts is None:
-        receipts = all_receipts(store) if set(names) & set(LOGS) else []
+    logs = logs or _logs_for(store, head, names)
     filesystem, root = store.arrow_filesystem()
     connection = _locked_connection()
     for name in names:
         if name == "items":
             items_view.create_view(connection, store)
             continue
-        files = _files(name, head, receipts)
+        files = _files(name, head, logs, host)
         known = [ds.scalar(True) if segment is None else ds.field("segment") == segment for segment in files.values()]
         paths = [f"{root}/{key}" for key in files]
         dataset = ds.FileSystemDataset.from_paths(
@@ -112,21 +112,20 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
-def all_receipts(store: Store) -> list[Receipt]:
-    """Load the receipt of every finished task, the oldest segment first."""
-    with ThreadPoolExecutor(_READERS) as pool:
-        return [one for some in pool.map(partial(load_receipts, store), store.folders(SEGMENTS)) for one in some]
-
-
 def current_files(store: Store, name: str) -> dict[str, str | None]:
-    """Return the keys of any table but `items`, each with its segment if the table is a log."""
-    return _files(name, CrawlDb(store).head(), all_receipts(store) if name in LOGS else [])
+    """Return the keys of any table but `items`, each with its segment if the file does not name that itself."""
+    head = CrawlDb(store).head()
+    return _files(name, head, _logs_for(store, head, [name]))
 
 
-def _files(name: str, head: Manifest, receipts: list[Receipt]) -> dict[str, str | None]:
+def _logs_for(store: Store, head: Manifest, names: Collection[str]) -> Logs:
+    return Logs.load(store, head) if LOG_TABLES.keys() & names else Logs([], [])
+
+
+def _files(name: str, head: Manifest, logs: Logs, host: str | None = None) -> dict[str, str | None]:
     if name in CRAWLDB_TABLES:
         return dict.fromkeys(bucket.file for bucket in head.tables.get(name, []))
-    return {file.key: one.segment for one in receipts for file in one.files(name)}
+    return {file.key: segment_of_file(file.key) for file in logs.files(name, host)}
 
 
 def _locked_connection() -> duckdb.DuckDBPyConnection:

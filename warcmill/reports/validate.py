@@ -11,8 +11,9 @@ import duckdb
 from warcmill.archive import paths_files
 from warcmill.archive.layout import archive_segment
 from warcmill.config.url_policy import normaliser
-from warcmill.crawldb.checks import bucket_ranges, read_bucket, read_segment_table
+from warcmill.crawldb.checks import bucket_ranges, check_compacted_log, read_bucket, read_segment_table
 from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.logs import Logs
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.segments import SEGMENTS, Receipt, Segment, load_receipts
 from warcmill.crawldb.states import CAPTURE_LOST
@@ -66,7 +67,7 @@ def validate(crawl: Crawl) -> dict[str, Any]:
     ]
     sizes = {key: sizes.get(key, 0) for key in sorted(named.difference(missing))}
     records = 0
-    with connect(crawl, ["urls", "requests"], head, receipts) as connection:
+    with connect(crawl, ["urls", "requests"], head, Logs([], receipts)) as connection:
         connection.from_arrow(CAPTURES.empty_table()).create("captures")
         for checked in check_archive(store, sizes):
             problems += checked.problems
@@ -103,6 +104,9 @@ def _check_tables(store: Store, head: Manifest, receipts: list[Receipt]) -> list
     for file in (file for receipt in receipts for file in receipt.tables):
         with _noting(problems):
             read_segment_table(store, file)
+    for key in head.compacted:
+        with _noting(problems):
+            check_compacted_log(store, key)
     return problems
 
 

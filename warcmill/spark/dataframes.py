@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial, reduce
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,6 +17,7 @@ from warcmill.errors import UsageError
 from warcmill.spark.home import release_line
 from warcmill.spark.spark_engine import SparkEngine
 from warcmill.storage import Store
+from warcmill.storage.concurrent import concurrently
 from warcmill.storage.damage import reading
 
 _SEGMENT = "segment"
@@ -33,12 +33,11 @@ _SQL_TYPES = {
     pa.float64(): "DOUBLE",
     pa.timestamp("ms"): "TIMESTAMP_NTZ",
 }
-_READERS = 16
 _BATCH_ROWS = 5000
 
 
 def load_table(spark: Any, crawl: Crawl, schema: pa.Schema, files: Mapping[str, str | None]) -> Any:
-    """Loads files as a DataFrame. `files` gives each key's segment, if the table has such a column.
+    """Loads files as a DataFrame. `files` gives each key's segment, if the file does not name that itself.
 
     Spark reads the files itself where it can. The others go through Python tasks, which is several times slower.
     """
@@ -59,17 +58,18 @@ def load_table(spark: Any, crawl: Crawl, schema: pa.Schema, files: Mapping[str, 
 
 
 def _read_by_spark(spark: Any, schema: pa.Schema, paths: list[str]) -> Any:
-    """A segment's files lie at segments/SEGMENT/TABLE/FILE, and do not hold its name themselves."""
-    table = spark.read.schema(_columns(field for field in schema if field.name != _SEGMENT)).parquet(*paths)
+    """The files of a compacted log name each row's segment. The others lie at segments/SEGMENT/TABLE/FILE."""
+    table = spark.read.schema(_columns(schema)).parquet(*paths)
     if _SEGMENT not in schema.names:
         return table
-    return table.selectExpr("*", f"element_at(split(_metadata.file_path, '/'), -3) AS {_SEGMENT}")
+    segment = f"coalesce({_SEGMENT}, element_at(split(_metadata.file_path, '/'), -3)) AS {_SEGMENT}"
+    return table.selectExpr(*(segment if name == _SEGMENT else f"`{name}`" for name in schema.names))
 
 
 def _rows(store: Store, schema: pa.Schema, files: Iterable[tuple[str, str | None]]) -> Iterator[tuple[Any, ...]]:
     for key, segment in files:
         for batch in read_batches(store, key, _BATCH_ROWS):
-            table = pa.table(batch).append_column(_SEGMENT, pa.repeat(pa.scalar(segment, pa.string()), len(batch)))
+            table = pa.table(batch.append_column(_SEGMENT, pa.repeat(segment, len(batch))) if segment else batch)
             yield from zip(*conform(table, schema).to_pydict().values(), strict=True)
 
 
@@ -113,8 +113,7 @@ def _readable_by_spark(version: str, store: Store, schema: pa.Schema, keys: list
 
     if not {"rank", "topic", "digest"} & set(schema.names):  # only these tables had either
         return set(keys)
-    with ThreadPoolExecutor(_READERS) as pool:
-        return {key for key, readable in zip(keys, pool.map(is_readable, keys), strict=True) if readable}
+    return {key for key, readable in zip(keys, concurrently(store, is_readable, keys), strict=True) if readable}
 
 
 def _columns(fields: Any) -> str:

@@ -143,7 +143,7 @@ class LocalStore:
 
     def list(self, prefix: str, start_after: str | None = None) -> builtins.list[Entry]:
         with _explained("list", self.url(prefix)):
-            return sorted(entry for entry in self._walk(checked_prefix(prefix)) if entry.key > (start_after or ""))
+            return sorted(self._walk(checked_prefix(prefix), start_after or ""))
 
     def folders(self, prefix: str) -> builtins.list[str]:
         prefix = checked_prefix(prefix)
@@ -236,10 +236,12 @@ class LocalStore:
         except _ABSENT:
             return []
 
-    def _walk(self, prefix: str) -> Iterator[Entry]:
+    def _walk(self, prefix: str, after: str = "") -> Iterator[Entry]:
         for child in self._children(prefix):
             if child.is_dir():
-                yield from self._walk(f"{prefix}{child.name}/")
+                yield from self._walk(f"{prefix}{child.name}/", after)
+                continue
+            if prefix + child.name <= after:
                 continue
             try:
                 status = child.stat()

@@ -10,12 +10,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.config.settings import Settings
-from warcmill.crawldb.buckets import Bucket, Key, between, key_at, slices_by_range, split
-from warcmill.crawldb.parquet import concat, conform, pack, read_table, unpack, write_table
+from warcmill.crawldb.buckets import Bucket, Key, between, joined_keys, key_at, range_numbers, split
+from warcmill.crawldb.parquet import concat, conform, read_table, read_tables, write_table
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, HOSTS, URLS, TableSpec
 from warcmill.crawldb.segments import TableFile
@@ -62,10 +63,11 @@ class TableUpdate:
     def _sample_step(self) -> int:
         return max(1, self.bucket_rows // _SAMPLES_PER_BUCKET)
 
-    def sample(self, file: TableFile) -> list[Key]:
-        keys = read_table(self.store, file.key, self.spec.key)
-        # Each file starts at another row, so that many small files do not all offer their first.
-        start = uuid.uuid5(uuid.NAMESPACE_URL, file.key).int % self._sample_step
+    def sample(self, files: Sequence[TableFile]) -> list[Key]:
+        schema = pa.schema(map(self.spec.schema.field, self.spec.key))
+        keys = read_tables(self.store, (file.key for file in files), schema)
+        # Each batch starts at another row, so that many small ones do not all offer their first.
+        start = uuid.uuid5(uuid.NAMESPACE_URL, files[0].key).int % self._sample_step
         return [key_at(keys, self.spec, row) for row in range(start, len(keys), self._sample_step)]
 
     def plan(self, buckets: Sequence[Bucket], samples: Iterable[Key]) -> list[KeyRange]:
@@ -82,16 +84,18 @@ class TableUpdate:
         ends = [*(first for first, _ in starts[1:]), None]
         return [KeyRange(first, end, old) for (first, old), end in zip(starts, ends, strict=True)]
 
-    def route(self, firsts: Sequence[Key], file: TableFile) -> Iterator[tuple[int, tuple[str, bytes]]]:
-        for index, rows in slices_by_range(read_table(self.store, file.key), self.spec, firsts):
-            yield index, (file.table, pack(rows))
+    def route(self, firsts: Sequence[Key], files: Sequence[TableFile]) -> tuple[pa.Table, np.ndarray]:
+        """The rows of some files of one input, and the number of the range that each falls in."""
+        schema = next(spec.schema for spec in self.rule.inputs if spec.name == files[0].table)
+        rows = read_tables(self.store, (file.key for file in files), schema)
+        return rows, range_numbers(joined_keys(rows, self.spec.key), firsts)
 
-    def rewrite(self, where: KeyRange, pieces: list[tuple[str, bytes]]) -> list[Bucket]:
+    def rewrite(self, where: KeyRange, pieces: list[tuple[str, pa.Table]]) -> list[Bucket]:
         """The buckets that take the place of one range."""
         old = concat([read_table(self.store, where.old.file)] if where.old else [], self.spec.schema)
         old = between(old, self.spec, where.first, where.end)
         changes = {
-            spec.name: concat((unpack(data) for table, data in pieces if table == spec.name), spec.schema)
+            spec.name: concat((rows for table, rows in pieces if table == spec.name), spec.schema)
             for spec in self.rule.inputs
         }
         new = self.merged(old, changes)
@@ -142,7 +146,7 @@ def write_bucket(store: Store, spec: TableSpec, version: int, first: Key, rows: 
 
 
 def write_changes(store: Store, key: str, spec: TableSpec, table: pa.Table) -> TableFile:
-    """Stores a change file, sorted by key as `route` needs it."""
+    """Stores a change file, sorted by key."""
     write_table(store, key, _sort_by_key(conform(table, spec.schema), spec))
     return TableFile(spec.name, key, len(table))
 

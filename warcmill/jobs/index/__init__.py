@@ -50,5 +50,6 @@ def _add(driver: Driver, lease: Lease, collection: str, segments: Sequence[str])
     replaced = {position for run in runs for position in run.shards}
     kept = [blocks for position, blocks in enumerate(old) if blocks and position not in replaced]
     check_held(lease)
-    publish(store, collection, sorted(block for blocks in kept + written for block in blocks))
+    blocks = sorted(block for blocks in kept + written for block in blocks)
+    publish(store, collection, blocks, [key for run in runs for key in run.tables])
     return {"captures": sum(run.captures for run in runs), "shards_written": len(written), "shards_kept": len(kept)}

@@ -13,10 +13,10 @@ from warcmill.archive.index.cdxj import REVISIT, position_of
 from warcmill.archive.index.columnar import cdxj_lines, index_table
 from warcmill.archive.layout import table_key
 from warcmill.archive.warc_record import digest_label
-from warcmill.crawldb.parquet import concat, conform, read_table
+from warcmill.crawldb.parquet import read_tables
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import OUTCOMES, PAGES, REQUESTS, TableSpec
-from warcmill.crawldb.segments import TableFile, load_receipts
+from warcmill.crawldb.segments import Receipt, TableFile, load_receipts
 from warcmill.storage import Store
 
 TASK_ROWS = 250_000
@@ -63,13 +63,14 @@ class Run:
     captures: int
     shards: set[int]  # the positions of the old shards that gain lines
     samples: list[bytes]  # a key and time for each block's worth of lines
+    tables: list[str]  # the files that the task has added to the columnar index
 
 
 def shares(store: Store, segments: Sequence[str]) -> Iterator[Share]:
     """Whole fetch lists, as many together as make a task. The same segments always give the same shares."""
     files: list[TableFile] = []
     rows = number = 0
-    for listed in (tables for segment in segments for tables in _tables_by_list(store, segment)):
+    for listed in _tables_by_list(load_receipts(store, *segments)):
         own_rows = sum(file.rows for file in listed if file.table == REQUESTS.name)
         if rows and rows + own_rows > TASK_ROWS:
             yield Share(f"{segments[0]}-{number:05d}", files)
@@ -79,11 +80,11 @@ def shares(store: Store, segments: Sequence[str]) -> Iterator[Share]:
         yield Share(f"{segments[0]}-{number:05d}", files)
 
 
-def _tables_by_list(store: Store, segment: str) -> list[list[TableFile]]:
-    by_partition: dict[int, list[TableFile]] = defaultdict(list)
-    for receipt in load_receipts(store, segment):
-        by_partition[receipt.partition] += [file for file in receipt.tables if file.table in _READ]
-    return list(by_partition.values())
+def _tables_by_list(receipts: list[Receipt]) -> list[list[TableFile]]:
+    by_list: dict[tuple[str, int], list[TableFile]] = defaultdict(list)
+    for receipt in receipts:
+        by_list[receipt.segment, receipt.partition] += [file for file in receipt.tables if file.table in _READ]
+    return list(by_list.values())
 
 
 def index_share(store: Store, collection: str, scratch: str, firsts: Sequence[bytes], share: Share) -> Run:
@@ -93,22 +94,24 @@ def index_share(store: Store, collection: str, scratch: str, firsts: Sequence[by
     digests = [digest and digest_label(digest).removeprefix("sha1:") for digest in captures["digest"].to_pylist()]
     captures = captures.append_column("content_digest", pa.array(digests, pa.string()))
     lines: list[bytes] = []
+    written = []
     for subset in captures["subset"].unique().to_pylist():
         table = index_table(captures.filter(pc.equal(captures["subset"], subset)))
-        _write_parquet(store, table_key(collection, subset, share.name), table)
+        written.append(table_key(collection, subset, share.name))
+        _write_parquet(store, written[-1], table)
         lines += cdxj_lines(table)
     lines.sort()
     key = f"{scratch}/{collection}-{share.name}.cdxj.gz"
     store.write(key, zipnum.compress(lines), durable=False)
     ends = [*firsts[1:], None]
     shards = {index for index, first in enumerate(firsts) if zipnum.between(lines, first, ends[index])}
-    return Run(key, len(lines), shards, [position_of(line) for line in lines[:: zipnum.BLOCK_LINES]])
+    return Run(key, len(lines), shards, [position_of(line) for line in lines[:: zipnum.BLOCK_LINES]], written)
 
 
 def _read(store: Store, spec: TableSpec, share: Share) -> pa.Table:
     schema = pa.schema(map(spec.schema.field, _READ[spec.name]))
     keys = [file.key for file in share.files if file.table == spec.name]
-    return concat((conform(read_table(store, key, schema.names), schema) for key in keys), schema)
+    return read_tables(store, keys, schema)
 
 
 def _write_parquet(store: Store, key: str, table: pa.Table) -> None:

@@ -3,17 +3,17 @@
 Shards never change. One that gains lines is replaced by others with higher numbers, and writing cluster.idx commits.
 """
 
-import gzip
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
 from warcmill.archive.index import zipnum
 from warcmill.archive.index.zipnum import Block, Member, format_cluster
-from warcmill.archive.layout import collection_key, shard_name, table_folder, zipnum_key
+from warcmill.archive.layout import collection_key, format_paths, shard_name, table_folder, zipnum_key
 from warcmill.jobs.index.captures import Run
+from warcmill.jobs.paths_files import read_paths
 from warcmill.storage import NotFound, Store
 from warcmill.storage.damage import DamagedFile, reading
 
@@ -102,7 +102,7 @@ def _read_members(store: Store, collection: str, blocks: list[Block]) -> list[Me
     return [Member(block.first, data[block.offset - start : block.offset - start + block.length]) for block in blocks]
 
 
-def publish(store: Store, collection: str, blocks: Sequence[Block]) -> None:
+def publish(store: Store, collection: str, blocks: Sequence[Block], new_tables: list[str]) -> None:
     """Commits the index; twice does no harm. Replaced shards go at once, or `cdx-*.gz` would hold lines twice."""
     shards = list(dict.fromkeys(block.shard for block in blocks))
     stored = [entry.key.rpartition("/")[2] for entry in store.list(collection_key(collection, "indexes"))]
@@ -113,11 +113,15 @@ def publish(store: Store, collection: str, blocks: Sequence[Block]) -> None:
     metadata = collection_key(collection, "metadata.yaml")
     store.write(metadata, f"title: {json.dumps(collection)}\n".encode())
     listed = [*(zipnum_key(collection, name) for name in shards), zipnum_key(collection), metadata]
-    _write_paths(store, collection, "cc-index", listed)
-    _write_paths(store, collection, "cc-index-table", (entry.key for entry in store.list(table_folder(collection))))
+    store.write(f"crawl-data/{collection}/cc-index.paths.gz", format_paths(listed))
+    _list_tables(store, collection, new_tables)
     store.delete(zipnum_key(collection, name) for name in set(stored) - set(shards))
 
 
-def _write_paths(store: Store, collection: str, name: str, keys: Iterable[str]) -> None:
-    text = "".join(f"{key}\n" for key in keys)
-    store.write(f"crawl-data/{collection}/{name}.paths.gz", gzip.compress(text.encode(), mtime=0))
+def _list_tables(store: Store, collection: str, new: list[str]) -> None:
+    key = f"crawl-data/{collection}/cc-index-table.paths.gz"
+    try:
+        old = read_paths(store, key)
+    except DamagedFile:  # or the index is new
+        old = [entry.key for entry in store.list(table_folder(collection))]
+    store.write(key, format_paths(sorted({*old, *new})))

@@ -17,12 +17,12 @@ from warcmill.spark.dataflow import Part
 from warcmill.urls import host_key, registered_domain
 
 URL_COLUMNS = ("url", "host_key", "state", "redirect_to")
-PAGE_COLUMNS = ("url", "time")
-CAPTURES = "SELECT *, $segment AS segment FROM rows"
-LINK_COLUMNS = ("source", "target", "kind")
+PAGE_COLUMNS = ("url", "time", "segment")
+CAPTURES = "FROM rows"
+LINK_COLUMNS = ("source", "target", "kind", "segment")
 # Redirects come from the CrawlDB, which knows whether they still hold.
 _ENDORSING = (LinkKind.LINK, LinkKind.NEXT, LinkKind.CALENDAR, LinkKind.REFRESH)
-ENDORSING_LINKS = f"SELECT source, target, $segment AS segment FROM rows WHERE kind IN {tuple(map(str, _ENDORSING))}"
+ENDORSING_LINKS = f"SELECT source, target, segment FROM rows WHERE kind IN {tuple(map(str, _ENDORSING))}"
 
 _HOST = r"^[^/]*//(?P<host>\[[^\]]*\]|[^/:]*)"
 

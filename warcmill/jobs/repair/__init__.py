@@ -15,6 +15,7 @@ from warcmill.archive.layout import COLLECTIONS, archive_segment
 from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.checks import bucket_ranges
 from warcmill.crawldb.history import meant_for_version
+from warcmill.crawldb.logs import COMPACTED
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.pins import LOOP_LEASE, Pin, pinned
 from warcmill.crawldb.schemas import SCOPE, URLS
@@ -26,7 +27,7 @@ from warcmill.items.state import FOLDER as ITEMS
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.index import index
 from warcmill.jobs.parse import parse
-from warcmill.jobs.paths_files import write_paths_files
+from warcmill.jobs.paths_files import rewrite_paths_files
 from warcmill.jobs.refilter import refilter
 from warcmill.jobs.repair import buckets, derived
 from warcmill.jobs.repair.buckets import BucketCheck
@@ -53,6 +54,13 @@ class _Damage:
     indexes: dict[str, Finding]
     items: list[Finding]
     paths_files: list[Finding]
+    logs: list[Finding]
+
+    @property
+    def outdates_logs(self) -> bool:
+        """Whether the compacted logs are damaged, or may no longer be copies of the applied segments' logs."""
+        has_changes = self.segments.findings or any(not check.stored.is_pending for check in self.lists)
+        return bool(self.logs or has_changes or self.records.head_is_lost)
 
     @property
     def lost_captures(self) -> int:
@@ -62,7 +70,7 @@ class _Damage:
     def findings(self) -> list[Finding]:
         findings = [*self.records.findings, *self.segments.findings, *(f for one in self.lists for f in one.findings)]
         findings += [check.finding for check in self.buckets if check.finding]
-        return [*dict.fromkeys(findings), *self.indexes.values(), *self.items, *self.paths_files]
+        return [*dict.fromkeys(findings), *self.indexes.values(), *self.items, *self.paths_files, *self.logs]
 
 
 def repair(driver: Driver, abandon: Sequence[str] = (), *, dry_run: bool = False, quick: bool = False) -> Report:
@@ -125,7 +133,8 @@ def _check(driver: Driver, abandon: Sequence[str], quick: bool) -> _Damage:
     _abandon(lists, abandon, [*head.pending, *segments.unknown], any(one.lost_captures for one in checked))
     lists = [one for one in lists if one.findings or one.needs_parse]
     indexes = derived.check_indexes(store)
-    return _Damage(records, segments, lists, checked, indexes, derived.check_items(store), paths_files)
+    logs = list(filter(None, engine.map("repair: check logs", partial(derived.check_log, store), head.compacted)))
+    return _Damage(records, segments, lists, checked, indexes, derived.check_items(store), paths_files, logs)
 
 
 def _abandon(lists: list[ListCheck], named: Sequence[str], pending: list[str], captures_are_lost: bool) -> None:
@@ -149,11 +158,13 @@ def _abandon(lists: list[ListCheck], named: Sequence[str], pending: list[str], c
 def _repair(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
     """Returns how many URLs are due again, and warnings of what could not be rebuilt."""
     crawl, store, head = driver.crawl, driver.crawl.store, damage.records.head
-    # The indexes go first: once the lists are repaired, nothing shows that they are stale.
+    # The indexes and the compacted logs go first: once the lists are repaired, nothing shows that they are stale.
     changed = {check.stored.segment.collection for check in damage.lists if check.sizes or check.bad_tables}
     stale = {*damage.indexes, *changed.intersection(store.folders(COLLECTIONS))}
     for collection in stale:
         derived.drop_index(store, collection)
+    if damage.outdates_logs:
+        store.delete(entry.key for entry in store.list(COMPACTED))
     if damage.items:
         store.delete(entry.key for entry in store.list(ITEMS))
 
@@ -161,7 +172,7 @@ def _repair(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
         segment.save(store)
     quarantine(store, damage.segments.strays)
     driver.engine.map("repair: fix lists", partial(repair_list, crawl, head.tables[URLS.name]), damage.lists)
-    write_paths_files(store, {stored.segment.collection: stored.segment for stored in damage.segments.lists}.values())
+    rewrite_paths_files(store, {stored.segment.collection for stored in damage.segments.lists})
 
     missed = _rebuild_crawldb(driver, pin, damage)
     parse(driver, every=True)
@@ -180,7 +191,9 @@ def _rebuild_crawldb(driver: Driver, pin: Pin, damage: _Damage) -> set[str]:
     """Commits a version with whole buckets, if one is needed. Returns the operations that rebuilt URLs have missed."""
     crawl, store, engine, head = driver.crawl, driver.crawl.store, driver.engine, damage.records.head
     broken = [check for check in damage.buckets if check.finding]
-    if not (broken or damage.records.head_is_lost or damage.segments.unknown):
+    if damage.outdates_logs:
+        head = replace(head, compacted=[], uncompacted=[])
+    if not (broken or damage.records.head_is_lost or damage.segments.unknown or head != damage.records.head):
         damage.records.fix(crawl)
         return set()
     orphans = [entry.key for entry in store.list("crawldb/urls") if meant_for_version(entry.key) > head.version]
@@ -199,7 +212,7 @@ def _rebuild_crawldb(driver: Driver, pin: Pin, damage: _Damage) -> set[str]:
         tables = update_tables(driver, replace(head, tables=tables), scopes)
 
     damage.records.fix(crawl)
-    _commit(driver, head, tables=tables, pending=pending)
+    _commit(driver, head, tables=tables, pending=pending, compacted=head.compacted, uncompacted=head.uncompacted)
     forget_report(store, "dedup")  # so that the next crawl runs it, for the marks that the logs do not hold
     bases = [base for check, (_, base) in zip(broken, results, strict=True) if check.table == URLS.name]
     return {version.operation for version in damage.records.versions if version.version > min(bases, default=math.inf)}

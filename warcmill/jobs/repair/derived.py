@@ -1,17 +1,17 @@
-"""Checks what is made from the archive and can be made again: the indexes, the items and the paths files."""
+"""Checks what can be made again: the indexes, the items, the compacted logs and the paths files."""
 
-import gzip
 from collections.abc import Collection, Iterator
 
-from warcmill.archive import paths_files
 from warcmill.archive.index.state import IndexState
-from warcmill.archive.layout import COLLECTIONS, collection_key, table_folder, zipnum_key
+from warcmill.archive.layout import COLLECTIONS, collection_key, paths_by_file, table_folder, zipnum_key
+from warcmill.crawldb.checks import check_compacted_log
 from warcmill.crawldb.parquet import read_table
 from warcmill.items.state import Extracted
 from warcmill.jobs.index.shards import load_shards
+from warcmill.jobs.paths_files import read_paths
 from warcmill.jobs.repair.findings import Finding
 from warcmill.storage import Store
-from warcmill.storage.damage import DamagedFile, reading
+from warcmill.storage.damage import DamagedFile
 
 
 def check_indexes(store: Store) -> dict[str, Finding]:
@@ -30,7 +30,7 @@ def _read_index(store: Store, collection: str) -> None:
     if state.adding:  # index was killed, and does that batch again
         return
     sizes = {entry.key: entry.size for entry in store.list(collection_key(collection, "indexes"))}
-    listed = _paths(store, f"crawl-data/{collection}/cc-index.paths.gz")
+    listed = read_paths(store, f"crawl-data/{collection}/cc-index.paths.gz")
     for key in [*listed, zipnum_key(collection, "cluster.loc"), collection_key(collection, "segments.json")]:
         if not store.exists(key):
             raise DamagedFile.at(store, key, "is missing")
@@ -43,14 +43,14 @@ def _read_index(store: Store, collection: str) -> None:
     for key in (key for key in listed if key.endswith(".gz")):
         if sizes[key] != ends.get(key):
             raise DamagedFile.at(store, key if sizes[key] < ends.get(key, 0) else zipnum_key(collection), "is cut")
-    for key in _paths(store, f"crawl-data/{collection}/cc-index-table.paths.gz"):
+    for key in read_paths(store, f"crawl-data/{collection}/cc-index-table.paths.gz"):
         read_table(store, key, [])
 
 
 def drop_index(store: Store, collection: str) -> None:
     """Deletes an index. Its list of segments goes last, so that a repair killed here finds it damaged."""
     state = collection_key(collection, "segments.json")
-    store.delete([f"crawl-data/{collection}/cc-index.paths.gz"])
+    store.delete(f"crawl-data/{collection}/{name}.paths.gz" for name in ("cc-index", "cc-index-table"))
     entries = [*store.list(table_folder(collection)), *store.list(f"{COLLECTIONS}/{collection}")]
     store.delete(entry.key for entry in entries if entry.key != state)
     store.delete([state])
@@ -66,22 +66,22 @@ def check_items(store: Store) -> list[Finding]:
     return []
 
 
+def check_log(store: Store, key: str) -> Finding | None:
+    """The first damage in a compacted log."""
+    try:
+        check_compacted_log(store, key)
+    except DamagedFile as error:
+        return Finding.of(error, "drop the compacted logs; updatedb makes them again")
+    return None
+
+
 def check_paths_files(store: Store, archive_keys: Collection[str], settled: Collection[str]) -> Iterator[Finding]:
     """Checks that each paths file names the `settled` files. It may name those of a pending segment too."""
     for collection in sorted({key.split("/")[1] for key in settled}):
-        most = paths_files(collection, archive_keys)
-        for key, least in paths_files(collection, settled).items():
+        most = paths_by_file(collection, archive_keys)
+        for key, least in paths_by_file(collection, settled).items():
             try:
-                if not set(_lines(least)) <= set(_paths(store, key)) <= set(_lines(most[key])):
+                if not least <= set(read_paths(store, key)) <= most[key]:
                     yield Finding(key, "does not list the files that are there", "write it again")
             except DamagedFile as error:
                 yield Finding.of(error, "write it again")
-
-
-def _paths(store: Store, key: str) -> list[str]:
-    with reading(store, key, "a paths file"):
-        return _lines(store.read(key))
-
-
-def _lines(compressed: bytes) -> list[str]:
-    return gzip.decompress(compressed).decode().split()
