@@ -69,7 +69,7 @@ def build(crawl: Crawl, rows: int) -> None:
     domains = sorted(map(host_key, hosts["domain"].to_pylist()))
     tables = {
         "urls": [bucket for bucket, _ in written],
-        "hosts": write_buckets(store, HOSTS, _host_rows(hosts, now), most // 10),
+        "hosts": write_buckets(store, HOSTS, host_rows(hosts, now), most // 10),
         "scope": write_buckets(store, SCOPE, pa.table({"host_key": domains, "kind": ["domain"] * len(domains)}), most),
     }
     rules = key_rules(crawl.settings)
@@ -122,7 +122,7 @@ def _write_urls(store: Store, now: int, numbered: tuple[int, Part]) -> tuple[Buc
     return Bucket(part.first, key, len(rows), write_table(store, key, rows), due), sightings_of(rng, linked)
 
 
-def _host_rows(hosts: pa.Table, now: int) -> pa.Table:
+def host_rows(hosts: pa.Table, now: int) -> pa.Table:
     """Every address is cached for years, so generate asks no name server."""
     count, fetched = len(hosts), hosts["size"].to_numpy() // 2
     addresses = [f"127.{1 + (n >> 16)}.{n >> 8 & 255}.{n & 255}" for n in range(count)]

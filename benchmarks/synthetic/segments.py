@@ -48,7 +48,7 @@ def pretend_fetched(store: Store) -> None:
     lists = Segment.load(store, name).lists
     for number, listed in enumerate(lists):
         urls, hosts = read_table(store, listed.key("urls")), read_table(store, listed.key("hosts"))
-        _write_results(store, listed, urls, hosts, links[number :: len(lists)])
+        write_results(store, listed, urls, hosts, links[number :: len(lists)])
 
 
 def pretend_small_round(store: Store, host_count: int, pages_each: int) -> list[str]:
@@ -65,7 +65,7 @@ def pretend_small_round(store: Store, host_count: int, pages_each: int) -> list[
     found = sightings_of(rng, pa.concat_tables([urls] * 5))
     links = write_changes(store, table_key(name, SIGHTINGS.name, "fetch", 0, 0), SIGHTINGS, found)
     Segment(name, "main", time.time(), 1, [listed]).save(store)
-    _write_results(store, listed, urls, hosts, [links])
+    write_results(store, listed, urls, hosts, [links])
     db.commit(lambda newest: newest.successor("generate", {}, pending=[name]))
     return keys
 
@@ -77,15 +77,17 @@ def _draw_hosts(rng: Generator, store: Store, buckets: Sequence[Bucket], count: 
     return hosts.take(rng.permutation(fitting)[:count])
 
 
-def _write_results(store: Store, listed: FetchList, urls: pa.Table, hosts: pa.Table, links: list[TableFile]) -> None:
+def write_results(store: Store, listed: FetchList, urls: pa.Table, hosts: pa.Table, links: list[TableFile]) -> Receipt:
+    """Stores the tables and the receipt of a list whose URLs all succeed. Its WARC file is empty."""
     count, segment, partition = len(urls), listed.segment, listed.partition
     same = {"outcome": "success", "status": 200, "followed": False, "charset": "UTF-8"}
     same |= {"language": "eng", "languages": "eng"}
-    warc = pa.repeat(file_key("main", segment, "warc", f"WARCMILL-{partition:05d}"), count)
+    warc = file_key("main", segment, "warc", f"WARCMILL-{partition:05d}")
+    store.write(warc, b"")
     results = pa.table(
         {name: urls[name] for name in ("url", "host_key", "depth", "chain", "score")}
         | {name: pa.repeat(value, count) for name, value in same.items()}
-        | captures(np.random.default_rng([4, partition]), warc, count)
+        | captures(np.random.default_rng([4, partition]), pa.repeat(warc, count), count)
         | {"time": _now(count)}
     )
     hosts = hosts.drop_columns("requests").append_column("requests", pc.add(hosts["requests"], 1))
@@ -95,7 +97,9 @@ def _write_results(store: Store, listed: FetchList, urls: pa.Table, hosts: pa.Ta
         for start in range(0, len(table), _FILE_ROWS)
         for key in [table_key(segment, spec.name, "fetch", partition, start // _FILE_ROWS)]
     ]
-    Receipt(segment, partition, "fetch", True, {"pages": count}, files + links).save(store)
+    receipt = Receipt(segment, partition, "fetch", True, {"pages": count}, files + links, [warc])
+    receipt.save(store)
+    return receipt
 
 
 def _now(count: int) -> np.ndarray:
