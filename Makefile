@@ -32,7 +32,8 @@ test-yarn: $(READY)-dev  ## The EMR step and the shell loop on a real YARN, with
 	scripts/install-minio.sh
 	scripts/install-yarn.sh yarn emr spark3
 	scripts/test-yarn.sh -m yarn
-	PYTHONPATH=$(CURDIR)/.tools/spark3 scripts/test-yarn.sh tests/spark/test_callers_session.py tests/test_api.py
+	PYTHONPATH=$(CURDIR)/.tools/spark3 scripts/test-yarn.sh tests/spark/test_callers_session.py \
+		tests/spark/test_sql.py tests/test_api.py
 
 test-readers: $(READY)-dev  ## Common Crawl's readers on a crawl of ours
 	scripts/test-readers.sh

@@ -188,6 +188,21 @@ def test_seed_lists_come_from_folders_the_web_and_s3(tmp_path, s3):
     assert sorted(Stored(driver.crawl.store).urls()) == [f"https://{n}.test/" for n in ("bucket", "folder", "web")]
 
 
+def test_each_list_on_s3_is_read_by_a_task(tmp_path, s3, monkeypatch):
+    lists = {"good": "a.test\nb.test\n", "poor": "c.test\n" + "not a seed\n" * 103, "worthless": "not a seed\n"}
+    for name, lines in lists.items():
+        s3.put_object(Bucket="whole-crawls", Key=f"lists/{name}.txt", Body=lines.encode())
+    driver = open_driver(tmp_path, LoopbackWeb({}), {"s3.endpoint": s3.meta.endpoint_url, "dns.servers": "127.0.0.1"})
+    tasks, run, bad, warnings = {}, driver.engine.map, [], []
+    monkeypatch.setattr(driver.engine, "map", lambda name, work, items: run(name, work, tasks.setdefault(name, items)))
+    driver.watcher.bad_seed, driver.watcher.warning = bad.append, warnings.append
+    report = inject(driver, ["s3://whole-crawls/lists"])
+    assert (len(tasks.pop("read seeds")), report["seeds"], report["new_urls"], report["bad_lines"]) == (3, 3, 3, 104)
+    assert (len(bad), warnings) == (101, ["s3://whole-crawls/lists/poor.txt: 3 more bad lines"])
+    with pytest.raises(UsageError, match="None of the input is a seed"):
+        inject(driver, ["s3://whole-crawls/lists/worthless.txt"])
+
+
 def test_refilter_marks_readmits_and_merges_without_losing_a_capture(tmp_path):
     with LoopbackWeb({"a.test": static_site({"/": links("/a?ref=1", "/b")}, html("a page"))}) as web:
         stored = run_crawl(tmp_path, web, BRISK | {"rules.exclude": "/b$"})

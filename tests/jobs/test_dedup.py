@@ -3,6 +3,7 @@ import pyarrow.compute as pc
 import pytest
 
 from tests.support.crawling import Stored, open_driver, run_crawl
+from tests.support.datasets import dataset, in_one_task
 from tests.support.inline_cli import command_line
 from tests.support.prose import rewritten, words
 from warcmill.cli.demo import LoopbackWeb, html, links, redirect, static_site
@@ -182,12 +183,12 @@ def test_marks_and_verdicts_go_when_the_survivors_change(tmp_path):
     ],
 )
 def test_an_error_title(title, is_error):
-    empty = pa.nulls(1, pa.binary())
-    urls = pa.table({"url": ["u"], "state": ["fetched"], "live": [True], "redirect_to": [""], "digest": empty})
-    title = pa.array([title], pa.string())
-    pages = pa.table({"url": ["u"], "time": [1], "title": title, "canonical": ["u"], "minhash": empty})
-    short, long = (matching.gather(0, urls, pages.append_column("text_length", [[size]])) for size in (900, 9000))
-    assert (len(short["marks"]), len(long["marks"])) == (is_error, 0)
+    empty = pa.nulls(2, pa.binary())
+    urls = {"url": ["short", "long"], "state": ["fetched"] * 2, "live": [True] * 2, "redirect_to": [""] * 2}
+    pages = {"url": urls["url"], "time": [1, 1], "title": pa.array([title] * 2, pa.string()), "canonical": urls["url"]}
+    tables = pa.table(urls | {"digest": empty}), pa.table(pages | {"minhash": empty, "text_length": [900, 9000]})
+    _, errors = matching.gather(in_one_task(), *map(dataset, tables))
+    assert [url for table in errors.tables() for url in table["url"].to_pylist()] == ["short"] * is_error
 
 
 def test_a_page_that_changed_while_dedup_ran_is_not_marked(crawled, web):

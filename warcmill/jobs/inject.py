@@ -1,48 +1,47 @@
 """inject: seeds into the CrawlDB."""
 
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain, islice
 
-from warcmill.crawldb.inject.seed_sources import prepare, seed_table, seeds_from
-from warcmill.crawldb.parquet import pack
+from warcmill.crawldb.inject.seed_sources import Staged, is_on_s3, lists_on_s3, prepare, seeds_from, stage_list
 from warcmill.crawldb.pins import pinned
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.tables import add_urls
 from warcmill.parse.seeds import BadSeed, Seed
+from warcmill.storage import Store
 
-_CHUNK = 200_000
+_NO_SEED = "None of the input is a seed. Give URLs such as https://example.com/, or files that list them."
 
 
 def inject(driver: Driver, words: Sequence[str]) -> Report:
     """Adds the seeds that the words stand for: URLs, or lists of them."""
+    settings = driver.crawl.settings
     # All words are looked at first, so that a misspelt one is refused before a long list is read.
-    sources = [seeds_from(word, driver.crawl.settings) for word in words]
-    return inject_seeds(driver, chain.from_iterable(sources))
+    sources = [seeds_from(word, settings) for word in words if not is_on_s3(word)]
+    lists = [stored for word in words if is_on_s3(word) for stored in lists_on_s3(word, settings)]
+    return inject_seeds(driver, chain.from_iterable(sources), lists)
 
 
-def inject_seeds(driver: Driver, lines: Iterable[Seed | BadSeed]) -> Report:
-    """Adds seeds that have been parsed, and reports the bad ones."""
-    crawl, watcher = driver.crawl, driver.watcher
+def inject_seeds(driver: Driver, lines: Iterable[Seed | BadSeed], lists: Sequence[tuple[Store, str]] = ()) -> Report:
+    """Adds seeds, and reports the bad ones. The driver reads `lines`, and a task reads each of the `lists`."""
+    crawl, watcher, own = driver.crawl, driver.watcher, Staged()
     driver.start("inject")
-    report = {"seeds": 0, "bad_lines": 0, "excluded": 0, "new_urls": 0}
-    seeds = _good_seeds(driver, lines, report)
-    chunk = list(islice(seeds, _CHUNK))
-    if not chunk:
-        raise UsageError(
-            "None of the input is a seed. Give URLs such as https://example.com/, or files that list them."
-        )
+    seeds = own.good_seeds(lines, watcher.bad_seed)
+    first = list(islice(seeds, 1))
+    if not first and not lists:
+        raise UsageError(_NO_SEED)
     crawl.save_settings()
     with pinned(crawl.store) as pin:
-        staged: list[str] = []
-        while chunk:
-            staged.append(f"{pin.folder}/seeds-{len(staged):05d}")
-            crawl.store.write(staged[-1], pack(seed_table(chunk, int(time.time() * 1000))), durable=False)
-            chunk = list(islice(seeds, _CHUNK))
+        own.write(crawl.store, pin.folder, chain(first, seeds))
+        staged = [own, *_stage_lists(driver, pin.folder, lists)]
+        if not (keys := [key for one in staged for key in one.keys]):
+            raise UsageError(_NO_SEED)
+        report = {"seeds": sum(one.seeds for one in staged), "bad_lines": sum(one.bad_lines for one in staged)}
+        report |= {"excluded": 0, "new_urls": 0}
         files = []
-        for own_files, excluded, examples in driver.engine.map("prepare seeds", partial(prepare, crawl), staged):
+        for own_files, excluded, examples in driver.engine.map("prepare seeds", partial(prepare, crawl), keys):
             files += own_files
             report["excluded"] += excluded
             for url, rule in examples:
@@ -51,11 +50,11 @@ def inject_seeds(driver: Driver, lines: Iterable[Seed | BadSeed]) -> Report:
     return driver.finish("inject", report)
 
 
-def _good_seeds(driver: Driver, lines: Iterable[Seed | BadSeed], report: dict[str, int]) -> Iterator[Seed]:
-    for seed in lines:
-        if isinstance(seed, BadSeed):
-            report["bad_lines"] += 1
+def _stage_lists(driver: Driver, folder: str, lists: Sequence[tuple[Store, str]]) -> list[Staged]:
+    results = driver.engine.map("read seeds", partial(stage_list, driver.crawl.store, folder), lists) if lists else []
+    for staged, shown in results:
+        for seed in shown:
             driver.watcher.bad_seed(seed)
-        else:
-            report["seeds"] += 1
-            yield seed
+        if more := staged.bad_lines - len(shown):
+            driver.watcher.warning(f"{shown[0].file}: {more:,} more bad lines")
+    return [staged for staged, _ in results]

@@ -1,4 +1,4 @@
-"""The crawl's tables in a job: reading them into a dataflow, and applying change files in one shuffle."""
+"""The crawl's tables in a job: reading them as datasets, and applying change files in one shuffle."""
 
 import math
 from bisect import bisect_right
@@ -22,7 +22,7 @@ from warcmill.crawldb.segments import TableFile, batched
 from warcmill.crawldb.update.merges import CHANGES, MergeRule
 from warcmill.crawldb.update.ranges import KeyRange, TableUpdate
 from warcmill.jobs.driver import Driver, Report
-from warcmill.spark.dataflow import Source
+from warcmill.spark.datasets import ROW_BYTES, Dataset, Part
 from warcmill.storage import Store
 
 Tables = dict[str, list[Bucket]]
@@ -153,9 +153,13 @@ def applied_files(store: Store, head: Manifest) -> list[TableFile]:
     return [file for table in LOG_TABLES for file in logs.files(table)]
 
 
-def sources(store: Store, spec: TableSpec, keys: Iterable[str], columns: Sequence[str], sql: str) -> list[Source]:
-    """A source for each file, or one that is empty. `sql` reads its `columns` as `rows`. A log has `segment` too."""
-    return [partial(_select, store, spec, key, columns, sql) for key in list(keys) or [""]]
+def sources(
+    store: Store, spec: TableSpec, files: Iterable[Bucket | TableFile], columns: Sequence[str], sql: str = "FROM rows"
+) -> Dataset:
+    """A table with a part for each file. `sql` reads a file's `columns` as `rows`. A log has `segment` too."""
+    keys = ((file.file if isinstance(file, Bucket) else file.key, file.rows) for file in files if file.rows)
+    parts = [Part(partial(_select, store, spec, key, columns, sql), rows, rows * ROW_BYTES) for key, rows in keys]
+    return Dataset(_select(store, spec, "", columns, sql).schema, parts)
 
 
 def _select(store: Store, spec: TableSpec, key: str, columns: Sequence[str], sql: str) -> pa.Table:

@@ -68,7 +68,7 @@ class Container:
             f"{self.slots} x {needed // MIB} MiB for its tasks"
         )
         hint = f"Set {OVERHEAD} to {self.overhead_for(task_memory)}m, or give it fewer cores."
-        # The limit is on the container as a whole, and our jobs leave most of the heap untouched.
+        # The limit is on the container as a whole, and all but the large joins leave most of the heap untouched.
         if share + self.heap * MIB // self.slots < needed:
             raise UsageError(f"{trouble}, so it would be killed. {hint}")
         warn(f"{trouble}, so it may be killed. {hint}")

@@ -16,23 +16,12 @@ from warcmill.crawldb.parquet import conform, read_batches
 from warcmill.errors import UsageError
 from warcmill.spark.home import release_line
 from warcmill.spark.spark_engine import SparkEngine
+from warcmill.spark.spark_sql import columns_in_sql, type_in_sql
 from warcmill.storage import Store
 from warcmill.storage.concurrent import concurrently
 from warcmill.storage.damage import reading
 
 _SEGMENT = "segment"
-_SQL_TYPES = {
-    pa.string(): "STRING",
-    pa.binary(): "BINARY",
-    pa.bool_(): "BOOLEAN",
-    pa.int8(): "TINYINT",
-    pa.int16(): "SMALLINT",
-    pa.int32(): "INT",
-    pa.int64(): "BIGINT",
-    pa.float32(): "FLOAT",
-    pa.float64(): "DOUBLE",
-    pa.timestamp("ms"): "TIMESTAMP_NTZ",
-}
 _BATCH_ROWS = 5000
 
 
@@ -51,15 +40,15 @@ def load_table(spark: Any, crawl: Crawl, schema: pa.Schema, files: Mapping[str, 
     if others := [(key, segment) for key, segment in files.items() if key not in readable]:
         engine = SparkEngine(crawl.settings.model_copy(update={"spark": SparkSettings()}), spark=spark)
         rows = engine.spread("read table", partial(_rows, crawl.store, schema), others)
-        parts.append(spark.createDataFrame(rows, _columns(schema), verifySchema=False))
+        parts.append(spark.createDataFrame(rows, columns_in_sql(schema), verifySchema=False))
     if not parts:
-        return spark.range(0).selectExpr(*(f"CAST(NULL AS {_sql_type(one.type)}) AS `{one.name}`" for one in schema))
+        return spark.range(0).selectExpr(*(f"CAST(NULL AS {type_in_sql(one.type)}) AS `{one.name}`" for one in schema))
     return reduce(lambda first, second: first.union(second), parts)
 
 
 def _read_by_spark(spark: Any, schema: pa.Schema, paths: list[str]) -> Any:
     """The files of a compacted log name each row's segment. The others lie at segments/SEGMENT/TABLE/FILE."""
-    table = spark.read.schema(_columns(schema)).parquet(*paths)
+    table = spark.read.schema(columns_in_sql(schema)).parquet(*paths)
     if _SEGMENT not in schema.names:
         return table
     segment = f"coalesce({_SEGMENT}, element_at(split(_metadata.file_path, '/'), -3)) AS {_SEGMENT}"
@@ -114,13 +103,3 @@ def _readable_by_spark(version: str, store: Store, schema: pa.Schema, keys: list
     if not {"rank", "topic", "digest"} & set(schema.names):  # only these tables had either
         return set(keys)
     return {key for key, readable in zip(keys, concurrently(store, is_readable, keys), strict=True) if readable}
-
-
-def _columns(fields: Any) -> str:
-    return ", ".join(f"`{field.name}` {_sql_type(field.type)}" for field in fields)
-
-
-def _sql_type(kind: pa.DataType) -> str:
-    if pa.types.is_list(kind):
-        return f"ARRAY<{_sql_type(kind.value_type)}>"
-    return f"STRUCT<{_columns(kind)}>" if pa.types.is_struct(kind) else _SQL_TYPES[kind]

@@ -152,13 +152,20 @@ class Executors:
 
 
 def collect(rdd: Any, name: str, tag: str | None = None) -> list[Any]:
-    """Runs a job under this name. It leaves no trace on the thread, and no task behind if it is interrupted."""
-    context, tag = rdd.context, tag or _new_tag()
+    """Runs a job under this name."""
+    with named_jobs(rdd.context, name, tag):
+        return rdd.collect()
+
+
+@contextmanager
+def named_jobs(context: Any, name: str, tag: str | None = None) -> Iterator[None]:
+    """Names the block's jobs. It leaves no trace on the thread, and no task behind if it is interrupted."""
+    tag = tag or _new_tag()
     before = context.getLocalProperty("spark.job.description")
     context.setJobDescription(name)
     context.addJobTag(tag)
     try:
-        return rdd.collect()
+        yield
     except KeyboardInterrupt:
         context.cancelJobsWithTag(tag)
         raise

@@ -15,17 +15,18 @@ from warcmill.spark.java import NEWEST_FOR_HADOOP, OLDEST, OLDEST_FOR_SPARK_3, J
 from warcmill.spark.scratch import Scratch, property_text
 
 _OPENED = "lang lang.invoke lang.reflect io net nio util util.concurrent util.concurrent.atomic"
-# What Spark's launcher gives every JVM, less what only Spark SQL and Kerberos need.
+# What Spark's launcher gives every JVM, less what only dates and Kerberos need.
 _SPARK_OPTIONS = [
     *(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in _OPENED.split()),
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("jdk.internal.ref", "sun.nio.ch", "sun.nio.cs")),
     "-Dio.netty.tryReflectionSetAccessible=true",
     "-Dio.netty.allocator.type=pooled",
 ]
-# This JVM only passes bytes along, so its start-up is nearly all of its cost.
+# Most runs only pass bytes through this JVM, so its start-up is nearly all of its cost.
 _QUICK_OPTIONS = [
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:TieredStopAtLevel=1",
+    "-XX:ReservedCodeCacheSize=256m",  # The line above lowers it, to less than Spark SQL's generated code takes.
     "-XX:+UseSerialGC",
     "-XX:-UsePerfData",
     "-Xms128m",

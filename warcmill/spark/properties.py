@@ -16,8 +16,6 @@ REQUIRED = {
 _DEFAULTS = {
     "spark.app.name": "warcmill",
     "spark.task.maxFailures": str(TASK_TRIES),
-    # The batches are compressed already.
-    "spark.shuffle.compress": "false",
 }
 _CLUSTER_DEFAULTS = {
     # Tasks read from the store, so no executor is nearer to their input than another.
@@ -30,7 +28,6 @@ _LOCAL_DEFAULTS = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.python.daemon.module": "warcmill.spark.daemon",
     "spark.broadcast.compress": "false",
-    "spark.shuffle.spill.compress": "false",
     # Otherwise a laptop that wakes from sleep gives up on its own executor.
     "spark.network.timeout": "24d",
 }

@@ -12,10 +12,11 @@ from typing import Any, Self
 from warcmill.config.settings import Settings
 from warcmill.errors import WarcmillError
 from warcmill.spark.engine import Combine, Item, Piece, Result, Split, combine_by_key
-from warcmill.spark.executors import Executors, collect
+from warcmill.spark.executors import Executors, named_jobs
 from warcmill.spark.failures import cause_in, reported_in, reporting, text_of
 from warcmill.spark.properties import is_local
 from warcmill.spark.session import CallersSession, OwnSession, is_in_application_master
+from warcmill.spark.spark_sql import Query, SparkSql, obstacle
 from warcmill.spark.task_logging import logged, task_level
 from warcmill.storage import Store
 
@@ -76,6 +77,24 @@ class SparkEngine:
             combine_all = partial(reporting, partial(combine_by_key, combine))
             return dict(self._collect(name, self._mapped(f"{name} (reduce)", combine_all, grouped)))
 
+    @cached_property
+    def has_sql(self) -> bool:
+        """Whether `query` works."""
+        with self._explaining("preparing its executors"):
+            context = self._executors.context
+            if unfit := obstacle(context):
+                self._warn(
+                    f"Spark {context.version} cannot run our SQL on {unfit}, so each join runs in a single task. "
+                    "To spread the joins, use Java 17, and Python 3.11 if this is Spark 3.5."
+                )
+        return not unfit
+
+    def query(self, name: str, query: Query, work: Callable[[Iterator[Any]], Iterable[Result]]) -> list[Result]:
+        """Runs a query on DataFrames, and returns all that `work` yields for the tables of each partition."""
+        slots = self.slots
+        with self._explaining(name), self._running(name):
+            return self._sql.run(name, query, work, slots)
+
     def spread(self, name: str, work: _Task, items: Sequence[Any], tasks: int | None = None) -> Any:
         """An RDD of what `work` yields for each task's items. The tasks can import warcmill and reach the store."""
         with self._explaining("preparing its executors"):
@@ -91,12 +110,21 @@ class SparkEngine:
         executors.prepare(self._settings, self._store)
         return executors
 
+    @cached_property
+    def _sql(self) -> SparkSql:
+        return SparkSql(self._executors.context)
+
     def _collect(self, name: str, rdd: Any) -> list[Any]:
+        with self._running(name):
+            return rdd.collect()
+
+    @contextmanager
+    def _running(self, name: str) -> Iterator[None]:
         log.debug("Spark job started: %s", name)
-        results = collect(rdd, name)
+        with named_jobs(self._executors.context, name):
+            yield
         log.debug("Spark job finished: %s", name)
         self._session.has_worked = True
-        return results
 
     @contextmanager
     def _explaining(self, name: str) -> Iterator[None]:

@@ -75,30 +75,3 @@ def test_an_insertion_into_unspaced_text_leaves_it_similar(first, last):
     text, other = ("".join(chr(draw.randint(first, last)) for _ in range(800)) for _ in range(2))
     assert estimate(text, text[:300] + other[:11] + text[300:]) > 0.9
     assert estimate(text, other) < 0.1
-
-
-@pytest.mark.parametrize("length", [100, 600])
-def test_lsh_finds_the_similar_and_only_those(length):
-    texts = [words(seed, length) for seed in range(100)]
-    texts += [rewritten(text, share, 1) for share in (0.01, 0.4) for text in texts[:100]]
-    rows, earlier = lsh.earlier_matches(sketches(*map(" ".join, texts)))
-    found = set(zip(rows.tolist(), earlier.tolist(), strict=True))
-    assert found <= {(row + 100, row) for row in range(100)}
-    assert len(found) >= 97
-
-
-def test_the_shares_of_the_buckets_together_find_the_same_rows():
-    texts = [words(seed) for seed in range(30)]
-    all_sketches = sketches(*(" ".join(rewritten(text, 0.03, seed)) for seed in range(3) for text in texts))
-    in_shares = {row for share in range(5) for row in lsh.earlier_matches(all_sketches, share, 5)[0]}
-    assert in_shares == set(lsh.earlier_matches(all_sketches)[0]) == set(range(30, 90))
-
-
-def test_a_large_cluster_costs_a_bounded_number_of_comparisons(monkeypatch):
-    text = " ".join(words(1, 200))
-    cluster = sketches(*(f"{text} copy {number}" for number in range(3000)))
-    compared, similarity = [], lsh.similarity
-    monkeypatch.setattr(lsh, "similarity", lambda one, other: compared.append(len(one)) or similarity(one, other))
-    rows, earlier = lsh.earlier_matches(cluster)
-    assert set(rows[earlier == 0]) == set(range(1, 3000))
-    assert sum(compared) <= 3000 * lsh.BANDS

@@ -2,8 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -12,14 +15,14 @@ import pyarrow as pa
 from warcmill.config import url_policy
 from warcmill.config.settings import Settings
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.parquet import conform, unpack
+from warcmill.crawldb.parquet import conform, pack, unpack
 from warcmill.crawldb.schemas import SCOPE, SIGHTINGS, TEXT
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.update import sightings
 from warcmill.crawldb.update.ranges import write_changes
 from warcmill.errors import UsageError
 from warcmill.parse.seeds import BadSeed, Seed, parse_seed, read_seeds
-from warcmill.storage import files_at
+from warcmill.storage import Store, files_at
 from warcmill.textfiles import is_hidden
 
 _LIST_ON_THE_WEB = re.compile(
@@ -28,11 +31,9 @@ _LIST_ON_THE_WEB = re.compile(
 
 
 def seeds_from(word: str, settings: Settings) -> Iterator[Seed | BadSeed]:
-    """The seeds that a word stands for: itself, or a list in a file, a folder, on S3 or on the web."""
+    """The seeds that a word stands for: itself, or a list in a file, a folder or on the web."""
     if word.startswith(("@http://", "@https://")) or _LIST_ON_THE_WEB.fullmatch(word):
         return _from_web(word.removeprefix("@"), settings)
-    if word.startswith(("s3://", "s3a://")):
-        return _from_s3(word, settings)
     if word == "-":
         return _from_file(Path("/dev/stdin"))
     if "://" not in word and (path := Path(word).expanduser()).exists():
@@ -57,13 +58,17 @@ def _from_file(path: Path) -> Iterator[Seed | BadSeed]:
         raise UsageError(f"The seed list {path} cannot be read: {error.strerror or error}.") from None
 
 
-def _from_s3(location: str, settings: Settings) -> Iterator[Seed | BadSeed]:
+def is_on_s3(word: str) -> bool:
+    """Whether a word names lists that any task can read."""
+    return word.startswith(("s3://", "s3a://"))
+
+
+def lists_on_s3(location: str, settings: Settings) -> list[tuple[Store, str]]:
+    """The list of that name, or those under that prefix."""
     store, keys = files_at(location, settings.s3.endpoint)
     if not keys:
         raise UsageError(f"There is no seed list at {location}. Check the bucket and the key.")
-    for found in keys:
-        with store.open(found) as stream:
-            yield from read_seeds(stream, store.url(found))
+    return [(store, key) for key in keys]
 
 
 def _from_web(url: str, settings: Settings) -> Iterator[Seed | BadSeed]:
@@ -89,6 +94,44 @@ def _from_web(url: str, settings: Settings) -> Iterator[Seed | BadSeed]:
 SEED_SCORE = 1.0
 _MAX_INTERVAL = 3650 * 86_400
 _EXAMPLES = 20
+_CHUNK = 200_000
+_BAD_LINES_SHOWN = 100
+
+
+@dataclass
+class Staged:
+    """Seeds that have been read and stored in chunks, for `prepare`."""
+
+    keys: list[str] = field(default_factory=list)
+    seeds: int = 0
+    bad_lines: int = 0
+
+    def good_seeds(self, lines: Iterable[Seed | BadSeed], report: Callable[[BadSeed], None]) -> Iterator[Seed]:
+        for seed in lines:
+            if isinstance(seed, BadSeed):
+                self.bad_lines += 1
+                report(seed)
+            else:
+                self.seeds += 1
+                yield seed
+
+    def write(self, store: Store, folder: str, seeds: Iterator[Seed]) -> None:
+        while chunk := list(islice(seeds, _CHUNK)):
+            self.keys.append(f"{folder}/seeds-{uuid.uuid4().hex}")
+            store.write(self.keys[-1], pack(seed_table(chunk, int(time.time() * 1000))), durable=False)
+
+
+def stage_list(store: Store, folder: str, stored: tuple[Store, str]) -> tuple[Staged, list[BadSeed]]:
+    """A task that stages one list on S3. It also returns the first of its bad lines."""
+    (source, key), staged, shown = stored, Staged(), list[BadSeed]()
+
+    def report(seed: BadSeed) -> None:
+        if len(shown) < _BAD_LINES_SHOWN:
+            shown.append(seed)
+
+    with source.open(key) as stream:
+        staged.write(store, folder, staged.good_seeds(read_seeds(stream, source.url(key)), report))
+    return staged, shown
 
 
 def seed_table(seeds: Sequence[Seed], now: int) -> pa.Table:

@@ -13,7 +13,7 @@ from warcmill.jobs.export.documents import Counts, Export
 from warcmill.jobs.export.selection import REASONS
 
 _BREAKDOWNS = {"language": "languages", "domain": "domains", "licence": "licences", "signals": "signals"}
-_LISTED = 25
+LISTED = 25
 
 
 def make_card(export: Export, version: int, counts: Counts) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def make_card(export: Export, version: int, counts: Counts) -> dict[str, Any]:
 
     def commonest(table: str) -> dict[str, int]:
         own = [(name, number) for (kind, name), number in counts.items() if kind == table]
-        return dict(sorted(own, key=lambda pair: (-pair[1], pair[0]))[:_LISTED])
+        return dict(sorted(own, key=lambda pair: (-pair[1], pair[0]))[:LISTED])
 
     dropped = {reason: counts["dropped", reason] for reason in REASONS if counts["dropped", reason]}
     return {

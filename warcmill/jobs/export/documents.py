@@ -3,10 +3,10 @@
 import zlib
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import mmh3
 import pyarrow as pa
@@ -30,11 +30,14 @@ from warcmill.parse.main_text import main_text
 from warcmill.parse.robots import page_directives
 from warcmill.parse.signatures.text import sign
 from warcmill.records import CaptureLocation
+from warcmill.spark.datasets import Part, in_store
+from warcmill.spark.sql import Keep
 from warcmill.storage import Store
 
-_SIGNATURES = pa.schema(
+SIGNATURES = pa.schema(
     {"url": pa.string(), "part": pa.int32(), "number": pa.int32(), "content": pa.binary(), "minhash": pa.binary()}
 )
+DOMAINS = pa.schema({"domain": pa.string(), "documents": pa.int64()})
 
 
 @dataclass(frozen=True)
@@ -45,22 +48,18 @@ class StagedPart:
     folder: str
     part: int
 
-    def write(self, documents: Iterable[Row]) -> int:
-        """Returns how many there were."""
+    def write(self, documents: Iterable[Row]) -> Part:
+        """Returns their signatures."""
         signatures: list[Row] = []
         options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-        with self.store.writer(self._key("documents")) as sink, pa.ipc.new_stream(sink, SCHEMA, options=options) as out:
+        with self.store.writer(self._key) as sink, pa.ipc.new_stream(sink, SCHEMA, options=options) as out:
             for batch in in_batches(documents):
                 out.write_table(pa.Table.from_pylist(batch, SCHEMA))
                 signatures += [self._signature(number, row) for number, row in enumerate(batch, len(signatures))]
-        self.store.write(self._key("signatures"), pack(pa.Table.from_pylist(signatures, _SIGNATURES)))
-        return len(signatures)
-
-    def signatures(self) -> pa.Table:
-        return unpack(self.store.read(self._key("signatures")))
+        return in_store(self.store, self.folder, pa.Table.from_pylist(signatures, SIGNATURES))
 
     def documents(self, without: Collection[int]) -> Iterator[Row]:
-        with self.store.open(self._key("documents")) as stream:
+        with self.store.open(self._key) as stream:
             batches = pa.ipc.open_stream(stream, options=pa.ipc.IpcReadOptions(use_threads=False))
             rows = (row for batch in batches for row in batch.to_pylist())
             yield from (row for number, row in enumerate(rows) if number not in without)
@@ -75,8 +74,9 @@ class StagedPart:
             "minhash": signature and signature.minhash,
         }
 
-    def _key(self, name: str) -> str:
-        return f"{self.folder}/{name}-{self.part:05d}.arrow"
+    @property
+    def _key(self) -> str:
+        return f"{self.folder}/documents-{self.part:05d}.arrow"
 
 
 _RUNNING_TEXT_BYTES = 60  # Shorter lines are headings, cells and code, which the model often mistakes.
@@ -117,6 +117,13 @@ _BATCH_ROWS = 50_000
 Counts = Counter[tuple[str, str]]  # by table of the data card, and row
 
 
+class Written(NamedTuple):
+    """What a task adds to the data card."""
+
+    counts: Counts
+    domains: Part | None = None
+
+
 @dataclass(frozen=True)
 class Export:
     """The tasks of one export."""
@@ -145,31 +152,35 @@ class Export:
         yield 0, counts
         yield from ((part, pack(table.take(numbers))) for part, numbers in chosen.items())
 
-    def write(self, part: int, pieces: list[bytes | Counts]) -> Counts:
+    def write(self, keep: Keep, part: int, pieces: list[bytes | Counts]) -> Written:
         counts: Counts = Counter()
-        self._publish(part, self._documents(pieces, counts), counts)
-        return counts
+        return self._publish(keep, part, self._documents(pieces, counts), counts)
 
-    def stage(self, folder: str, part: int, pieces: list[bytes | Counts]) -> tuple[int, Counts]:
-        """Stages a part's documents, where texts are to be compared. Returns their number, and the counts."""
+    def stage(self, folder: str, part: int, pieces: list[bytes | Counts]) -> tuple[StagedPart, Part, Counts]:
+        """Stages a part's documents, where texts are to be compared. Returns them, their signatures and the counts."""
         counts: Counts = Counter()
-        return StagedPart(self.crawl.store, folder, part).write(self._documents(pieces, counts)), counts
+        staged = StagedPart(self.crawl.store, folder, part)
+        return staged, staged.write(self._documents(pieces, counts)), counts
 
-    def publish_staged(self, task: tuple[StagedPart, Sequence[int]]) -> Counts:
+    def publish_staged(self, keep: Keep, task: tuple[StagedPart, Part | None]) -> Written:
         """Writes a staged part, without the documents of these numbers."""
-        staged, repeated = task
+        staged, numbers = task
+        repeated = set(numbers.load()["number"].to_pylist() if numbers else ())
         counts: Counts = Counter({("dropped", "duplicate_text"): len(repeated)})
-        self._publish(staged.part, staged.documents(without=set(repeated)), counts)
-        return counts
+        return self._publish(keep, staged.part, staged.documents(without=repeated), counts)
 
-    def _publish(self, part: int, documents: Iterable[Row], counts: Counts) -> None:
+    def _publish(self, keep: Keep, part: int, documents: Iterable[Row], counts: Counts) -> Written:
+        domains: Counter[str] = Counter()
+
         def counted(document: Row) -> Row:
             counts.update({("total", "documents"): 1, ("total", "characters"): len(document["text"])})
-            counts.update((name, document[name] or "none") for name in ("language", "domain", "licence"))
+            counts.update((name, document[name] or "none") for name in ("language", "licence"))
             counts.update(("signals", signal) for signal in document["signals"])
+            domains[document["domain"] or "none"] += 1
             return document
 
         self.output.write("data", part, map(counted, documents), SCHEMA)
+        return Written(counts, keep(pa.table([list(domains), list(domains.values())], schema=DOMAINS)))
 
     def _documents(self, pieces: list[bytes | Counts], counts: Counts) -> Iterator[Row]:
         """Adds the pages that are dropped, here or by `choose`, to `counts`."""

@@ -1,186 +1,225 @@
-"""A graph whose edges lie in blocks in a job's scratch folder. A pass over them is one task for each block.
+"""A graph in blocks of edges, and passes over it that no process needs a whole vector for.
 
-An edge is one number, with a vertex in its upper half and that vertex's neighbour in its lower half.
+A vector has a value for each vertex, and is cut into slices. A block holds edges that start in one slice. In a pass,
+each block reads that slice, reduces its values by the edges' other ends, and sends the results to those ends' slices.
+So a vertex with a million in-links gets one message from each block, and not one from each link.
 """
 
-import io
-import math
-import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property, partial
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from warcmill.spark.dataflow import By, Dataflow, Part, rows_in
-from warcmill.spark.engine import Result
-from warcmill.storage import Store
+from warcmill.spark.datasets import Dataset, Part, in_memory
+from warcmill.spark.sql import Keep, Sql
 
-Edges = NDArray[np.int64]
-
-_HALF = 32
+# How many edges take the memory of one row of the CrawlDB.
+_EDGES_PER_ROW = 10
 _BYTES_GATHERED_AT_ONCE = 16 << 20
+_MESSAGE_BYTES = 64 << 10
+_MESSAGES = pa.schema({"slice": pa.int64(), "block": pa.int64(), "places": pa.list_(pa.int32()), "data": pa.binary()})
+
+# One slice of some new vectors, and numbers that are added up over all slices.
+Step = tuple[Sequence[np.ndarray], ArrayLike]
 
 
-def join_ends(vertices: np.ndarray, neighbours: np.ndarray) -> Edges:
-    """Edges from the ids of their two ends."""
-    return vertices.astype(np.int64) << _HALF | neighbours
+class _Block(NamedTuple):
+    """The columns are `place`, the near end's in its slice, and `vertex`, the far end. They are sorted by vertex."""
 
-
-def split_ends(edges: Edges) -> tuple[Edges, Edges]:
-    """The ids of the edges' two ends."""
-    return edges >> _HALF, edges & ((1 << _HALF) - 1)
-
-
-def _distinct(edges: Edges) -> Edges:
-    """Sorted. Many times quicker than numpy's `unique`, which hashes."""
-    edges = np.sort(edges)
-    return edges[np.diff(edges, prepend=-1) != 0]
+    slice: int
+    edges: Part
+    far_ends: int
 
 
 @dataclass(frozen=True)
-class _Block:
-    first: int
-    end: int
-    edges: Edges  # sorted and distinct
+class Vector:
+    """A number, or a row of numbers, for each vertex. A slice that is missing is all zeros."""
 
-    def gather(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
-        """A row for each vertex from `first` up to `end`."""
-        result = np.zeros((self.end - self.first, *values.shape[1:]), values.dtype)
-        for rows, starts, neighbours in self._runs(_BYTES_GATHERED_AT_ONCE // values[:1].nbytes):
-            result[rows] = reduce(result[rows], reduce.reduceat(values[neighbours], starts, dtype=values.dtype))
-        return result
-
-    def _runs(self, max_edges: int) -> Iterator[tuple[Edges, Edges, Edges]]:
-        rows, neighbours = self._ends
-        for start in range(0, len(rows), max_edges):
-            own = rows[start : start + max_edges]
-            starts = np.concatenate(([True], own[1:] != own[:-1])).nonzero()[0]
-            yield own[starts] - self.first, starts, neighbours[start : start + max_edges]
-
-    @cached_property
-    def _ends(self) -> tuple[Edges, Edges]:
-        return split_ends(self.edges)
-
-
-EdgeSource = Callable[[], Edges]
+    slices: dict[int, Part]
+    like: np.ndarray  # the values of no vertex, for their type and width
 
 
 @dataclass(frozen=True)
-class StoredGraph:
-    """A graph whose edges are stored twice, in blocks by source and in blocks by target."""
+class Graph:
+    """A directed graph without loops or repeated edges, on the vertices 0 to `vertices` - 1."""
 
-    flow: Dataflow  # a partition for each block
+    sql: Sql
     vertices: int
-    by_source: list[Part]
-    by_target: list[Part]
+    edges: Dataset  # sorted by `source` and `target`
+    _forward: list[_Block]
+    _backward: list[_Block]
+    _unused: list[Part] = field(default_factory=list)  # of vectors that the driver has let go of
 
     @classmethod
-    def build(
-        cls, flow: Dataflow, vertices: int, sources: Sequence[EdgeSource], max_edges: int, task_edges: int
-    ) -> "StoredGraph":
-        """Loops and repeated edges are dropped. `max_edges` is at least the number that `sources` give."""
-        flow = flow.with_partitions(math.ceil(max_edges / task_edges))
-        route = partial(_route, vertices)
-        forward = By(route, [partial(_without_loops, source) for source in sources])
-        by_source = flow.step("rank: out-links", _sort, edges=forward)["edges"]
-        # Merging pages into hosts can leave far fewer edges than there were.
-        narrow = flow.with_partitions(math.ceil(rows_in(by_source) / task_edges))
-        if narrow.partitions < flow.partitions:
-            by_source = narrow.step("rank: out-links", _sort, edges=By(route, by_source))["edges"]
-        backward = By(route, [partial(_reversed, part) for part in by_source])
-        return cls(narrow, vertices, by_source, narrow.step("rank: in-links", _sort, edges=backward)["edges"])
+    def build(cls, sql: Sql, vertices: int, pairs: Dataset) -> "Graph":
+        """`pairs` has a `source` and a `target`, and may hold loops and repeats."""
+        text = "SELECT source, target FROM pairs WHERE source <> target ORDER BY source, target"
+        edges = sql.select("rank: out-links", text, then=_distinct, pairs=pairs)
+        cut = partial(_blocks, sql.keep, sql.task_rows)
+        forward = sql.map("rank: out-links", lambda part: list(cut([part.load()])), edges.parts)
+        backward = sql.run("rank: in-links", "SELECT target, source FROM edges ORDER BY target", cut, edges=edges)
+        return cls(sql, vertices, edges, [block for blocks in forward for block in blocks], backward)
 
-    @property
-    def edges(self) -> int:
-        return rows_in(self.by_source)
+    def compute(self, name: str, scores: "Callable[[Graph], dict[str, Vector]]") -> Dataset:
+        """The vectors that `scores` gives, as columns in the order of the vertices."""
+        rows = max(self.vertices, self.edges.rows / _EDGES_PER_ROW)
+        # An engine cannot be sent to a task, so the graph goes without.
+        graph = replace(self, sql=replace(self.sql, engine=None))
+        return self.sql.start(name, rows, partial(graph._compute, name, self.sql.keep, scores))
 
-    def compute(self, name: str, scores: "Callable[[Graph], Result]") -> Result:
-        """A graph of one block is scored inside one task, which spares a Spark job for every pass."""
-        if self.flow.partitions > 1:
-            return scores(self)
-        vertices, parts = self.vertices, (self.by_source[0], self.by_target[0])
+    def each(self, work: Callable[..., Step], *vectors: Vector) -> tuple[list[Vector], Any]:
+        """Calls `work` with each slice's ids and its values in `vectors`. Returns the new vectors and the totals."""
+        results = self.sql.map("rank: vectors", partial(_on_slice, self.sql.keep, work), self._slices(vectors))
+        made = zip(*(outputs for outputs, _ in results), strict=True)
+        new = [self._vector({n: part for n, (part, _) in enumerate(own)}, own[0][1]) for own in made]
+        return new, np.array([sums for _, sums in results]).sum(axis=0)
 
-        def work(_: None) -> Result:
-            return scores(_LoadedGraph(vertices, *(_Block(0, vertices, edges_of(part)) for part in parts)))
-
-        return self.flow.map(name, work, [None])[0]
-
-    def over_inlinks(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
+    def over_inlinks(self, values: Vector, reduce: np.ufunc) -> Vector:
         """For each vertex, the `values` of those that link to it, reduced; zero if there are none."""
-        return self._gather(self.by_target, values, reduce)
+        return self._pass(self._forward, values, reduce)
 
-    def over_outlinks(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
+    def over_outlinks(self, values: Vector, reduce: np.ufunc) -> Vector:
         """The same over the vertices that it links to."""
-        return self._gather(self.by_source, values, reduce)
+        return self._pass(self._backward, values, reduce)
 
-    def _gather(self, blocks: list[Part], values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
-        with shared(self.flow, values) as load:
-            return np.concatenate(self.flow.map("rank: pass", partial(_gather, len(blocks), load, reduce), blocks))
+    def _pass(self, blocks: list[_Block], values: Vector, reduce: np.ufunc) -> Vector:
+        self.sql.delete(self._unused.pop() for _ in range(len(self._unused)))
+        size, like = self.sql.task_rows, values.like
+        parts = [
+            Part(partial(_send, size, like, reduce, number, block, own), 0, block.far_ends * (4 + _row_bytes(like)))
+            for number, block in enumerate(blocks)
+            if (own := values.slices.get(block.slice))
+        ]
+        messages, receive = (
+            Dataset(_MESSAGES, parts),
+            partial(_receive, self.sql.keep, self.vertices, size, like, reduce),
+        )
+        if self.sql.engine is None and self.vertices <= size:
+            return self._vector(dict(receive(messages.tables())), like)
+        # By block too, so that the rounding is the same for two vertices with the same neighbours.
+        text, by = "SELECT slice, block, places, data FROM messages", ["slice", "block"]
+        return self._vector(dict(self.sql.run("rank: pass", text, receive, by=by, messages=messages)), like)
 
+    def _vector(self, slices: dict[int, Part], like: np.ndarray) -> Vector:
+        """An iteration makes hundreds, so a vector's files go when it does."""
+        vector = Vector(slices, like)
+        weakref.finalize(vector, self._unused.extend, slices.values())
+        return vector
 
-@dataclass(frozen=True)
-class _LoadedGraph:
-    vertices: int
-    by_source: _Block
-    by_target: _Block
+    def _slices(self, vectors: Iterable[Vector]) -> list["_Slice"]:
+        size, vectors = self.sql.task_rows, list(vectors)
+        return [
+            _Slice(range(first, min(first + size, self.vertices)), [(v.slices.get(number), v.like) for v in vectors])
+            for number, first in enumerate(range(0, self.vertices, size))
+        ]
 
-    def over_inlinks(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
-        return self.by_target.gather(values, reduce)
-
-    def over_outlinks(self, values: np.ndarray, reduce: np.ufunc) -> np.ndarray:
-        return self.by_source.gather(values, reduce)
-
-
-Graph = StoredGraph | _LoadedGraph
-
-
-@contextmanager
-def shared(flow: Dataflow, values: np.ndarray) -> Iterator[Callable[[], np.ndarray]]:
-    """Gives a function with which tasks load `values`."""
-    key, data = f"{flow.folder}/{uuid.uuid4().hex}.npy", io.BytesIO()
-    np.save(data, values)
-    flow.store.write(key, data.getbuffer(), durable=False)
-    yield partial(_load, flow.store, key)
-    flow.store.delete([key])
-
-
-def edges_of(part: Part) -> Edges:
-    """Loads the edges of one block."""
-    return part()["edge"].to_numpy()
-
-
-def _load(store: Store, key: str) -> np.ndarray:
-    return np.load(io.BytesIO(store.read(key)))
-
-
-def _firsts(vertices: int, blocks: int) -> np.ndarray:
-    return np.arange(blocks + 1) * vertices // blocks
+    def _compute(self, name: str, keep: Keep, scores: "Callable[[Graph], dict[str, Vector]]", sql: Sql) -> Dataset:
+        forward, backward = (
+            blocks if sql.engine else [block._replace(edges=in_memory(block.edges.load())) for block in blocks]
+            for blocks in (self._forward, self._backward)
+        )
+        vectors = scores(Graph(sql, self.vertices, self.edges, forward, backward))
+        names = list(vectors)
+        parts = sql.map(name, lambda one: keep(pa.table(one.load(), names)), self._slices(vectors.values()))
+        return Dataset(pa.table([vector.like for vector in vectors.values()], names).schema, parts)
 
 
-def _route(vertices: int, table: pa.Table, blocks: int) -> tuple[np.ndarray, np.ndarray]:
-    own, _ = split_ends(table["edge"].to_numpy())
-    return np.arange(len(own)), _firsts(vertices, blocks).searchsorted(own, "right") - 1
+class _Slice(NamedTuple):
+    ids: range
+    values: list[tuple[Part | None, np.ndarray]]
+
+    def load(self) -> list[np.ndarray]:
+        return [_load(part, like) if part else _zeros(len(self.ids), like) for part, like in self.values]
 
 
-def _without_loops(source: EdgeSource) -> pa.Table:
-    edges = _distinct(source())
-    return pa.table({"edge": edges[np.not_equal(*split_ends(edges))]})
+def _on_slice(keep: Keep, work: Callable[..., Step], one: _Slice) -> tuple[list[tuple[Part, np.ndarray]], ArrayLike]:
+    outputs, sums = work(np.arange(one.ids.start, one.ids.stop), *one.load())
+    return [(_store(keep, values), _zeros(0, values)) for values in outputs], sums
 
 
-def _reversed(part: Part) -> pa.Table:
-    sources, targets = split_ends(edges_of(part))
-    return pa.table({"edge": join_ends(targets, sources)})
+def _store(keep: Keep, values: np.ndarray) -> Part:
+    return keep(pa.table({"values": values.ravel()}))
 
 
-def _sort(_: int, edges: pa.Table) -> dict[str, pa.Table]:
-    return {"edges": pa.table({"edge": _distinct(edges["edge"].to_numpy())})}
+def _load(part: Part, like: np.ndarray) -> np.ndarray:
+    return part.load()["values"].to_numpy().reshape(-1, *like.shape[1:])
 
 
-def _gather(blocks: int, load: Callable[[], np.ndarray], reduce: np.ufunc, part: Part) -> np.ndarray:
-    values = load()
-    first, end = _firsts(len(values), blocks)[part.partition : part.partition + 2]
-    return _Block(first, end, edges_of(part)).gather(values, reduce)
+def _zeros(count: int, like: np.ndarray) -> np.ndarray:
+    return np.zeros((count, *like.shape[1:]), like.dtype)
+
+
+def _row_bytes(like: np.ndarray) -> int:
+    return _zeros(1, like).nbytes
+
+
+def _starts(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts."""
+    return np.concatenate(([True], values[1:] != values[:-1]))[: len(values)].nonzero()[0]
+
+
+def _distinct(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Drops the repeats among sorted edges, which spares the shuffle that DISTINCT would take."""
+    last = [-1], [-1]
+    for table in tables:
+        sources, targets = (np.append(end, column.to_numpy()) for end, column in zip(last, table.columns, strict=True))
+        yield table.filter((np.diff(sources) != 0) | (np.diff(targets) != 0))
+        last = [sources[-1]], [targets[-1]]
+
+
+def _blocks(keep: Keep, size: int, tables: Iterable[pa.Table]) -> Iterator[_Block]:
+    """The tables hold the edges' near ends, in order, and their far ends."""
+    for table in tables:
+        (slices, places), far = np.divmod(table[0].to_numpy(), size), table[1].to_numpy()
+        for rows in np.split(np.arange(len(table)), _starts(slices)[1:]):
+            rows = rows[far[rows].argsort(kind="stable")]
+            edges = pa.table({"place": places[rows].astype(np.int32), "vertex": far[rows]})
+            yield _Block(int(slices[rows[0]]), keep(edges), len(_starts(far[rows])))
+
+
+def _send(size: int, like: np.ndarray, reduce: np.ufunc, number: int, block: _Block, part: Part) -> pa.Table:
+    values, edges, width = _load(part, like), block.edges.load(), _row_bytes(like)
+    messages = []
+    for batch in edges.to_batches(max(1, _BYTES_GATHERED_AT_ONCE // width)):
+        places, vertices = (column.to_numpy() for column in batch.columns)
+        starts = _starts(vertices)
+        reduced = reduce.reduceat(values[places], starts, dtype=like.dtype)
+        slices, far_places = np.divmod(vertices[starts], size)
+        cuts = np.union1d(_starts(slices), np.arange(0, len(starts), max(1, _MESSAGE_BYTES // width)))
+        offsets = np.append(cuts, len(starts)).astype(np.int32)
+        data = pa.Array.from_buffers(
+            pa.binary(), len(cuts), [None, pa.py_buffer(offsets * width), pa.py_buffer(reduced)]
+        )
+        lists = pa.ListArray.from_arrays(offsets, far_places.astype(np.int32))
+        messages.append(pa.record_batch([slices[cuts], np.full(len(cuts), number), lists, data], _MESSAGES))
+    return pa.Table.from_batches(messages, _MESSAGES)
+
+
+def _receive(
+    keep: Keep, vertices: int, size: int, like: np.ndarray, reduce: np.ufunc, tables: Iterable[pa.Table]
+) -> Iterator[tuple[int, Part]]:
+    """Each slice's messages are consecutive."""
+    columns = np.arange(_zeros(1, like).size)
+    for number, runs in groupby(_runs(tables), lambda run: run[0]):
+        result = _zeros(min(size, vertices - number * size), like)
+        for _, messages in runs:
+            places = messages["places"].flatten().to_numpy().astype(np.intp)
+            values = np.frombuffer(b"".join(messages["data"].to_pylist()), like.dtype)
+            # numpy's `at` is quick only in one dimension.
+            reduce.at(result.reshape(-1), (places[:, None] * len(columns) + columns).ravel(), values)
+        yield number, _store(keep, result)
+
+
+def _runs(tables: Iterable[pa.Table]) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """A few megabytes of messages at a time, with the slice that they are all for."""
+    for batch in (batch for table in tables for batch in table.to_batches(64)):
+        slices = batch["slice"].to_numpy()
+        starts = _starts(slices).tolist()
+        for start, end in zip(starts, [*starts[1:], len(batch)], strict=False):
+            yield int(slices[start]), batch[start:end]

@@ -1,104 +1,108 @@
 """From URLs and their links to numbered vertices and edges, for pages, hosts and domains.
 
-A partition numbers the CrawlDB's URLs that fall to it, and after those the link targets that the CrawlDB lacks.
+The CrawlDB's URLs are numbered in its own order, so that most of a host's links stay within one slice. The link
+targets that it lacks come after them. Hosts and domains are numbered in the order of their reversed names.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.crawldb.query import query
-from warcmill.jobs.rank.graph import Edges, edges_of, join_ends, split_ends
 from warcmill.records import LinkKind
-from warcmill.spark.dataflow import Part
+from warcmill.spark.datasets import Dataset
+from warcmill.spark.sql import Sql
 from warcmill.urls import host_key, registered_domain
 
 URL_COLUMNS = ("url", "host_key", "state", "redirect_to")
 PAGE_COLUMNS = ("url", "time", "segment")
-CAPTURES = "FROM rows"
 LINK_COLUMNS = ("source", "target", "kind", "segment")
 # Redirects come from the CrawlDB, which knows whether they still hold.
 _ENDORSING = (LinkKind.LINK, LinkKind.NEXT, LinkKind.CALENDAR, LinkKind.REFRESH)
-ENDORSING_LINKS = f"SELECT source, target, segment FROM rows WHERE kind IN {tuple(map(str, _ENDORSING))}"
+# Links go through the joins in lists, since Spark's cost is by the row.
+ENDORSING_LINKS = f"""
+    SELECT source AS url, segment, list(target) AS targets FROM rows
+    WHERE kind IN {tuple(map(str, _ENDORSING))} GROUP BY ALL
+"""
 
 _HOST = r"^[^/]*//(?P<host>\[[^\]]*\]|[^/:]*)"
+_NEWEST_LINKS = """
+    SELECT id, url, targets FROM links
+    JOIN (SELECT url, max_by(segment, (time, segment)) AS segment FROM pages GROUP BY url) newest USING (url, segment)
+    JOIN known USING (url) WHERE state = 'fetched'
+"""
+_REDIRECTS = "SELECT id, url, [redirect_to] AS targets FROM rows WHERE state = 'redirect' AND redirect_to IS NOT NULL"
+_BY_TARGET = "SELECT url, list(id) AS sources FROM (SELECT id, unnest(targets) AS url FROM rows) GROUP BY url"
+_WITH_TARGET_IDS = """
+    SELECT id, CASE WHEN id IS NULL THEN url END AS url, sources FROM inlinks LEFT JOIN known USING (url)
+"""
+_PAIRS = "SELECT unnest(sources) AS source, id AS target FROM rows WHERE id IS NOT NULL"
+_BETWEEN_GROUPS = """
+    SELECT s.group_id AS source, t.group_id AS target
+    FROM pairs p JOIN members s ON p.source = s.member JOIN members t ON p.target = t.member
+"""
 
 
-def number_sources(partition: int, urls: pa.Table, pages: pa.Table, links: pa.Table) -> dict[str, pa.Table]:
-    """Numbers a partition's URLs, and gives their links: those of the newest capture, and none once gone."""
-    urls = urls.sort_by("url").append_column("number", pa.array(np.arange(len(urls), dtype=np.int32)))
-    sql = """
-        WITH newest AS (
-            SELECT url AS source, number, arg_max(segment, (time, segment)) AS segment
-            FROM pages JOIN urls USING (url) WHERE state = 'fetched' GROUP BY ALL
-        )
-        SELECT $partition::INTEGER AS partition, * FROM (
-            SELECT number, target FROM links JOIN newest USING (source, segment)
-            UNION ALL
-            SELECT number, redirect_to FROM urls WHERE state = 'redirect' AND redirect_to IS NOT NULL
-        )
-    """
-    edges = query(sql, {"partition": partition}, urls=urls, pages=pages, links=links)
-    return {"known": urls.select(["url", "host_key"]), "edges": edges}
+def outlinks(sql: Sql, known: Dataset, pages: Dataset, links: Dataset) -> Dataset:
+    """Each known URL's `targets`: the links of its newest capture, its redirect, or none once it is gone."""
+    linked = sql.select("rank: links", _NEWEST_LINKS, known=known, pages=pages, links=links)
+    return linked + sql.convert("rank: redirects", known, _REDIRECTS)
 
 
-def number_targets(_: int, known: pa.Table, edges: pa.Table) -> dict[str, pa.Table]:
-    """Numbers a partition's link targets. A vertex that the CrawlDB lacks has no host_key."""
-    known = known.sort_by("url")
-    targets = pc.unique(edges["target"])
-    unknown = targets.filter(pc.invert(pc.is_in(targets, known["url"].combine_chunks()))).sort()
-    vertices = pa.concat_tables([known, pa.table({"url": unknown})], promote_options="default")
-    numbers = pc.index_in(edges["target"], vertices["url"].combine_chunks())
-    return {"vertices": vertices, "edges": edges.drop_columns("target").append_column("target", numbers)}
+def page_pairs(sql: Sql, known: Dataset, links: Dataset) -> tuple[Dataset, Dataset]:
+    """The link targets that the CrawlDB lacks, with their ids, and the ids of each link's ends."""
+    found = sql.select("rank: targets", _WITH_TARGET_IDS, inlinks=links.map_sql(_BY_TARGET), known=known)
+    lacking = sql.convert("rank: other targets", found, "SELECT url, sources FROM rows WHERE id IS NULL")
+    others = sql.select("rank: other targets", "SELECT DISTINCT url FROM lacking", lacking=lacking)
+    others = others.numbered("id", known.rows)
+    text = "SELECT id, sources FROM lacking JOIN others USING (url)"
+    rest = sql.select("rank: other targets", text, lacking=lacking, others=others)
+    return others, found.map_sql(_PAIRS, growth=2) + rest.map_sql(_PAIRS, growth=2)
 
 
-def page_edges(firsts: np.ndarray, part: Part) -> Edges:
-    """Edges between pages' global ids. `firsts` has the id of each partition's first vertex."""
-    edges = part()
-    sources = firsts[edges["partition"].to_numpy()] + edges["number"].to_numpy()
-    return join_ends(sources, firsts[part.partition] + edges["target"].to_numpy())
+def host_pairs(sql: Sql, vertices: Dataset, links: Dataset) -> tuple[Dataset, Dataset]:
+    """The hosts, each an `id` and a `host_rev`, and the ids of the ends of the links between them."""
+    names = vertices.map(lambda table: pa.table({"host_rev": hosts_of(table["url"]).unique()}))
+    text = "SELECT DISTINCT host_rev FROM names ORDER BY host_rev"
+    hosts = sql.select("rank: hosts", text, names=sql.convert("rank: hosts", names)).numbered("id")
+    members = hosts.map_sql("SELECT host_rev AS member, id AS group_id FROM rows")
+    pairs = sql.convert("rank: host links", links.map(_between_hosts))
+    return hosts, sql.select("rank: host links", _BETWEEN_GROUPS, pairs=pairs, members=members)
 
 
-def hosts_of(vertices: pa.Table) -> pa.DictionaryArray:
-    """The host of each vertex."""
-    return pc.struct_field(pc.extract_regex(vertices["url"], _HOST), "host").combine_chunks().dictionary_encode()
+def domain_pairs(sql: Sql, hosts: Dataset, edges: Dataset) -> tuple[Dataset, Dataset]:
+    """The domains, as the hosts but with `n_hosts`, and the host graph's edges as the ids of their domains."""
+    named = hosts.map(lambda table: table.append_column("domain", domains_of(table["host_rev"])), growth=2)
+    text = "SELECT domain AS host_rev, count(*) AS n_hosts FROM hosts GROUP BY domain ORDER BY domain"
+    domains = sql.select("rank: domains", text, hosts=named).numbered("id")
+    text = "SELECT h.id AS member, d.id AS group_id FROM hosts h JOIN domains d ON h.domain = d.host_rev"
+    members = sql.select("rank: domains", text, hosts=named, domains=domains)
+    return domains, sql.select("rank: domain links", _BETWEEN_GROUPS, pairs=edges, members=members)
 
 
-class Groups(NamedTuple):
-    """The hosts of pages or the domains of hosts: their names, and each member's group."""
-
-    names: pa.Array  # reversed and sorted, so a group's id is its place here
-    of_member: np.ndarray
+def hosts_of(urls: pa.ChunkedArray) -> pa.Array:
+    """The reversed name of each URL's host."""
+    return _for_each(host_key, pc.struct_field(pc.extract_regex(urls, _HOST), "host"))
 
 
-def by_host(hosts_of_pages: Sequence[pa.DictionaryArray]) -> Groups:
-    """Groups pages by host."""
-    hosts = pa.chunked_array(hosts_of_pages).unify_dictionaries().combine_chunks()
-    groups = _grouped([host_key(host) for host in hosts.dictionary.to_pylist()])
-    return Groups(groups.names, groups.of_member[hosts.indices.to_numpy()])
+def domains_of(hosts: pa.ChunkedArray) -> pa.Array:
+    """The registered domain of each host. The names of both are reversed."""
+    return _for_each(lambda name: host_key(registered_domain(_unreversed(name))), hosts)
 
 
-def by_domain(hosts: pa.Array) -> Groups:
-    """Groups hosts by registered domain."""
-    return _grouped([host_key(registered_domain(_unreversed(name))) for name in hosts.to_pylist()])
+def _between_hosts(links: pa.Table) -> pa.Table:
+    sources = hosts_of(links["url"]).take(pc.list_parent_indices(links["targets"]))
+    pairs = pa.table({"source": sources, "target": hosts_of(pc.list_flatten(links["targets"]))})
+    return query("SELECT DISTINCT * FROM pairs WHERE source <> target", pairs=pairs)
 
 
-def between_groups(load_groups: Callable[[], np.ndarray], part: Part) -> Edges:
-    """Edges between members, as edges between their groups."""
-    of_member, (sources, targets) = load_groups(), split_ends(edges_of(part))
-    return join_ends(of_member[sources], of_member[targets])
+def _for_each(function: Callable[[str], str], names: pa.ChunkedArray) -> pa.Array:
+    coded = names.combine_chunks().dictionary_encode()
+    return pa.array(map(function, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
 
 
 def _unreversed(name: str) -> str:
     """Only an IP address, which is never reversed, has a number or a bracket at the start of its key."""
     is_address = name.startswith("[") or name.partition(".")[0].isdigit()
     return name if is_address else ".".join(reversed(name.split(".")))
-
-
-def _grouped(names: list[str]) -> Groups:
-    of_members = pa.array(names, pa.large_string())
-    ordered = pc.unique(of_members).sort()
-    return Groups(ordered, pc.index_in(of_members, ordered).to_numpy())

@@ -1,11 +1,14 @@
-"""PageRank, HITS and harmonic centrality, as networkx defines them. Every pass over the edges is the graph's."""
+"""PageRank, HITS and harmonic centrality, as networkx defines them.
+
+The driver sees only sums. The functions that take `_` or `ids` run in the tasks, on one slice of their vectors.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-from warcmill.jobs.rank.graph import Graph
+from warcmill.jobs.rank.graph import Graph, Step, Vector
 from warcmill.parse.signatures.shingles import scramble
 
 DAMPING = 0.85
@@ -15,64 +18,95 @@ _KRYLOV_VECTORS = 12
 _MAX_RESTARTS = 25
 
 
-class Scores(NamedTuple):
-    """PageRank and HITS by vertex. Each sums to 1, but a graph without edges has no hubs or authorities."""
-
-    pagerank: np.ndarray
-    hub: np.ndarray
-    authority: np.ndarray
-
-
-def all_scores(graph: Graph) -> Scores:
-    """Computes PageRank and HITS."""
-    return Scores(_pagerank(graph), *_hits(graph))
+def page_scores(graph: Graph) -> dict[str, Vector]:
+    """PageRank and HITS. Each sums to 1, but a graph without edges has no hubs or authorities."""
+    [ones], _ = graph.each(lambda ids: ([np.ones(len(ids))], 0))
+    pagerank = _pagerank(graph, ones)
+    hub, authority = _hits(graph, ones)
+    return {"pagerank": pagerank, "hub": hub, "authority": authority}
 
 
-def _pagerank(graph: Graph) -> np.ndarray:
+def group_scores(graph: Graph) -> dict[str, Vector]:
+    """The scores of hosts or domains."""
+    return page_scores(graph) | {"harmonic": harmonic_centrality(graph)}
+
+
+def _pagerank(graph: Graph, ones: Vector) -> Vector:
     """A vertex without links passes its rank to all. Each pass shrinks the error by DAMPING or more."""
-    degrees = graph.over_outlinks(np.ones(graph.vertices), np.add)
-    share = DAMPING / np.maximum(degrees, 1)
-    ranks = np.full(graph.vertices, 1 / graph.vertices)
+    degrees = graph.over_outlinks(ones, np.add)
+    received, ranks, passed_on = Vector({}, ones.like), ones, 0.0
     while True:
-        before, ranks = ranks, graph.over_inlinks(ranks * share, np.add)
-        ranks += (1 - ranks.sum()) / graph.vertices
-        if np.abs(ranks - before).sum() < _TOLERANCE:
+        step = partial(_next_ranks, (1 - passed_on) / graph.vertices)
+        (ranks, shares), (change, passed_on) = graph.each(step, received, ranks, degrees)
+        if change < _TOLERANCE:
             return ranks
+        received = graph.over_inlinks(shares, np.add)
 
 
-def _hits(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+def _next_ranks(base: float, _: np.ndarray, received: np.ndarray, before: np.ndarray, degrees: np.ndarray) -> Step:
+    ranks = received + base
+    shares = ranks * (DAMPING / np.maximum(degrees, 1))
+    return [ranks, shares], [np.abs(ranks - before).sum(), (shares * degrees).sum()]
+
+
+def _hits(graph: Graph, ones: Vector) -> tuple[Vector, Vector]:
     """Hubs and authorities. Plain iteration can take thousands of passes where two communities are about as strong."""
-    authority = graph.over_inlinks(np.ones(graph.vertices), np.add)
-    if not authority.any():
+    authority = graph.over_inlinks(ones, np.add)
+    if not graph.edges.rows:
         return authority, authority
     for _ in range(_MAX_RESTARTS):
         authority, converged = _lanczos(graph, authority)
         if converged:
             break
-    authority = np.maximum(authority * np.sign(authority.sum()), 0)
+    sign = np.sign(_sum(graph, authority))
+    [authority], _ = graph.each(lambda _, values: ([np.maximum(values * sign, 0)], 0), authority)
     hub = graph.over_outlinks(authority, np.add)
-    return hub / hub.sum(), authority / authority.sum()
+    return _mix(graph, [1 / _sum(graph, hub)], [hub]), _mix(graph, [1 / _sum(graph, authority)], [authority])
 
 
-def _lanczos(graph: Graph, start: np.ndarray) -> tuple[np.ndarray, bool]:
+def _lanczos(graph: Graph, start: Vector) -> tuple[Vector, bool]:
     """The best authority vector that a few passes from `start` can be mixed into, and whether it is good enough.
 
     Not scipy's `eigsh`, which adds random vectors: equally strong communities would get arbitrary scores.
     """
-    basis = np.zeros((_KRYLOV_VECTORS, graph.vertices))
+    basis: list[Vector] = []  # orthogonal, but not scaled, which would take a job for each
+    norms: list[float] = []
     projected = np.zeros((_KRYLOV_VECTORS, _KRYLOV_VECTORS))
-    vector = start
+    vector, norm = start, np.sqrt(_products(graph, start, [])[-1])
     for size in range(1, _KRYLOV_VECTORS + 1):
-        basis[size - 1] = vector / np.linalg.norm(vector)
-        known = basis[:size]
-        vector = graph.over_inlinks(graph.over_outlinks(known[-1], np.add), np.add)
-        projected[size - 1, :size] = known @ vector
-        for _ in range(2):  # the second time takes out the rounding errors of the first
-            vector -= (known @ vector) @ known
+        basis.append(vector)
+        norms.append(norm)
+        vector = graph.over_inlinks(graph.over_outlinks(vector, np.add), np.add)
+        products = _products(graph, vector, basis)
+        projected[size - 1, :size] = products[:-1] / norms / norm
+        for scale in 1 / norm, 1:  # the second time takes out the rounding errors of the first
+            weights = np.append(-products[:-1] / np.square(norms), 1) * scale
+            [vector], products = graph.each(partial(_mix_and_multiply, weights), *basis, vector)
+        norm = np.sqrt(products[-1])
         values, mixes = np.linalg.eigh(projected[:size, :size])
-        if converged := bool(np.linalg.norm(vector) * abs(mixes[-1, -1]) < _TOLERANCE / 10 * values[-1]):
+        if converged := bool(norm * abs(mixes[-1, -1]) < _TOLERANCE / 10 * values[-1]):
             break
-    return mixes[:, -1] @ known, converged
+    return _mix(graph, (mixes[:, -1] / norms).tolist(), basis), converged
+
+
+def _sum(graph: Graph, vector: Vector) -> float:
+    return graph.each(lambda _, values: ([], values.sum()), vector)[1]
+
+
+def _mix(graph: Graph, weights: list[float], vectors: list[Vector]) -> Vector:
+    return graph.each(lambda _, *values: ([np.dot(weights, values)], 0), *vectors)[0][0]
+
+
+def _products(graph: Graph, vector: Vector, others: list[Vector]) -> np.ndarray:
+    """The vector's dot product with each of the others, and with itself."""
+    return graph.each(lambda _, *values: ([], np.dot(values, values[-1])), *others, vector)[1]
+
+
+def _mix_and_multiply(weights: np.ndarray, _: np.ndarray, *values: np.ndarray) -> Step:
+    """The mix takes the place of the last vector. The sums are its `_products`."""
+    rows = np.array(values)
+    rows[-1] = weights @ rows
+    return [rows[-1].copy()], rows @ rows[-1]
 
 
 MAX_EXACT_VERTICES = 8192
@@ -81,35 +115,43 @@ _REGISTERS = 128
 _BIAS = 0.7213 / (1 + 1.079 / _REGISTERS)
 _ROWS_AT_ONCE = 65_536
 
+_OfSlice = Callable[[np.ndarray], np.ndarray]
 
-def harmonic_centrality(graph: Graph) -> np.ndarray:
+
+def harmonic_centrality(graph: Graph) -> Vector:
     """For each vertex, the sum of 1 / distance from every other one.
 
     Each vertex keeps the set of those that reach it in so many steps, and a pass joins the sets of its in-links.
     A small graph has exact bit sets, and a large one HyperLogLog counters (Boldi and Vigna's HyperBall).
     """
     if graph.vertices <= MAX_EXACT_VERTICES:
-        return _grow_balls(graph, _bit_sets(graph.vertices), np.bitwise_or, _count_bits)
-    return _grow_balls(graph, _counters(graph.vertices), np.maximum, _estimate_sizes)
+        return _grow_balls(graph, partial(_bit_sets, graph.vertices), np.bitwise_or, _count_bits)
+    return _grow_balls(graph, _counters, np.maximum, _estimate_sizes)
 
 
-def _grow_balls(
-    graph: Graph, balls: np.ndarray, join: np.ufunc, sizes_of: Callable[[np.ndarray], np.ndarray]
-) -> np.ndarray:
-    centrality, sizes = np.zeros(graph.vertices), sizes_of(balls)
+def _grow_balls(graph: Graph, first_balls: _OfSlice, join: np.ufunc, sizes_of: _OfSlice) -> Vector:
+    def start(ids: np.ndarray) -> Step:
+        balls = first_balls(ids)
+        return [balls, sizes_of(balls), np.zeros(len(ids))], 0
+
+    def grow(distance: int, _: np.ndarray, *values: np.ndarray) -> Step:
+        received, balls, smaller, centrality = values
+        grown = join(balls, received)
+        sizes = np.maximum(smaller, sizes_of(grown))
+        return [grown, sizes, centrality + (sizes - smaller) / distance], not np.array_equal(grown, balls)
+
+    (balls, sizes, centrality), _ = graph.each(start)
     for distance in range(1, _MAX_DISTANCE + 1):
-        grown = join(balls, graph.over_inlinks(balls, join))
-        if np.array_equal(grown, balls):
+        received = graph.over_inlinks(balls, join)
+        (balls, sizes, centrality), grew = graph.each(partial(grow, distance), received, balls, sizes, centrality)
+        if not grew:
             break
-        balls, smaller, sizes = grown, sizes, np.maximum(sizes, sizes_of(grown))
-        centrality += (sizes - smaller) / distance
     return centrality
 
 
-def _bit_sets(vertices: int) -> np.ndarray:
-    own = np.arange(vertices, dtype=np.uint64)
-    sets = np.zeros((vertices, vertices // 64 + 1), np.uint64)
-    sets[own, own // 64] = np.uint64(1) << own % 64
+def _bit_sets(vertices: int, ids: np.ndarray) -> np.ndarray:
+    sets = np.zeros((len(ids), vertices // 64 + 1), np.uint64)
+    sets[np.arange(len(ids)), ids // 64] = np.uint64(1) << ids.astype(np.uint64) % 64
     return sets
 
 
@@ -117,10 +159,10 @@ def _count_bits(sets: np.ndarray) -> np.ndarray:
     return np.bitwise_count(sets).sum(axis=1, dtype=np.float64)
 
 
-def _counters(vertices: int) -> np.ndarray:
-    rest, register = np.divmod(scramble(np.arange(1, vertices + 1, dtype=np.uint64)), _REGISTERS)
-    counters = np.zeros((vertices, _REGISTERS), np.uint8)
-    counters[np.arange(vertices), register] = np.bitwise_count(rest ^ (rest - 1))  # trailing zeros, plus one
+def _counters(ids: np.ndarray) -> np.ndarray:
+    rest, register = np.divmod(scramble(ids.astype(np.uint64) + 1), _REGISTERS)
+    counters = np.zeros((len(ids), _REGISTERS), np.uint8)
+    counters[np.arange(len(ids)), register] = np.bitwise_count(rest ^ (rest - 1))  # trailing zeros, plus one
     return counters
 
 

@@ -13,11 +13,10 @@ Rows = NDArray[np.intp]
 
 THRESHOLD = 0.8
 BANDS = 16
-MATCHES_PER_ROW = 3
+LEADERS_PER_BUCKET = 3
 _BAND_BINS = 8
 # Two texts of a few words can be equal while their pages, a gallery's say, are not.
 _MIN_FILLED_BINS = 10
-_LEADERS_PER_BUCKET = 3
 _CHUNK = 4096
 _EMPTY = np.uint16(0xFFFF)
 _LOWEST_BIT_OF_BINS = np.uint64(0x1111111111111111)
@@ -42,34 +41,26 @@ def is_comparable(sketches: Sketches) -> NDArray[np.bool_]:
 def band_keys(sketches: Sketches) -> Hashes:
     """BANDS keys for each row. Rows of similarity 0.85 share one or more 99.7 times in 100."""
     keys = (_band_keys(sketches[rows]) for rows in _chunks(sketches))
-    return np.concatenate([np.empty((0, BANDS), np.uint64), *keys])
+    # Two bands of a short text can hold the same bins, and must still be two buckets.
+    return np.concatenate([np.empty((0, BANDS), np.uint64), *keys]) + np.arange(BANDS, dtype=np.uint64)
 
 
-def earlier_matches(sketches: Sketches, share: int = 0, shares: int = 1) -> tuple[Rows, Rows]:
-    """Pairs of a row and an earlier row that is similar to it, from the buckets whose key modulo `shares` is `share`.
+def bucket_matches(sketches: Sketches, buckets: NDArray[np.int64]) -> tuple[Rows, Rows]:
+    """Pairs of a row and an earlier row of its bucket that is similar to it. The rows are sorted by bucket.
 
     A bucket's rows are compared with its first row only. Those that differ from it get another leader, twice.
     """
-    pairs = [np.empty(0, np.intp)]
-    for keys in band_keys(sketches).T:
-        rows = (keys % np.uint64(shares) == share).nonzero()[0]
-        pairs += _bucket_matches(sketches, keys, rows[keys[rows].argsort(kind="stable")])
-    rows, leaders = np.divmod(np.unique(np.concatenate(pairs)), max(1, len(sketches)))
-    among_first = np.arange(len(rows)) - rows.searchsorted(rows) < MATCHES_PER_ROW
-    return rows[among_first], leaders[among_first]
-
-
-def _bucket_matches(sketches: Sketches, keys: Hashes, rows: Rows) -> Iterator[Rows]:
-    """Each pair as one number."""
-    for _ in range(_LEADERS_PER_BUCKET):
-        sorted_keys = keys[rows]
-        leaders = rows[sorted_keys.searchsorted(sorted_keys)]
+    rows, matched, their_leaders = np.arange(len(buckets)), [], []
+    for _ in range(LEADERS_PER_BUCKET):
+        leaders = rows[buckets[rows].searchsorted(buckets[rows])]
         rows, leaders = rows[rows != leaders], leaders[rows != leaders]
         similar = np.zeros(len(rows), np.bool_)
         for part in _chunks(rows):
             similar[part] = similarity(sketches[rows[part]], sketches[leaders[part]]) >= THRESHOLD
-        yield rows[similar] * len(sketches) + leaders[similar]
+        matched.append(rows[similar])
+        their_leaders.append(leaders[similar])
         rows = rows[~similar]
+    return np.concatenate(matched), np.concatenate(their_leaders)
 
 
 def _band_keys(sketches: Sketches) -> Hashes:

@@ -19,7 +19,7 @@ from warcmill.textfiles import SENT_FILES
 TAG = "warcmill"
 
 _PYTHON = f"{HOME}/venv/bin/python"
-# The work is done in Python processes, so the heap only passes batches along.
+# Most work is done in Python processes. The heap serves Spark SQL, which spills what does not fit.
 _EXECUTOR = {"spark.executor.cores": str(EXECUTOR_CORES), "spark.executor.memory": "2g"}
 # The first release with both Spark 3.5 and Python 3.11, and the last whose Spark we know.
 _OLDEST_RELEASE, _NEWEST_RELEASE = (7, 1), (8, 1)
