@@ -4,10 +4,11 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import compress, islice
 
 from warcmill.config.settings import Settings
 from warcmill.crawldb.pins import pinned
-from warcmill.crawldb.segments import Segment, load_receipts, total_counters, unfetched_lists
+from warcmill.crawldb.segments import load_receipts, load_segments, receipts_by_segment, total_counters, unfetched_lists
 from warcmill.fetch.fetcher import OUTAGE_COUNTER
 from warcmill.fetch.task import FetchOrder, fetch_list
 from warcmill.jobs.driver import Driver, Report
@@ -15,7 +16,8 @@ from warcmill.jobs.outages import outage_error
 from warcmill.jobs.paths_files import write_paths_files
 from warcmill.jobs.progress import watched
 from warcmill.jobs.waiting import waiting_for
-from warcmill.storage.lease import try_acquire
+from warcmill.storage.concurrent import concurrently
+from warcmill.storage.lease import Lease, try_acquire
 
 
 def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, deadline: float | None = None) -> Report:
@@ -27,12 +29,8 @@ def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, dea
         head = driver.read(pin)
         waiting = waiting_for("fetch", store, head, named)
         names = _claim(driver, stack, waiting, one=not (named or every))
-        segments = [Segment.load(store, name) for name in names]
-        tasks = [
-            (segment, listed)
-            for segment in segments
-            for listed in unfetched_lists(segment, load_receipts(store, segment.name))
-        ]
+        segments, done = load_segments(store, names), receipts_by_segment(store, names)
+        tasks = [(segment, listed) for segment in segments for listed in unfetched_lists(segment, done[segment.name])]
         receipts = []
         if tasks:
             check_browser(crawl.settings)
@@ -44,7 +42,7 @@ def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, dea
     write_paths_files(store, segments)
     if total_counters(filter(None, receipts))[OUTAGE_COUNTER]:
         raise outage_error(crawl.settings, "no server replies")
-    counters = total_counters(receipt for name in names for receipt in load_receipts(store, name))
+    counters = total_counters(load_receipts(store, *names))
     return driver.finish("fetch", {"segments": names, "counters": dict(counters)})
 
 
@@ -60,13 +58,15 @@ def check_browser(settings: Settings) -> None:
 
 def _claim(driver: Driver, stack: ExitStack, waiting: list[str], *, one: bool) -> list[str]:
     """The claim only steers drivers apart. The lists' own leases keep the hosts safe, so none needs to wait for it."""
-    unclaimed = []
-    for name in waiting:
-        if lease := try_acquire(driver.crawl.store, f"segment-{name}", driver.crawl.settings.fetch.lease):
-            stack.enter_context(lease.kept())
-            if one:
-                return [name]
-            unclaimed.append(name)
+
+    def claim(name: str) -> Lease | None:
+        lease = try_acquire(driver.crawl.store, f"segment-{name}", driver.crawl.settings.fetch.lease)
+        return lease and stack.enter_context(lease.kept())
+
+    if one:
+        unclaimed = list(islice(filter(claim, waiting), 1))
+    else:
+        unclaimed = list(compress(waiting, concurrently(driver.crawl.store, claim, waiting)))
     # A claim may be that of a driver that has just died. If it has not, our tasks wait for its tasks and do nothing.
     claimed = [name for name in waiting if name not in unclaimed]
-    return claimed[:1] if one else unclaimed + claimed
+    return (unclaimed + claimed)[: 1 if one else None]

@@ -16,13 +16,14 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import concat, conform, read_table
 from warcmill.crawldb.schemas import HOSTS, REQUESTS, TableSpec
-from warcmill.crawldb.segments import Segment, load_receipts
+from warcmill.crawldb.segments import FetchList, load_receipts, load_segments
 from warcmill.errors import UsageError
 from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.records import Failure
 from warcmill.reports.lookup import Lookup, Row, first_row
 from warcmill.reports.tables import connect, plain, reporting_damage, rows
 from warcmill.storage import NotFound, Store
+from warcmill.storage.concurrent import concurrently
 from warcmill.urls import host_key, parse_host
 
 COLUMNS = ("started", "ended", "gap", "address", "status", "failure", "bytes", "url", "on_behalf_of")
@@ -86,11 +87,16 @@ def audit(crawl: Crawl, spelling: str, since: str | None = None) -> dict[str, An
 
 def staged_parts(store: Store, head: Manifest, spec: TableSpec) -> Iterator[pa.Table]:
     """Yield the parts of a table that running fetch tasks have checkpointed, which no receipt lists yet."""
-    for name in head.pending:
-        for listed in Segment.load(store, name).lists:
-            with suppress(NotFound):  # the task has just finished, and its receipt names the same rows
-                checkpoints = Checkpoints(store, name, listed.partition)
-                yield from map(checkpoints.read, checkpoints.files(spec.name))
+
+    def checkpoints_of(listed: FetchList) -> Checkpoints | None:
+        with suppress(NotFound):  # the task has just finished, and its receipt names the same rows
+            return Checkpoints(store, listed.segment, listed.partition)
+        return None
+
+    lists = [listed for segment in load_segments(store, head.pending) for listed in segment.lists]
+    for checkpoints in filter(None, concurrently(store, checkpoints_of, lists)):
+        with suppress(NotFound):
+            yield from map(checkpoints.read, checkpoints.files(spec.name))
 
 
 def _with_gaps(requests: list[Row]) -> list[Row]:

@@ -11,10 +11,11 @@ from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.parquet import iso_time
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
-from warcmill.crawldb.segments import Segment, load_receipts, next_stage, unfetched_lists
+from warcmill.crawldb.segments import Segment, load_receipts, next_stage, stage_after, unfetched_lists
 from warcmill.crawldb.stage_reports import dedup_is_due, last_report, last_reports
 from warcmill.fetch.lease_note import TaskProgress
 from warcmill.storage import Store
+from warcmill.storage.concurrent import concurrently
 from warcmill.storage.lease import inspect_lease
 
 # For how long "nothing is due" is believed. Without a limit, next month's run of a script would do nothing.
@@ -71,13 +72,13 @@ def stages_at_end(crawl: Crawl) -> list[str]:
 
 
 def _pending(store: Store, name: str) -> dict[str, Any]:
-    segment = Segment.load(store, name)
-    unfetched = unfetched_lists(segment, load_receipts(store, name))
-    leases = ((listed.partition, inspect_lease(store, listed.lease)) for listed in unfetched)
+    segment, receipts = Segment.load(store, name), load_receipts(store, name)
+    unfetched = unfetched_lists(segment, receipts)
+    leases = concurrently(store, lambda listed: (listed.partition, inspect_lease(store, listed.lease)), unfetched)
     return {
         "segment": name,
         "collection": segment.collection,
-        "waits_for": next_stage(store, name),
+        "waits_for": stage_after(segment, receipts),
         "urls": sum(listed.urls for listed in segment.lists),
         "lists": len(segment.lists),
         "lists_fetched": len(segment.lists) - len(unfetched),
