@@ -54,6 +54,7 @@ def test_it_goes_on(folder, command):
     assert crawl.sql(f"SELECT outcome FROM urls WHERE url = '{NEWS}story'").to_pylist() == [{"outcome": "not_modified"}]
     assert crawl.get(LATE).text == "Late\n"
     assert prices(command) == [("12.00", "15.00")]
+    assert json.loads(max(folder.glob("crawldb/manifests/*.json")).read_text())["compacted"]
     for stage in "rank", "validate":
         assert command(stage).status == 0
 

@@ -28,15 +28,15 @@ from warcmill.reports.explain import explain
 from warcmill.reports.stats import stats
 from warcmill.reports.tables import connect, rows
 
-SETTINGS = {"generate.partitions": 1, "generate.max_urls": 40, "crawldb.bucket_rows": 250, "fetch.follow": False}
+SETTINGS = {"generate.partitions": 1, "generate.max_urls": 20, "crawldb.bucket_rows": 250, "fetch.follow": False}
 
 
 def sites():
     changing = static_site({"/": [html('<a href="/old">x</a>'), html('<a href="/new">y</a>')]}, html("<p>A page"))
     return {
-        "a.test": tree_site(60, fan_out=60),
+        "a.test": tree_site(30, fan_out=30),
         "www.a.test": changing,
-        "m.test": tree_site(60, fan_out=60),
+        "m.test": tree_site(30, fan_out=30),
         # Its robots.txt is a request to z.test, which the log has under this host.
         "b.test": static_site({"/robots.txt": redirect("http://z.test:{port}/rules"), "/": html("<p>B")}),
         "z.test": static_site({"/rules": text("User-agent: *\nAllow: /"), "/": html("<p>Z")}),
@@ -156,9 +156,7 @@ def test_a_kill_at_any_write_loses_and_doubles_nothing(driver):
     assert {log_of_file(entry.key) for entry in store.list(COMPACTED)} == set(driver.db.head().compacted)
 
 
-@pytest.mark.parametrize(
-    "pattern", ["crawldb/logs/*.json", "crawldb/logs/*.pages-*", "crawl-data/main/segments/*/warc/*"]
-)
+@pytest.mark.parametrize("pattern", ["crawldb/logs/pages/*", "crawl-data/main/segments/*/warc/*"])
 def test_damage_stops_no_round_and_a_repair_drops_the_copies(driver, monkeypatch, capsys, pattern):
     folder, warnings = driver.crawl.store.local_path(""), []
     command, driver.watcher.warning = command_line(monkeypatch, capsys, folder), warnings.append

@@ -29,8 +29,11 @@ from tests.support.webs import assert_whole, tree_site, tree_urls
 from warcmill import memory
 from warcmill.cli.demo import LoopbackWeb, html, static_site
 from warcmill.config import sources
+from warcmill.crawldb.crawl import Crawl as StoredCrawl
 from warcmill.crawldb.parquet import write_table
 from warcmill.crawldb.schemas import PAGES, URLS
+from warcmill.jobs.compact import Compactor
+from warcmill.jobs.driver import Driver
 from warcmill.reports.tables import SCHEMAS
 from warcmill.spark.java import NEWEST_FOR_HADOOP, find_java, java_home
 from warcmill.spark.spark_engine import SparkEngine
@@ -179,6 +182,20 @@ def test_a_dataframe_holds_the_files_of_the_last_release_beside_new_ones(spark, 
         warcmill.crawl(web.seeds, old_crawl, loopback_choices(web) | {"rounds": 2}, spark=spark)
     assert_same(pages := crawl.dataframe(spark, "pages"), [crawl.sql("FROM pages")])
     assert pages.inputFiles()
+
+
+def test_spark_compacts_the_logs_of_the_last_release_and_reads_them(spark, old_crawl, monkeypatch):
+    crawl = warcmill.Crawl(old_crawl)
+    before = {name: crawl.sql(f"FROM {name}") for name in ("pages", "links")}
+    monkeypatch.setattr("warcmill.jobs.compact._FEW_FILES", 0)
+    monkeypatch.setattr("warcmill.jobs.compact.MIN_RECEIPTS", 1)
+    stored = StoredCrawl.open(str(old_crawl))
+    with SparkEngine(stored.settings, stored.store, spark=spark) as engine:
+        driver = Driver(stored, engine)
+        driver.db.commit(lambda head: Compactor(driver)(head.successor("updatedb", {})))
+    for name, rows in before.items():
+        assert_same(frame := crawl.dataframe(spark, name), [rows])
+        assert any("/crawldb/logs/" in file for file in frame.inputFiles())
 
 
 def test_a_dataframe_of_a_crawl_on_s3_needs_no_connector(spark, old_crawl, monkeypatch):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.crawldb.buckets import Key, joined_keys, range_numbers, slices_by
-from warcmill.crawldb.logs import LOG_TABLES, SortedFile, segment_of_file
+from warcmill.crawldb.logs import LOG_TABLES, SortedFile, file_key, segment_of_file
 from warcmill.crawldb.parquet import concat, pack, read_table, unpack, write_table
 from warcmill.crawldb.schemas import LINKS, REQUESTS, TEXT
 from warcmill.crawldb.segments import TableFile
@@ -47,7 +47,7 @@ class TableCompaction:
     def write(self, number: int, pieces: list[bytes]) -> SortedFile:
         rows = pa.concat_tables(map(unpack, pieces))
         rows = rows.take(pc.sort_indices(self._sort_keys(rows)))
-        key = f"{self.log.removesuffix('.json')}.{self.table}-{number:05d}.parquet"
+        key = file_key(self.log, self.table, number)
         write_table(self.store, key, rows)
         if self.table == LINKS.name:
             return SortedFile(self.table, key, len(rows))

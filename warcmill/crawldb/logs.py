@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import PurePosixPath
 
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.schemas import LINKS, OUTCOMES, PAGES, REQUESTS
@@ -103,9 +104,14 @@ def segment_of_file(key: str) -> str | None:
     return key.split("/")[1] if key.startswith(f"{SEGMENTS}/") else None
 
 
+def file_key(log: str, table: str, number: int) -> str:
+    """The key of one Parquet file of the compacted log with the key `log`."""
+    return f"{COMPACTED}/{table}/{PurePosixPath(log).stem}.{number:05d}.parquet"
+
+
 def log_of_file(key: str) -> str:
     """The key of the compacted log that a file under COMPACTED belongs to."""
-    return f"{key.partition('.')[0]}.json"
+    return f"{COMPACTED}/{PurePosixPath(key).name.partition('.')[0]}.json"
 
 
 def archive_folders(receipts: Iterable[Receipt]) -> list[str]:
