@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 
 import gevent
 import pytest
@@ -258,3 +259,27 @@ client = HttpClient(user_agent="a", guard=AddressGuard(False), timeout=1, max_by
 print(client.max_connections, resource.getrlimit(resource.RLIMIT_NOFILE)[0])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["444", "700"]
+
+
+@pytest.mark.parametrize(("scheme", "limit"), [("https", "connect_timeout"), ("http", "first_byte_timeout")])
+def test_a_silent_server_is_given_up_before_the_whole_timeout(stack, new_client, scheme, limit):
+    """The server would end the wait itself, with another failure."""
+    port = stack.enter_context(raw_server(read_until_closed))
+    exchange = new_client(timeout=1000, **{limit: 0.2}).get(f"{scheme}://a.test:{port}/", HERE)
+    assert (exchange.failure, bool(exchange.request)) == (Failure.TIMEOUT, scheme == "http")
+
+
+def read_until_closed(connection):
+    while connection.recv(65536):
+        pass
+
+
+def test_an_answer_that_has_begun_may_outlast_the_limit_for_its_first_byte(stack, new_client):
+    def handle(connection):
+        read_request(connection)
+        connection.sendall(ANSWER[:-2])
+        time.sleep(1.5)
+        connection.sendall(ANSWER[-2:])
+
+    port = stack.enter_context(raw_server(handle))
+    assert new_client(first_byte_timeout=1).get(f"http://a.test:{port}/", HERE).body == b"hi"

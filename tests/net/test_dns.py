@@ -1,5 +1,6 @@
 import socket
 import struct
+import time
 from contextlib import closing
 
 import gevent
@@ -161,3 +162,21 @@ def test_spellings_of_a_server():
     spellings = ["127.0.0.1", "127.0.0.1:5353", "::1", "[::1]", "[::1]:5353"]
     expected = ["127.0.0.1:53", "127.0.0.1:5353", "[::1]:53", "[::1]:53", "[::1]:5353"]
     assert [dns._server_address(spelling) for spelling in spellings] == expected
+
+
+def test_names_are_asked_for_no_faster_than_the_rate(scripted):
+    times = []
+
+    def answer(question):
+        times.append(time.monotonic())
+        return 0, ["192.0.2.1"]
+
+    started = time.monotonic()
+    assert len(scripted(answer).resolve_all([f"h{n}.test" for n in range(60)], rate=100)) == 60
+    assert all(when - started > number // 2 / 100 - 0.11 for number, when in enumerate(times))
+
+
+def test_slow_names_hold_up_no_others_and_may_be_left(scripted):
+    resolver = scripted(lambda question: None if "slow" in question.name else (0, ["192.0.2.1"]), timeout=1000)
+    slow, quick = ([f"{kind}{n}.test" for n in range(120)] for kind in ("slow", "quick"))
+    assert sorted(resolver.resolve_all(slow + quick, rate=1000, may_leave=120)) == sorted(quick)

@@ -15,6 +15,8 @@ from warcmill.urls import DEFAULT_DROP_PARAMETERS, TrapLimits
 
 DAY = 86_400
 _CONTINUOUS_ROUND = 90
+# Requests a second. One core manages about this many pages of real size.
+_BUSY_RATE = 100
 _TRAPS = TrapLimits()
 _TRACKERS = (
     r"^https?://([^/]*\.)?(googletagmanager|google-analytics|googlesyndication|googleadservices|doubleclick|hotjar"
@@ -92,6 +94,8 @@ class GenerateSettings(Section):
     """URLs with a lower score are not fetched."""
     partitions: Count | None = Field(default=None, ge=1, le=100_000, examples=[8])
     """The number of fetch lists, and so of tasks, in a segment. Unset: as many as Spark runs at once."""
+    overlap: bool = True
+    """While a round is fetched, generate the next, if enough is due on other hosts to keep the tasks busy."""
 
     @field_validator("quotas")
     @classmethod
@@ -114,6 +118,10 @@ class FetchSettings(Section):
     """How long a task's claim on its fetch list lasts without renewal. A successor on another machine waits so long."""
     connections: Count = Field(default=2000, ge=1, le=20_000)
     """The most requests that one task has open at once."""
+    connect_timeout: Seconds | None = Field(default=None, gt=0, le=DAY, examples=["5s"])
+    """The time limit for connecting, TLS included. Unset: a sixth of `timeout`, and at least 10 s."""
+    first_byte_timeout: Seconds | None = Field(default=None, gt=0, le=DAY, examples=["45s"])
+    """How long a server may take to begin its answer. Unset: a third of `timeout`, and at least 20 s."""
     follow: bool = True
     """Follow newly found links on the same host in the same round, while the host has time to spare."""
     parse: bool = True
@@ -162,6 +170,8 @@ class DnsSettings(Section):
     """Name servers, each an IP address with an optional port. Empty: the system's."""
     timeout: Seconds = Field(default=10, gt=0)
     """How long one look-up may take."""
+    rate: Count = Field(default=400, ge=1)
+    """The most names that generate looks up in a second, on each machine. Each name takes two queries."""
 
 
 class RuleSettings(Section):
@@ -379,6 +389,24 @@ class Settings(Section):
     @property
     def address_delay(self) -> float:
         return self.delay / 10 if self.ip_delay is None else self.ip_delay
+
+    @property
+    def address_budget(self) -> int:
+        """The most URLs that one IP address has time for in a segment."""
+        return max(1, int(self.round_seconds / max(self.address_delay, 1e-6)))
+
+    @property
+    def connect_timeout(self) -> float:
+        return min(self.timeout, self.fetch.connect_timeout or max(10, self.timeout / 6))
+
+    @property
+    def first_byte_timeout(self) -> float:
+        return self.fetch.first_byte_timeout or max(20, self.timeout / 3)
+
+    @property
+    def busy_addresses(self) -> int:
+        """How many IP addresses with work it takes to keep one fetch task busy."""
+        return round(_BUSY_RATE * max(self.delay, 1))
 
     @property
     def round_seconds(self) -> float:

@@ -48,6 +48,8 @@ class Downloader:
             user_agent=settings.user_agent,
             guard=AddressGuard(settings.allow_private, settings.allow_ranges),
             timeout=settings.timeout,
+            connect_timeout=settings.connect_timeout,
+            first_byte_timeout=settings.first_byte_timeout,
             max_bytes=settings.max_bytes,
             max_connections=fetch.connections,
             headers=fetch.headers,

@@ -78,8 +78,9 @@ class Fetcher:
         self._heartbeat.start(self._tasks, self._progress)
         for host in self._frontier.hosts.values():
             self._add_host(host)
-        ending = self._dispatch(deadline)
-        self._wind_down()
+        tail = self._tail_watch()
+        ending = self._dispatch(deadline, tail)
+        self._wind_down(tail.grace(clock.now()) / 2)
         self._writer.counters[OUTAGE_COUNTER] += ending is Ending.OUTAGE
         if self._heartbeat.is_evicted and ending is not Ending.DONE:
             ending = Ending.EVICTED
@@ -177,10 +178,15 @@ class Fetcher:
         else:
             self._schedule(host)
 
-    def _dispatch(self, deadline: float) -> Ending:
+    def _tail_watch(self) -> TailWatch:
+        fetch, addresses = self._settings.fetch, self._scheduler.active_addresses
+        # Half will do, as the lists of a segment differ in size.
+        is_wide = addresses >= self._settings.busy_addresses / 2
+        return TailWatch(clock.now(), fetch.throughput_window, fetch.min_throughput, addresses if is_wide else 0)
+
+    def _dispatch(self, deadline: float, tail: TailWatch) -> Ending:
         """Starts turns as they come due, until there is a reason to end."""
-        fetch, outage, started = self._settings.fetch, self._outage, clock.now()
-        tail = TailWatch(started, fetch.throughput_window, fetch.min_throughput)
+        outage, started = self._outage, clock.now()
         requests_before = self._writer.counters["requests"]  # those of earlier attempts
         ending = None
         while True:
@@ -200,10 +206,10 @@ class Fetcher:
             # A task that has done nothing waits its time out, or the crawl would spin through empty rounds.
             elif now >= round_end or (requests and is_idle and due is not None and due >= round_end):
                 ending = Ending.TIME_LIMIT
-            elif tail.is_dragging(now, requests):
+            elif tail.has_few_left(now, self._scheduler.active_addresses) or tail.is_dragging(now, requests):
                 ending = Ending.SLOW_TAIL
             # The requests under way may yet show that an outage has begun.
-            if ending and not self._scheduler.in_flight:
+            if ending and (tail.is_wide or not self._scheduler.in_flight):
                 return ending
             self._tasks.wait(math.inf if ending else self._start_turns(now))
 
@@ -231,12 +237,12 @@ class Fetcher:
             self._scheduler.start_turn(now)
         return 0
 
-    def _wind_down(self) -> None:
-        """Lets the requests and renderings under way finish, or cuts them off if the task must end soon."""
+    def _wind_down(self, grace: float) -> None:
+        """Lets the requests and renderings under way finish, for `grace` seconds or less if the task must end soon."""
         self._scheduler.close()
         if self._renderer:
             self._renderer.end_round()
-        cut_off_at = math.inf
+        cut_off_at = clock.now() + grace
         while self._is_busy:
             if self._heartbeat.is_evicted or self._heartbeat.asked_to_stop:
                 cut_off_at = min(cut_off_at, clock.now() + _GRACE)

@@ -35,6 +35,11 @@ class Scheduler:
         """The number of turns that are running."""
         return self._bench.in_flight
 
+    @property
+    def active_addresses(self) -> int:
+        """The number of IP addresses on which a turn is running or waiting."""
+        return self._bench.active_addresses
+
     def add(self, host: Host, address_free_at: float = 0) -> None:
         """Registers a host, once, before it is given work."""
         self._hosts[host.key] = host

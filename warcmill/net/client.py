@@ -4,6 +4,7 @@ import contextlib
 import math
 import resource
 import socket
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
@@ -43,6 +44,8 @@ class HttpClient:
         timeout: float,
         max_bytes: int,
         max_connections: int,
+        connect_timeout: float = math.inf,
+        first_byte_timeout: float = math.inf,
         headers: Mapping[str, str] = MappingProxyType({}),
         proxy: str | None = None,
         ca_file: str | None = None,
@@ -57,7 +60,8 @@ class HttpClient:
         self._may_send = may_send or (lambda: True)
         self._headers = RequestHeaders(user_agent, headers)
         self._proxy = parse_proxy(proxy) if proxy else None
-        self._options = _curl_options(timeout, self._proxy, trusted_certificates(ca_file), verify_tls)
+        self._options = _curl_options(timeout, connect_timeout, self._proxy, trusted_certificates(ca_file), verify_tls)
+        self._first_byte_timeout = first_byte_timeout if first_byte_timeout < timeout else None
         self.max_connections = _connections_allowed(max_connections)
         self._slots = Semaphore(self.max_connections)
         self._idle: list[Transfer] = []
@@ -137,7 +141,7 @@ class HttpClient:
         self._act(NO_SOCKET, 0)
         if is_tls and transfer.connects_anew:
             transfer.curl.setopt(pycurl.VERBOSE, True)
-        transfer.done.wait()
+        self._wait_for_answer(transfer)
         if not self.has_room():
             self._wait_for_room(transfer, cancellations)
         exchange = Exchange(url, address, started, transfer.ended, request=request if transfer.sent else b"")
@@ -146,6 +150,16 @@ class HttpClient:
             exchange.protocols += (handshake.protocol,)
             exchange.cipher = handshake.cipher
         return exchange
+
+    def _wait_for_answer(self, transfer: Transfer) -> None:
+        """libcurl has no time limit for the first byte alone."""
+        limit = left = self._first_byte_timeout
+        while not transfer.done.wait(left):
+            if limit is None or transfer.has_answer:
+                left = None
+            elif transfer.sent and (left := transfer.sent_at + limit - time.monotonic()) <= 0:
+                transfer.give_up(Failure.TIMEOUT, f"No answer began within {limit:g} s (fetch.first_byte_timeout)")
+                self._finish(transfer)
 
     def _wait_for_room(self, transfer: Transfer, cancellations: int) -> None:
         """In the order of arrival, and with only the first in line looking."""
@@ -240,15 +254,19 @@ def _address_named_by(host: str) -> str | None:
         return None
 
 
-def _curl_options(timeout: float, proxy: Proxy | None, ca_file: str, verify_tls: bool) -> dict[int, Any]:
-    milliseconds = max(1, math.ceil(min(timeout, 1e6) * 1000))
+def _curl_options(
+    timeout: float, connect_timeout: float, proxy: Proxy | None, ca_file: str, verify_tls: bool
+) -> dict[int, Any]:
+    def milliseconds(seconds: float) -> int:
+        return max(1, math.ceil(min(seconds, timeout, 1e6) * 1000))
+
     options: dict[int, Any] = {
         pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
         pycurl.HTTP09_ALLOWED: True,
         pycurl.HTTP_CONTENT_DECODING: False,
         pycurl.TRANSFER_ENCODING: True,  # or libcurl refuses any Transfer-Encoding but chunked
-        pycurl.TIMEOUT_MS: milliseconds,
-        pycurl.CONNECTTIMEOUT_MS: milliseconds,
+        pycurl.TIMEOUT_MS: milliseconds(timeout),
+        pycurl.CONNECTTIMEOUT_MS: milliseconds(connect_timeout),
         pycurl.NOSIGNAL: True,
         pycurl.CAINFO: ca_file,
         pycurl.CAPATH: None,  # with a folder of certificates, libcurl would load the file for every connection

@@ -1,5 +1,6 @@
 """Host names to addresses, by c-ares on the gevent hub."""
 
+import math
 import re
 import socket
 import time
@@ -7,11 +8,13 @@ import uuid
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from ipaddress import ip_address
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import gevent
 import pycares
 from gevent.event import AsyncResult
+from gevent.pool import Group
 
 from warcmill.errors import UsageError
 from warcmill.net.ares import Channel
@@ -23,9 +26,12 @@ MAX_TTL = 86_400.0
 CACHED_HOSTS = 50_000
 # Two answers for each must fit the receive buffer of one UDP socket.
 CONCURRENT_LOOKUPS = 100
+# A look-up that has taken this long no longer counts among those, so that dead name servers do not slow the rest.
+_SLOW_ANSWER = 0.5
 # c-ares keeps about 2 kB for each answer and pycares cannot turn that off, so a channel is replaced after a while.
 LOOKUPS_PER_CHANNEL = 5000
 
+_BURST = 0.1
 _CHECK_LIFE = 1.0
 _NAME = re.compile(r"(?=.{1,253}\.?\Z)(?:[!-\-/-\[\]-~]{1,63}(?:\.|\Z))+")
 _NUMERIC_END = re.compile(r"(?:^|\.)\d+\.?\Z")
@@ -102,26 +108,40 @@ class Resolver:
             gevent.killall(lookups)
             self._check_expires = time.monotonic() + _CHECK_LIFE
 
-    def resolve_all(self, hosts: Iterable[str], controls: Sequence[str] | None = None) -> dict[str, Resolution]:
-        """Resolves many names. Raises NameServerDown if `controls`, which should resolve, fail as well."""
-        resolutions = dict.fromkeys(hosts, _CANCELLED)
-        waiting = iter(resolutions)
+    def resolve_all(
+        self, hosts: Iterable[str], controls: Sequence[str] | None = None, rate: float = math.inf, may_leave: int = 0
+    ) -> dict[str, Resolution]:
+        """Resolves many names in their order, at most `rate` a second.
 
-        def work() -> str | None:
-            for host in waiting:
-                resolutions[host] = self.resolve(host)
-                has_failed = resolutions[host].failure is Failure.DNS_FAILED
-                if has_failed and controls is not None and not self.is_reachable([host, *controls]):
-                    return host
-            return None
+        It does not wait for the last `may_leave` slow answers, whose names are then missing from the result. Raises
+        NameServerDown if `controls`, which should resolve, fail as well.
+        """
+        resolutions: dict[str, Resolution] = {}
+        waiting, lookups, pace = iter(dict.fromkeys(hosts)), Group(), _Pace(rate)
+        failed: list[str] = []
 
-        workers = [gevent.spawn(work) for _ in range(min(CONCURRENT_LOOKUPS, len(resolutions)))]
+        def look_up(host: str) -> None:
+            answer = self.resolve(host)
+            has_failed = answer.failure is Failure.DNS_FAILED
+            if has_failed and controls is not None and not self.is_reachable([host, *controls]):
+                failed.append(host)
+            resolutions[host] = answer
+
+        def work() -> None:
+            for host in takewhile(lambda _: not failed, waiting):
+                if _without_asking(host) is None:
+                    pace.wait()
+                lookups.spawn(look_up, host).join(_SLOW_ANSWER)
+
+        workers = [gevent.spawn(work) for _ in range(CONCURRENT_LOOKUPS)]
         try:
-            for worker in gevent.iwait(workers):
-                if host := worker.get():
-                    raise NameServerDown([host, *(controls or ())])
+            gevent.joinall(workers, raise_error=True)
+            while len(lookups) > may_leave and not failed:
+                gevent.wait(list(lookups), count=1)
         finally:
-            gevent.killall(workers)
+            gevent.killall([*workers, *lookups])
+        if failed:
+            raise NameServerDown([failed[0], *(controls or ())])
         return resolutions
 
     def close(self) -> None:
@@ -157,6 +177,20 @@ class Resolver:
         if len(self._cache) > CACHED_HOSTS:
             self._cache.popitem(last=False)
         self._under_way.pop(host).set(resolution)
+
+
+class _Pace:
+    """Spaces queries evenly, after a first burst of a tenth of a second's worth."""
+
+    def __init__(self, rate: float) -> None:
+        self._gap = 1 / rate
+        self._next = -math.inf
+
+    def wait(self) -> None:
+        now = time.monotonic()
+        self._next = max(self._next + self._gap, now - _BURST)
+        if self._next > now:
+            gevent.sleep(self._next - now)
 
 
 def _server_address(server: str) -> str:

@@ -2,6 +2,7 @@
 
 import errno
 import re
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -76,9 +77,15 @@ class Transfer:
         self.error = (0, "")
         self.ended = 0.0
         self.sent = False
+        self.sent_at = 0.0  # by the monotonic clock
         self.connects_anew = False
         self.handshake: Handshake | None = None
         self.done.clear()
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether the server has begun to answer the request."""
+        return self.sent and bool(self._head or self._body.size)
 
     def give_up(self, failure: Failure, detail: str) -> None:
         """Notes our own reason to stop, which overrides the error that libcurl makes of it."""
@@ -158,7 +165,7 @@ class Transfer:
         if self._on_ready and self._on_ready() is False:
             self.give_up(Failure.CANCELLED, "The connection was ready too late for the address's delay")
             return pycurl.PREREQFUNC_ABORT
-        self.sent = True
+        self.sent, self.sent_at = True, time.monotonic()
         self._head.clear()  # of a proxy's answer to CONNECT
         return pycurl.PREREQFUNC_OK
 

@@ -1,5 +1,7 @@
 from itertools import count
 
+import pytest
+
 from warcmill.net.politeness.pacing import TailWatch, Window
 
 
@@ -42,3 +44,10 @@ def test_a_crawl_that_is_slow_throughout_does_not_drag():
 def test_a_share_of_zero_switches_the_watch_off():
     watch = TailWatch(0, window=10, least_share=0)
     assert not any(watch.is_dragging(now, 1000) for now in (10, 20, 30))
+
+
+@pytest.mark.parametrize(("wide_addresses", "share", "ends"), [(800, 0.05, True), (0, 0.05, False), (800, 0, False)])
+def test_a_wide_list_ends_soon_after_few_of_its_addresses_are_left(wide_addresses, share, ends):
+    watch = TailWatch(0, 60, share, wide_addresses)
+    looks = (10, 800), (20, 101), (21, 100), (23, 40)
+    assert [watch.has_few_left(now, active) for now, active in looks] == [False, False, False, ends]

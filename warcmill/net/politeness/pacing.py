@@ -1,9 +1,13 @@
 """How much a task keeps under way, and when its round has dragged on long enough."""
 
+import math
+
 _SMALLEST_WINDOW = 32
 _HUNGRY_BACKLOG, _FULL_BACKLOG = 4, 32
 # About as many as a parser gets through, so that a moment's hunger does not let every host in.
 _GROWTH_A_SECOND = 1000
+_FEW_OF_A_WIDE_LIST = 1 / 8
+_MIN_GRACE, _GRACE_SHARE = 2.0, 0.02
 
 
 class Window:
@@ -39,14 +43,30 @@ class Window:
 
 
 class TailWatch:
-    """Notices when so few hosts are left that a new round would do more."""
+    """Notices when so few hosts are left that a new round would do more.
 
-    def __init__(self, now: float, window: float, least_share: float) -> None:
+    Any list is judged by its rate. A wide one, which began with enough IP addresses to keep the task busy, is also
+    judged by how many of them are left, which shows at once.
+    """
+
+    def __init__(self, now: float, window: float, least_share: float, wide_addresses: int = 0) -> None:
+        """`wide_addresses` is how many IP addresses the list has, or 0 if it is not wide."""
         self._window = window
         self._least_share = least_share
-        self._opened = now
+        self._started = self._opened = self._last_busy = now
         self._done_before = 0
         self._best_rate = 0.0
+        self._few = _FEW_OF_A_WIDE_LIST * wide_addresses
+        self.is_wide = bool(wide_addresses and least_share)
+
+    def grace(self, now: float) -> float:
+        """The seconds for which a list that ends may wait for its last hosts."""
+        return max(_MIN_GRACE, _GRACE_SHARE * (now - self._started)) if self.is_wide else math.inf
+
+    def has_few_left(self, now: float, active_addresses: int) -> bool:
+        if active_addresses > self._few:
+            self._last_busy = now
+        return now - self._last_busy >= self.grace(now)
 
     def restart(self, now: float, done: int) -> None:
         """Opens a new window, and does not judge the present one."""

@@ -24,6 +24,7 @@ class _Address:
     connecting: "_Host | None" = None
     held_until: float = -math.inf  # for that host
     last_sent: float = -math.inf
+    active_hosts: int = 0  # queued or in flight
 
 
 @dataclass(slots=True, eq=False)
@@ -43,6 +44,7 @@ class Workbench:
 
     def __init__(self, ip_delay: float) -> None:
         self.in_flight = 0
+        self.active_addresses = 0  # those with a host that is queued or in flight
         self._ip_delay = ip_delay
         self._hosts: dict[str, _Host] = {}
         self._addresses: dict[str, _Address] = {}
@@ -60,6 +62,8 @@ class Workbench:
         """Queues a host that has work. For one that is in flight, `finish` decides."""
         state = self._hosts[host]
         if not (state.queued or state.in_flight):
+            self.active_addresses += not state.address.active_hosts
+            state.address.active_hosts += 1
             self._enqueue(state)
 
     def take(self, now: float) -> str | None:
@@ -120,6 +124,9 @@ class Workbench:
             self._reschedule(state.address)
         if has_work:
             self._enqueue(state)
+        else:
+            state.address.active_hosts -= 1
+            self.active_addresses -= not state.address.active_hosts
 
     def hold_address(self, address: str, until: float) -> None:
         """Start nothing on the address before `until`. It need not have a host yet."""
