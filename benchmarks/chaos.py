@@ -33,6 +33,7 @@ MIX = {
 }
 OUTAGE = "S3 outage"
 MAX_RESTARTS = 30
+ROUND_PAGES = 3  # of a host, which is all that it has due
 
 
 class Fault(NamedTuple):
@@ -42,7 +43,8 @@ class Fault(NamedTuple):
 
 
 class Chaos:
-    def __init__(self, stack: ExitStack, seed: int) -> None:
+    def __init__(self, stack: ExitStack, seed: int, overlap: bool) -> None:
+        self.overlap = overlap
         self.random = random.Random(seed)
         self.minio = stack.enter_context(Minio())
         os.environ.update(self.minio.env)
@@ -122,6 +124,8 @@ class Chaos:
     def _start_driver(self) -> None:
         self.starts += 1
         settings = [f"fetch.checkpoint={CHECKPOINT}", f"fetch.lease={LEASE}", "fetch.time_limit=30"]
+        if self.overlap:  # half of the hosts fill a round
+            settings += [f"generate.max_per_host={ROUND_PAGES}", f"generate.max_urls={ROUND_PAGES * HOSTS // 2}"]
         options = ["--master", self.cluster.master, "--delay", DELAY, *(f"--set={one}" for one in settings)]
         command = [*WARCMILL, "crawl", *self.web.seeds, "--dir", self.location, *options, *loopback_flags(self.web)]
         # The executors have the libraries installed, as on EMR, which spares each new one the unpacking.
@@ -140,11 +144,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=30, help="kills and freezes, besides one S3 outage")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--overlap", action="store_true", help="make the rounds so small that they overlap")
     arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the cluster is taken down
     started = time.time()
     with ExitStack() as stack:
-        chaos = Chaos(stack, arguments.seed)
+        chaos = Chaos(stack, arguments.seed, arguments.overlap)
         for kind in plan(max(1, arguments.faults), chaos.random):
             chaos.strike(kind)
         chaos.finish()

@@ -38,7 +38,8 @@ finish() {
 wrong_usage() { finish 2 "$1 See crawl.sh --help."; }
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-dir='' rounds='' max_pages='' max_time='' segments='' recrawl='' retry_failed='' stop_file=.STOP child=''
+dir='' rounds='' max_pages='' max_time='' segments='' recrawl='' retry_failed='' stop_file=.STOP
+child='' children='' beside=''
 seeds=() submit_options=() stage_options=() status_options=()
 
 count() {
@@ -128,37 +129,95 @@ status() {
     "$python" -P -m warcmill status --dir "$dir" ${status_options[@]+"${status_options[@]}"} "$@"
 }
 
-# In the background, because bash runs a trap only once its foreground command has ended.
-interruptibly() {
-    local code=0
+# In the background, because bash runs a trap only once its foreground command has ended. Sets child.
+start() {
     "$@" <&0 &
     child=$!
-    wait "$child" || code=$?
-    child=''
+    children="$children $child "
+}
+
+await() {
+    local code=0
+    wait "$1" || code=$?
+    children=${children/ $1 /}
     return "$code"
 }
 
-# The stage's Python stops in good order, whereas spark-submit's JVM would cancel its job. In cluster mode
+# A stage's Python stops in good order, whereas spark-submit's JVM would cancel its job. In cluster mode
 # the child itself is a Python, which passes the signal on to the driver.
-interrupted() {
-    local driver
+stop_and_finish() {
+    local one driver
     trap - INT TERM
-    if [[ $child ]]; then
-        driver=$(pgrep -P "$child" -f '^[^ ]*[Pp]ython[0-9.]* .*/jobs/[a-z]+\.py' 2>/dev/null) || driver=$child
-        ! kill "$driver" 2>/dev/null || wait "$child" || true
-    fi
-    finish "$1" "Interrupted. The same command resumes."
+    for one in $children; do
+        driver=$(pgrep -P "$one" -f '^[^ ]*[Pp]ython[0-9.]* .*/jobs/[a-z]+\.py' 2>/dev/null) || driver=$one
+        kill "$driver" 2>/dev/null || true
+    done
+    for one in $children; do wait "$one" || true; done
+    finish "$@"
+}
+
+# A stage that runs beside another may have to wait for that one's executors.
+start_stage() {
+    local name=$1
+    shift
+    say "$name"
+    start "$python" -P -m warcmill.cli.submit "$spark_submit" --name "warcmill $name" \
+        ${beside:+--conf spark.warcmill.executorWait=1d} ${submit_options[@]+"${submit_options[@]}"} -- \
+        "$root/jobs/$name.py" --dir "$dir" ${stage_options[@]+"${stage_options[@]}"} "$@"
+}
+
+await_stage() {
+    local code=0
+    await "$2" || code=$?
+    ((code != 2)) || stop_and_finish 2 "$1 was refused. Fix that, and start again."
+    ((code == 0)) || stop_and_finish 1 "$1 failed with status $code. The same command resumes."
 }
 
 stage() {
-    local name=$1 code=0
-    shift
-    say "$name"
-    interruptibly "$python" -P -m warcmill.cli.submit \
-        "$spark_submit" --name "warcmill $name" ${submit_options[@]+"${submit_options[@]}"} -- \
-        "$root/jobs/$name.py" --dir "$dir" ${stage_options[@]+"${stage_options[@]}"} "$@" || code=$?
-    ((code != 2)) || finish 2 "$name was refused. Fix that, and start again."
-    ((code == 0)) || finish 1 "$name failed with status $code. The same command resumes."
+    start_stage "$@"
+    await_stage "$1" "$child"
+}
+
+start_fetch() {
+    start_stage fetch "$@" ${max_time:+"--max-time=$((max_time > SECONDS ? max_time - SECONDS : 1))"}
+}
+
+# How many pages a running round will bring is not known here, so --max-pages rules it out.
+may_generate_ahead() {
+    [[ -z $max_pages && ! -e $stop_file && $(status --get ahead) == yes ]] || return 1
+    [[ -z $max_time ]] || ((SECONDS < max_time)) || return 1
+    [[ -z $rounds ]] || (($(status --get rounds) - rounds_before + 1 < rounds))
+}
+
+# While enough is due on other hosts, each round is fetched beside the updatedb before it and the generate after it.
+fetch_rounds() {
+    local running next name earlier fetcher
+    if ! may_generate_ahead; then
+        start_fetch --all
+        await_stage fetch "$child"
+        return
+    fi
+    beside=yes
+    read -ra running <<<"$(status --get pending)"
+    start_fetch "${running[@]}"
+    fetcher=$child
+    while true; do
+        stage generate --ahead ${segments:+"--segments=$segments"}
+        next=()
+        for name in $(status --get pending); do [[ " ${running[*]} " == *" $name "* ]] || next+=("$name"); done
+        ((${#next[@]})) || break
+        earlier=$fetcher
+        start_fetch "${next[@]}"
+        fetcher=$child
+        await_stage fetch "$earlier"
+        [[ $(status --next) != parse ]] || stage parse "${running[@]}"
+        [[ $(status --next) == updatedb ]] || break
+        stage updatedb "${running[@]}"
+        running=("${next[@]}")
+        may_generate_ahead || break
+    done
+    await_stage fetch "$fetcher"
+    beside=''
 }
 
 end_if_stopped() {
@@ -206,7 +265,8 @@ take_step() {
         wait\ *)
             end_at_limit "${1#wait }"
             say "waiting ${1#wait } s for URLs that fall due"
-            interruptibly sleep "${1#wait }"
+            start sleep "${1#wait }"
+            await "$child"
             last_state=''
             ;;
         generate)
@@ -215,7 +275,7 @@ take_step() {
                 ${recrawl:+--recrawl} ${retry_failed:+--retry-failed}
             recrawl='' retry_failed='' generated=yes
             ;;
-        fetch) stage fetch --all ${max_time:+"--max-time=$((max_time > SECONDS ? max_time - SECONDS : 1))"} ;;
+        fetch) fetch_rounds ;;
         dedup) stage dedup ;;
         *) stage "$1" --all ;;
     esac
@@ -226,8 +286,8 @@ python=$(find_python)
 [[ -z $max_time ]] || max_time=$(in_seconds "$max_time")
 spark_submit=$(find_spark_submit)
 export PYSPARK_DRIVER_PYTHON=$python
-trap 'interrupted 130' INT
-trap 'interrupted 143' TERM
+trap 'stop_and_finish 130 "Interrupted. The same command resumes."' INT
+trap 'stop_and_finish 143 "Interrupted. The same command resumes."' TERM
 
 end_if_stopped
 ((${#seeds[@]} == 0)) || stage inject "${seeds[@]}"

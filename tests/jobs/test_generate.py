@@ -12,7 +12,7 @@ from warcmill.crawldb import optouts
 from warcmill.crawldb.generate.quotas import divide_limit
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.segments import Segment
-from warcmill.jobs.generate import generate
+from warcmill.jobs.generate import Overlap, generate
 from warcmill.jobs.inject import inject
 from warcmill.urls import host_of
 
@@ -74,3 +74,41 @@ def test_spans_together_give_the_best_grades(counts, limit):
     shares = divide_limit([{(grade, ""): count for grade, count in buckets.items()} for buckets in counts], limit, {})
     taken = [grade for own, share in zip(grades, shares, strict=True) for grade in own[: share.total()]]
     assert sorted(taken, reverse=True) == sorted((grade for own in grades for grade in own), reverse=True)[:limit]
+
+
+def listed_hosts(driver, report):
+    store = driver.crawl.store
+    lists = [one for name in report["segments"] for one in Segment.load(store, name).lists]
+    return [host_of(url) for one in lists for url in read_table(store, one.key("urls"))["url"].to_pylist()]
+
+
+@pytest.mark.parametrize("bucket_rows", [10, 1000], ids=["many buckets", "one bucket"])
+def test_the_limit_is_spent_on_what_one_shared_address_leaves(tmp_path, bucket_rows):
+    shared = {f"h{number:02d}.test": "127.2.0.1" for number in range(0, 60, 2)}
+    own = {f"h{number:02d}.test": f"127.2.1.{number}" for number in range(1, 60, 2)}
+    (tmp_path / "seeds.txt").write_text(
+        "".join(f"http://{host}/\tnutch.score={2 if host in shared else 1}\n" for host in shared | own)
+    )
+    choices = {"crawldb.bucket_rows": bucket_rows, "ip_delay": 1, "fetch.time_limit": 3, "generate.max_urls": 20}
+    with LoopbackWeb({}, shared | own) as web:
+        driver = open_driver(tmp_path / "crawl", web, choices)
+        inject(driver, [str(tmp_path / "seeds.txt")])
+        first = listed_hosts(driver, generate(driver))
+        assert (len(first), len(shared.keys() & first)) == (20, 3)
+        # The shared address is now pending, and its hosts are known by it without another look-up.
+        web.dns_queries.clear()
+        assert sorted(listed_hosts(driver, generate(driver))) == sorted(own.keys() - first)
+    assert not shared.keys() & web.dns_queries
+
+
+def test_hosts_that_there_is_no_time_to_look_up_stay_due(tmp_path):
+    addresses = {f"h{number}.test": f"127.2.{number // 250}.{number % 250 + 1}" for number in range(350)}
+    with LoopbackWeb({}, addresses) as web:
+        driver = open_driver(tmp_path, web, {"generate.partitions": 1, "dns.rate": 2000})
+        inject(driver, [f"http://{host}/" for host in addresses])
+        hurried = generate(driver, overlap=Overlap(lookup_seconds=0.01))
+        assert hurried["more_due"]
+        assert 180 <= hurried["hosts"] <= 200
+        rest = generate(driver)
+    assert not rest["more_due"]
+    assert sorted(listed_hosts(driver, hurried) + listed_hosts(driver, rest)) == sorted(addresses)

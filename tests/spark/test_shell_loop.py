@@ -7,7 +7,7 @@ import pytest
 from tests.support.commands import BIN, CRAWL_SH, ROOT, EndlessWeb, run
 from tests.support.crawling import open_driver, run_crawl
 from tests.support.reporting import json_of
-from tests.support.webs import assert_whole, page_visits, tree_site
+from tests.support.webs import Gate, assert_whole, page_visits, tree_site
 from warcmill.cli.demo import LoopbackWeb, static_site, text
 from warcmill.crawldb.segments import SEGMENTS
 from warcmill.jobs.generate import generate
@@ -84,3 +84,13 @@ def test_the_loop_does_not_wait_for_what_falls_due_after_the_time_limit(tmp_path
         run_crawl(tmp_path / "crawl", web, {"rounds": 1, "fetch.retry_waits": [58]})
         output = run(CRAWL_SH, "--max-time", "0.25m5s", "crawl", **shell)
     assert [line for line in said(output) if line != "generate"] == ["The time limit is reached."]
+
+
+def test_the_next_round_is_generated_and_fetched_while_the_last_one_drains(tmp_path, shell):
+    gate = Gate(tree_site(1), hosts=2)
+    with LoopbackWeb({"a.test": gate, "b.test": gate}) as web:
+        generate(driver := seeded(tmp_path / "crawl", web, {"generate.max_urls": 1, "fetch.first_byte_timeout": 60}))
+        output = run(CRAWL_SH, "--rounds=2", "crawl", **shell)
+    assert gate.was_opened
+    assert said(output) == ["fetch", "generate", "fetch", "updatedb", "updatedb", "The limit of rounds is reached."]
+    assert_whole(driver.crawl.store, web.seeds)

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -104,3 +105,20 @@ def assert_tidy(store):
         with store.open(key) as stream:
             checks.append(check_file(stream, key))
     assert [problem for check in checks for problem in check.problems] + cross_check(checks) == []
+
+
+class Gate:
+    """A site whose first request for a page is answered only once so many hosts have been asked."""
+
+    def __init__(self, site, hosts):
+        self.was_opened = False
+        self._site, self._hosts = site, hosts
+        self._asked, self._first, self._open = set(), threading.Lock(), threading.Event()
+
+    def __call__(self, request):
+        self._asked.add(request.host)
+        if len(self._asked) >= self._hosts:
+            self._open.set()
+        if request.target != "/robots.txt" and self._first.acquire(blocking=False):
+            self.was_opened = self._open.wait(50)
+        return self._site(request)

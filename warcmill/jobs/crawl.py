@@ -6,12 +6,10 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from functools import partial
 
 from warcmill import clock
-from warcmill.crawldb.crawl import Crawl, read_json, write_json
 from warcmill.crawldb.generate.candidates import CONTINUOUS_HORIZON, HORIZON, next_due_of
-from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.crawldb.stage_reports import dedup_is_due
@@ -19,69 +17,17 @@ from warcmill.errors import StorageError, WarcmillError
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.fetch import check_browser, fetch
-from warcmill.jobs.generate import generate
+from warcmill.jobs.generate import Overlap, generate
 from warcmill.jobs.idle import loop_ttl, save_period, wait_for_work, wait_while_paused
 from warcmill.jobs.index import index
 from warcmill.jobs.inject import inject
+from warcmill.jobs.overlap import FIRST_LOOKUP_SECONDS, OverlappingRounds
 from warcmill.jobs.parse import parse
 from warcmill.jobs.recrawl import lift_back_off, make_all_due
+from warcmill.jobs.run_limits import Run
 from warcmill.jobs.updatedb import updatedb
+from warcmill.jobs.waiting import waiting_for
 from warcmill.storage.lease import acquire, inspect_lease
-
-RUN = "control/run.json"
-
-
-@dataclass
-class _SavedRun:
-    limits: list[float | bool | None]
-    rounds_before: int
-    pages_before: int
-    seconds: float = 0.0
-    finished: bool = False
-
-
-class _Run:
-    """One run of the loop and its limits. A run that did not end by itself is resumed by the same command."""
-
-    def __init__(self, crawl: Crawl, head: Manifest, started: float, recrawl: bool) -> None:
-        self._store, self._settings = crawl.store, crawl.settings
-        limits = [self._settings.rounds, self._settings.max_pages, self._settings.max_time, recrawl]
-        last = read_json(crawl.store, RUN)
-        self.is_resumed = bool(last) and not last["finished"] and last["limits"] == limits
-        self._stored = _SavedRun(**last) if self.is_resumed else _SavedRun(limits, head.rounds, head.pages)
-        self._started = clock.steady() - (time.time() - started) - self._stored.seconds
-
-    @property
-    def deadline(self) -> float | None:
-        """When --max-time runs out, by the system's clock as it is set now."""
-        return self._settings.max_time and time.time() + self._settings.max_time - self._seconds()
-
-    def _seconds(self) -> float:
-        return clock.steady() - self._started
-
-    def rounds(self, head: Manifest) -> int:
-        return head.rounds - self._stored.rounds_before
-
-    def discount_round(self) -> None:
-        """One that was cut short is made up for when the run is taken up again."""
-        self._stored.rounds_before += 1
-
-    def pages(self, head: Manifest) -> int:
-        return head.pages - self._stored.pages_before
-
-    def pages_left(self, head: Manifest) -> int | None:
-        return self._settings.max_pages and self._settings.max_pages - self.pages(head)
-
-    def limit_reached(self, head: Manifest) -> str | None:
-        if self._settings.rounds and self.rounds(head) >= self._settings.rounds:
-            return "rounds"
-        if self.deadline and time.time() >= self.deadline:
-            return "max_time"
-        return "max_pages" if (left := self.pages_left(head)) is not None and left <= 0 else None
-
-    def save(self, *, finished: bool = False) -> None:
-        self._stored.seconds, self._stored.finished = self._seconds(), finished
-        write_json(self._store, RUN, asdict(self._stored))
 
 
 def crawl_loop(
@@ -94,7 +40,7 @@ def crawl_loop(
         if seeds:
             inject(driver, seeds)
         driver.crawl.save_settings()
-        run = _Run(driver.crawl, driver.db.head(), started, recrawl)
+        run = Run(driver.crawl, driver.db.head(), started, recrawl)
         if recrawl and not run.is_resumed:
             make_all_due(driver)
         run.save()
@@ -114,7 +60,7 @@ def crawl_loop(
     return driver.finish("crawl", report | {"seconds": round(time.time() - started, 2), "counters": dict(counters)})
 
 
-def _next_round(driver: Driver, run: _Run, counters: Counter[str]) -> str | None:
+def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
     """Runs one round, or waits. Returns why the run ends, if it does."""
     started, head = time.time(), driver.db.head()
     if driver.watcher.stop.is_set():
@@ -128,22 +74,46 @@ def _next_round(driver: Driver, run: _Run, counters: Counter[str]) -> str | None
         if limit and not (limit == "max_pages" and driver.crawl.settings.requisites):
             return limit
         max_urls = None if limit else run.pages_left(head)
-        generated = generate(driver, max_urls, requisites_only=bool(limit), deadline=run.deadline)
+        beside = driver.engine.beside_fetch() if driver.crawl.settings.generate.overlap and not limit else None
+        overlap = Overlap(lookup_seconds=run.lookup_seconds(FIRST_LOOKUP_SECONDS)) if beside else None
+        generated = generate(driver, max_urls, requisites_only=bool(limit), deadline=run.deadline, overlap=overlap)
         if not generated["segments"]:
             return limit or (None if generated["pending_segments"] else _wait(driver, run, next_due_of(generated)))
+        if beside and generated["more_due"]:
+            apply, tidy = partial(_apply, run, counters), partial(_dedup_and_index, at_end=False)
+            OverlappingRounds(driver, beside, run, apply, tidy).run(generated["segments"], started)
+            tidy(driver)
+            return None
     fetch(driver, every=True, deadline=run.deadline)
-    parse(driver, every=True)
-    applied = updatedb(driver, every=True)
+    if _apply(run, counters, driver, None, started):
+        _dedup_and_index(driver, at_end=False)
+    return None
+
+
+def _apply(run: Run, counters: Counter[str], driver: Driver, segments: Sequence[str] | None, started: float) -> bool:
+    """Ends a round: parses and applies those of its segments, or of all, that are ready. Returns whether any was."""
+
+    def ready_for(stage: str) -> list[str]:
+        return [name for name in waiting_for(stage, driver.crawl.store, driver.db.head()) if name in (segments or ())]
+
+    if segments is None:
+        parse(driver, every=True)
+        applied = updatedb(driver, every=True)
+    else:
+        if unparsed := ready_for("parse"):
+            parse(driver, unparsed)
+        if not (fetched := ready_for("updatedb")):
+            return False
+        applied = updatedb(driver, fetched)
     if applied["segments"]:
         counters.update(applied["counters"])
         driver.watcher.round_done(run.rounds(driver.db.head()), time.time() - started, applied)
         if driver.watcher.stop.is_set():
             run.discount_round()
-        _dedup_and_index(driver, at_end=False)
-    return None
+    return bool(applied["segments"])
 
 
-def _wait(driver: Driver, run: _Run, next_due: float) -> str | None:
+def _wait(driver: Driver, run: Run, next_due: float) -> str | None:
     """Waits until something falls due, or until another driver brings new seeds."""
     if driver.crawl.settings.continuous:
         next_due = min(next_due, time.time() + CONTINUOUS_HORIZON, run.deadline or math.inf)
@@ -178,7 +148,7 @@ def _only_loop(driver: Driver) -> Iterator[None]:
 
 
 @contextmanager
-def _time_kept(run: _Run, period: float) -> Iterator[None]:
+def _time_kept(run: Run, period: float) -> Iterator[None]:
     """So that a kill in mid-round does not give --max-time that round's time back."""
     done = threading.Event()
 

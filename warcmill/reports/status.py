@@ -62,6 +62,13 @@ def next_step(crawl: Crawl) -> str:
     return f"wait {math.ceil(seconds)}" if seconds > 0 else "generate"
 
 
+def may_generate_ahead(crawl: Crawl) -> bool:
+    """Whether the last generate left due URLs, so that the next need not wait for its segments."""
+    last = last_report(crawl.store, "generate") or {}
+    is_wanted = crawl.settings.generate.overlap and last.get("more_due", False)
+    return is_wanted and not is_paused(crawl.store) and not dedup_is_due(crawl, at_end=False)
+
+
 def stages_at_end(crawl: Crawl) -> list[str]:
     """List the stages that have work if a run ends now."""
     has_work = {

@@ -26,6 +26,9 @@ class Engine(Protocol):
     ) -> dict[int, Result]:
         """`split` each item into keyed pieces, then `combine` the pieces of each key, in one of `tasks` tasks."""
 
+    def beside_fetch(self) -> "Engine | None":
+        """The engine for other jobs while this one's slots are fetching, or None if it runs one job at a time."""
+
 
 def combine_by_key(
     combine: Combine[Piece, Result], pieces: Iterable[tuple[int, Piece]]
@@ -43,6 +46,9 @@ class InlineEngine:
 
     def __init__(self, slots: int = 1) -> None:
         self.slots = slots  # only how finely the jobs cut their work
+
+    def beside_fetch(self) -> Engine | None:
+        return None
 
     def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return [work(item) for item in items]

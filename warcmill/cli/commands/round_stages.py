@@ -3,19 +3,23 @@
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from warcmill.cli.options import AllSegments, Options, Recrawl, Report, RetryFailed, Segments, stage_command
+from warcmill.cli.options import AllSegments, Options, Recrawl, Report, RetryFailed, Segments, flag, stage_command
 from warcmill.cli.output import counted, fetched, say
 
 if TYPE_CHECKING:
     from warcmill.jobs.driver import Driver
 
+_Ahead = Annotated[bool, flag("--ahead", "A fetch is running: make a segment only if other hosts can fill one.")]
+
 
 @stage_command
-def generate(options: Options, recrawl: Recrawl = False, retry_failed: RetryFailed = False) -> None:
+def generate(
+    options: Options, recrawl: Recrawl = False, retry_failed: RetryFailed = False, ahead: _Ahead = False
+) -> None:
     """Select the best URLs that are due, and write them as a segment: one round's fetch lists."""
-    from warcmill.jobs.generate import generate
+    from warcmill.jobs.generate import Overlap, generate
     from warcmill.jobs.recrawl import lift_back_off, make_all_due
 
     def work(driver: "Driver") -> Report:
@@ -24,7 +28,8 @@ def generate(options: Options, recrawl: Recrawl = False, retry_failed: RetryFail
         if retry_failed:
             lift_back_off(driver)
         settings = driver.crawl.settings
-        return generate(driver, settings.max_pages, deadline=settings.max_time and time.time() + settings.max_time)
+        deadline = settings.max_time and time.time() + settings.max_time
+        return generate(driver, settings.max_pages, deadline=deadline, overlap=Overlap(is_ahead=ahead))
 
     options.run_stage(work, _show_generated, can_stop_early=True)
 

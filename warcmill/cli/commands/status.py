@@ -8,13 +8,16 @@ from warcmill.cli.options import Options, Report, crawl_command, flag
 from warcmill.cli.output import counted, heading, say, show_facts, show_table, when
 from warcmill.errors import UsageError
 
+_Fact = Literal["rounds", "pages", "version", "pending", "ahead"]
+_GET_HELP = "Print only this: a number, the pending segments, or whether to generate ahead of the running fetch."
+
 
 @crawl_command
 def status(
     options: Options,
     step: Annotated[bool, flag("--next", "Print only the next step: a stage, `wait N` or `done`.")] = False,
     at_end: Annotated[bool, flag("--at-end", "Print only the stages due at the end: dedup, index.")] = False,
-    get: Annotated[Literal["rounds", "pages", "version"] | None, typer.Option(help="Print only this number.")] = None,
+    get: Annotated[_Fact | None, typer.Option(help=_GET_HELP)] = None,
 ) -> None:
     """Show what is running, what waits for which stage, and how each stage last ended."""
     from warcmill.crawldb.manifest import CrawlDb
@@ -23,7 +26,11 @@ def status(
     if step + at_end + bool(get) > 1:
         raise UsageError("--next, --at-end and --get each print one line. Give one of them.")
     crawl = options.open()
-    if get:
+    if get == "ahead":
+        print("yes" if status.may_generate_ahead(crawl) else "no")
+    elif get == "pending":
+        print(*CrawlDb(crawl.store).head().pending)
+    elif get:
         print(getattr(CrawlDb(crawl.store).head(), get))
     elif step:
         options.show(status.next_step(crawl), print)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -43,7 +43,7 @@ _NAMES = ["host_key", "host", "domain"]
 _COLUMNS = [*_NAMES, "state", "excluded_by", "kind", "depth", "score", "tunnel", "rank", "next_fetch", "last_fetch"]
 _COLUMNS += ["first_seen", "interval", "retries", "duplicate_kind"]
 _HOST_COLUMNS = ["host_key", "addresses", "addresses_expire", "robots", "crawl_delay", "next_request", "urls_tried"]
-_HOST_COLUMNS += ["strikes", "last_failure", "success_rate", "updated"]
+_HOST_COLUMNS += ["strikes", "last_failure", "success_rate", "updated", "address"]
 
 # A URL that has not been fetched has no language, so all of a host's count under its commonest one.
 _QUOTA_GROUPS = """
@@ -51,6 +51,11 @@ _QUOTA_GROUPS = """
         ['tld:' || split_part(any_value(host_key), '.', 1), 'language:' || mode(language)], $quotas
     )), ' ') AS quota_group
     FROM urls GROUP BY host_id
+"""
+_WITHIN_ADDRESS_BUDGETS = """
+    SELECT urls.* FROM urls JOIN (SELECT DISTINCT * FROM hosts) USING (host_id) LEFT JOIN limits USING (address)
+    QUALIFY address IS NULL
+        OR row_number() OVER (PARTITION BY address ORDER BY place, claim DESC, host_id) <= coalesce(most, $budget)
 """
 
 
@@ -73,12 +78,16 @@ class Candidates:
     now: int  # milliseconds, as are all times here
     tables: dict[str, list[Bucket]]  # all but urls
     opted_out: frozenset[str]
-    busy_host_files: list[str]  # of the segments that are not applied yet
+    pending_hosts: list[Bucket]  # those of the segments that are not applied yet
     requisites_only: bool = False
+    address_limits: Mapping[str, int] = field(default_factory=dict)  # in URLs, where that is below the usual budget
 
     @property
     def guard(self) -> AddressGuard:
         return AddressGuard(self.settings.allow_private, self.settings.allow_ranges)
+
+    def with_address_limits(self, limits: Mapping[str, int]) -> "Candidates":
+        return replace(self, address_limits={**self.address_limits, **limits})
 
     def may_hold_due(self, bucket: Bucket) -> bool:
         return bucket.due is not None and (self.settings.continuous or bucket.due <= self.now + HORIZON * 1000)
@@ -89,12 +98,13 @@ class Candidates:
         Ranking is far quicker on numbers, so a URL is known here by its `position` in the range, and a host by an id.
         """
         best: pa.Table | None = None
-        later = []
+        later, addresses = [], []
         for bucket, rows in self._numbered_rows(buckets):
             waiting = self._waiting(rows)
             if not len(waiting):
                 continue
             allowances = self._allowances(waiting)
+            addresses.append(allowances.select(["host_id", "address"]))
             waiting = waiting.append_column("url", self._urls_if_needed(bucket, rows, waiting, allowances))
             timed = self._timed(waiting.drop_columns(_NAMES), allowances).drop_columns(_FACTORS)
             is_due = pc.less_equal(timed["due"], self.now)
@@ -103,6 +113,7 @@ class Candidates:
             # Ranked again with each bucket, so that a host of any size costs one bucket of memory.
             pool = pa.concat_tables([due, best.select(due.column_names)]) if best else due
             best = query(sql_file("generate/best_urls"), self.values, urls=pool)
+        best = best and self._within_address_budgets(best, pa.concat_tables(addresses))
         return best or None, min(filter(None, later), default=None)
 
     def priority_of(self, row: pa.Table) -> dict[str, float] | None:
@@ -146,6 +157,15 @@ class Candidates:
             "half_life": _SUCCESS_HALF_LIFE * 1000,
             "quotas": list(generate.quotas),
         }
+
+    def _within_address_budgets(self, urls: pa.Table, addresses: pa.Table) -> pa.Table:
+        """A host counts under the IP address that it last had, as only the chosen ones are looked up again."""
+        budget = self.settings.address_budget * self.settings.segments
+        if len(urls) <= budget and not self.address_limits:
+            return urls
+        limits = {"address": pa.array(self.address_limits.keys(), TEXT)}
+        limits["most"] = pa.array(self.address_limits.values(), pa.int64())
+        return query(_WITHIN_ADDRESS_BUDGETS, {"budget": budget}, urls=urls, hosts=addresses, limits=pa.table(limits))
 
     def _timed(self, urls: pa.Table, allowances: pa.Table) -> pa.Table:
         return query(with_bounds(sql_file("generate/due_urls")), self.values, urls=urls, allowances=allowances)
@@ -223,9 +243,9 @@ class Candidates:
         if self.opted_out:
             welcome = [not optouts.covering(self.opted_out, host) for host in hosts["host"].to_pylist()]
             hosts = hosts.filter(pa.array(welcome, pa.bool_()))
-        for file in self.busy_host_files:
-            busy = read_table(self.store, file, ["host_key"])["host_key"]
-            hosts = hosts.filter(pc.invert(pc.is_in(hosts["host_key"], busy)))
+        if self.pending_hosts:
+            pending = rows_of_hosts(self.store, HOSTS, self.pending_hosts, hosts["host_key"].to_pylist(), ["host_key"])
+            hosts = hosts.filter(pc.invert(pc.is_in(hosts["host_key"], pending["host_key"])))
         return hosts
 
     def _private_hosts(self, hosts: pa.Table) -> pa.Table:

@@ -2,9 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,18 +11,16 @@ import pyarrow.compute as pc
 from warcmill.config.settings import Settings
 from warcmill.crawldb.bloom import BloomFilter
 from warcmill.crawldb.buckets import Bucket, buckets_of_hosts, rows_of_hosts
+from warcmill.crawldb.generate.addresses import LookupLimit, with_addresses
 from warcmill.crawldb.generate.candidates import Candidates
-from warcmill.crawldb.parquet import conform, pack, read_table, to_rows, unpack, write_table
+from warcmill.crawldb.parquet import conform, pack, read_table, unpack, write_table
 from warcmill.crawldb.query import query
-from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, LISTED_URLS, SCOPE, TEXT
-from warcmill.crawldb.segments import FetchList
-from warcmill.net.dns import NameServerDown, Resolution, Resolver
-from warcmill.net.guard import AddressGuard
-from warcmill.records import Failure
+from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, LISTED_URLS, TEXT
+from warcmill.crawldb.segments import FetchList, TableFile
+from warcmill.crawldb.update.ranges import write_changes
+from warcmill.net.dns import NameServerDown
 from warcmill.storage import Store
-from warcmill.urls import host_key
 
-_LOOKUP = pa.schema(map(LISTED_HOSTS.schema.field, ("address", "addresses", "addresses_expire", "lookup_failure")))
 _CHOSEN_COLUMNS = [*LISTED_URLS.schema.names, "host", "domain", "state"]
 _CHOSEN_HOSTS = pa.schema([*LISTED_HOSTS.schema, ("budget", pa.int64()), ("listed", pa.int64())])
 
@@ -44,7 +40,7 @@ _WHOLE = """
 _THEIR_HOSTS = """
     SELECT chosen.*, stored.* EXCLUDE (host, host_key)
     FROM (
-        SELECT host_key, host, count(*) AS listed, max(budget) AS budget,
+        SELECT host_key, host, count(*) AS listed, max(budget) AS budget, max(claim) AS claim,
             bool_and(in_scope AND quota_group = '' AND NOT (crowded AND $is_limited)) AS may_follow
         FROM urls GROUP BY ALL
     ) chosen
@@ -56,6 +52,11 @@ _SPARE = """
         ($domain_budget * $segments - sum(listed) OVER (PARTITION BY domain)) // count(*) OVER (PARTITION BY domain)
     ), 0)::BIGINT AS spare
     FROM hosts JOIN (SELECT DISTINCT host_key, domain FROM urls) USING (host_key)
+    ORDER BY claim DESC, host_key
+"""
+_WITH_NEW_ADDRESS = """
+    SELECT hosts.* REPLACE ($now AS updated) FROM hosts ANTI JOIN stored USING (host_key, address)
+    WHERE address IS NOT NULL
 """
 
 
@@ -68,10 +69,18 @@ class Selected:
     known_files: int = 0
     next_due: int | None = None
     unresolved: list[str] | None = None  # set if the name server is down: the hosts by which that was found
+    has_more: bool = False  # whether it left hosts out for lack of time to look them up
+    looked_up: TableFile | None = None  # the fresh IP addresses, as changes to the hosts table
 
 
 def select_urls(
-    candidates: Candidates, follow: bool, is_limited: bool, folder: str, buckets: list[Bucket], shares: dict[str, int]
+    candidates: Candidates,
+    follow: bool,
+    is_limited: bool,
+    lookups: LookupLimit,
+    folder: str,
+    buckets: list[Bucket],
+    shares: dict[str, int],
 ) -> Selected:
     """Stages a host range's best URLs, `shares` of each quota group, and resolves their hosts.
 
@@ -89,10 +98,12 @@ def select_urls(
     stored = rows_of_hosts(store, HOSTS, candidates.tables[HOSTS.name], urls["host_key"].unique().to_pylist())
     hosts = query(_SPARE, values, hosts=query(_THEIR_HOSTS, values, urls=urls, stored=stored), urls=urls)
     try:
-        hosts = _with_addresses(candidates, conform(hosts, _CHOSEN_HOSTS))
+        hosts, has_more = with_addresses(candidates, conform(hosts, _CHOSEN_HOSTS), lookups)
     except NameServerDown as down:
         return Selected(folder, unresolved=down.hosts)
-    urls = urls.select([*LISTED_URLS.schema.names, "place", "claim"])
+    urls = urls.filter(pc.is_in(urls["host_key"], hosts["host_key"])).select(
+        [*LISTED_URLS.schema.names, "place", "claim"]
+    )
     loads = query("SELECT coalesce(address, host) AS queue, sum(listed)::BIGINT AS urls FROM h GROUP BY ALL", h=hosts)
     store.write(f"{folder}/urls.arrow", pack(urls), durable=False)
     store.write(f"{folder}/hosts.arrow", pack(hosts), durable=False)
@@ -103,7 +114,10 @@ def select_urls(
         rows = rows.filter(pc.is_in(rows["host_key"], with_time))
         hashes = query("SELECT host_key, md5_number_lower(url) AS hash FROM rows", rows=rows)
         store.write(f"{folder}/known-{number}.arrow", pack(hashes), durable=False)
-    return Selected(folder, dict(zip(*loads.to_pydict().values(), strict=True)), len(known), next_due)
+    by_queue = dict(zip(*loads.to_pydict().values(), strict=True))
+    fresh = query(_WITH_NEW_ADDRESS, values, hosts=hosts, stored=stored)
+    looked_up = write_changes(store, f"{folder}/addresses.parquet", HOSTS, fresh) if fresh else None
+    return Selected(folder, by_queue, len(known), next_due, has_more=has_more, looked_up=looked_up)
 
 
 def route(store: Store, selected: Selected, partitions: dict[str, int]) -> Iterator[tuple[int, tuple[str, bytes]]]:
@@ -129,38 +143,6 @@ def _rows_at(store: Store, buckets: Sequence[Bucket], positions: np.ndarray) -> 
             tables.append(read_table(store, bucket.file, _CHOSEN_COLUMNS).take(own))
         start += bucket.rows
     return pa.concat_tables(tables)
-
-
-def _with_addresses(candidates: Candidates, hosts: pa.Table) -> pa.Table:
-    rows = to_rows(hosts.select(["host", *_LOOKUP.names]))
-    stale = [row["host"] for row in rows if (row["addresses_expire"] or 0) <= candidates.now]
-    with closing(Resolver(candidates.settings.dns.servers, candidates.settings.dns.timeout)) as resolver:
-        answers = resolver.resolve_all(stale, _seed_hosts(candidates) if stale else None)
-    guard, now = candidates.guard, candidates.now
-    lookups = pa.Table.from_pylist([_with_address(row, answers.get(row["host"]), guard, now) for row in rows], _LOOKUP)
-    for column in _LOOKUP:
-        hosts = hosts.set_column(hosts.schema.get_field_index(column.name), column, lookups[column.name])
-    return hosts
-
-
-def _seed_hosts(candidates: Candidates) -> list[str] | None:
-    """A few, to try the name server with. On an intranet it may know these and nothing else."""
-    if not candidates.settings.fetch.max_outage:
-        return None
-    scope = [read_table(candidates.store, bucket.file, ["host_key"]) for bucket in candidates.tables[SCOPE.name][:1]]
-    # Reversing a key gives the host back.
-    return [host_key(key) for table in scope for key in table["host_key"][:4].to_pylist()]
-
-
-def _with_address(row: dict[str, Any], answer: Resolution | None, guard: AddressGuard, now: int) -> dict[str, Any]:
-    if answer and answer.failure:
-        return {"addresses": [], "lookup_failure": answer.failure.value}
-    if answer:
-        row |= {"addresses": list(answer.addresses), "addresses_expire": now + round(answer.ttl * 1000)}
-    allowed = [address for address in row["addresses"] if guard.allows(address)]
-    if not allowed:
-        return row | {"address": None, "lookup_failure": Failure.PRIVATE_ADDRESS.value}
-    return row | {"address": row["address"] if row["address"] in allowed else allowed[0]}
 
 
 # The most fresh links that a task queues. The Bloom filter has room for them, and they bound the task's memory.
@@ -192,7 +174,7 @@ def write_lists(
 ) -> list[FetchList]:
     """Writes a partition's list in each segment. The driver then lowers each `follow_quota` to fit the limit."""
     hosts, urls = (pa.concat_tables(unpack(data) for name, data in pieces if name == n) for n in ("hosts", "urls"))
-    address_budget = max(1, int(settings.round_seconds / max(settings.address_delay, 1e-6)))
+    address_budget = settings.address_budget
     urls = query(_WITHIN_ADDRESS_BUDGET, {"budget": address_budget * len(segments)}, urls=urls, hosts=hosts)
     values = {"segments": len(segments), "every": _EVERY_SEGMENT}
     urls = query(_ASSIGNED, values, urls=urls, homes=_home_segments(urls, len(segments), address_budget))

@@ -9,6 +9,7 @@ WITH judged AS (
 )
 SELECT
     host_id,
+    address,
     hash(domain) AS domain_id,
     in_scope,
     verdicts,

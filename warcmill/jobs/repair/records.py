@@ -9,8 +9,8 @@ from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import SETTINGS, SETTINGS_COPY, Crawl, no_crawl_in, read_json
 from warcmill.crawldb.manifest import CrawlDb, Manifest, manifest_key
 from warcmill.crawldb.stage_reports import REPORTS
-from warcmill.jobs.crawl import RUN
 from warcmill.jobs.repair.findings import Finding, quarantine
+from warcmill.jobs.run_limits import RUN
 from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile
 

@@ -1,0 +1,90 @@
+"""Rounds that overlap. Two engines in this process stand where Spark's slots and the driver would."""
+
+import threading
+
+import pytest
+
+from tests.support.crawling import InlineEngine, Stored, open_driver
+from tests.support.webs import BRISK, Gate, assert_whole, page_visits, tree_site, tree_urls
+from warcmill.cli.demo import LoopbackWeb, Politeness, politeness
+from warcmill.errors import WarcmillError
+from warcmill.jobs import overlap
+from warcmill.jobs.crawl import crawl_loop
+from warcmill.jobs.generate import Overlap, generate
+from warcmill.jobs.inject import inject
+
+HOSTS = [f"h{number}.test" for number in range(6)]
+PAIRS = BRISK | {"generate.max_urls": 2, "fetch.first_byte_timeout": 60}
+
+
+class TwoAtOnce(InlineEngine):
+    def beside_fetch(self):
+        return InlineEngine()
+
+
+def crawl(folder, web, choices):
+    driver = open_driver(folder, web, choices, TwoAtOnce())
+    return Stored(driver.crawl.store, crawl_loop(driver, web.seeds))
+
+
+@pytest.fixture
+def web():
+    with LoopbackWeb(dict.fromkeys(HOSTS, tree_site(1))) as web:
+        yield web
+
+
+@pytest.mark.parametrize("parse", [True, False])
+def test_later_rounds_are_fetched_and_applied_while_an_earlier_one_drains(tmp_path, parse):
+    gate = Gate(tree_site(1), hosts=6)
+    with LoopbackWeb(dict.fromkeys(HOSTS, gate)) as web:
+        stored = crawl(tmp_path, web, PAIRS | {"fetch.parse": parse})
+    assert gate.was_opened
+    assert (stored.report["ending"], stored.report["rounds"]) == ("nothing_due", 3)
+    assert_whole(stored.store, web.seeds)
+
+
+def test_hosts_and_addresses_keep_their_delays_across_rounds(tmp_path):
+    addresses = {host: f"127.2.0.{1 + number % 3}" for number, host in enumerate(HOSTS)}
+    with LoopbackWeb(dict.fromkeys(HOSTS, tree_site(2)), addresses) as web:
+        stored = crawl(tmp_path, web, PAIRS | {"delay": 0.3, "ip_delay": 0.2})
+    assert politeness(web.log, 0.3, 0.2) == Politeness()
+    assert_whole(stored.store, tree_urls(web, 2))
+
+
+@pytest.mark.parametrize(("limit", "value", "pages"), [("rounds", 2, 4), ("max_pages", 3, 3)])
+def test_a_limit_counts_the_rounds_under_way(tmp_path, web, limit, value, pages):
+    stored = crawl(tmp_path, web, PAIRS | {limit: value})
+    assert (stored.report["ending"], len(page_visits(web)), stored.head.pending) == (limit, pages, [])
+
+
+def test_a_failing_generate_lets_the_running_round_store_its_work(tmp_path, web, monkeypatch):
+    def fail(*_, **__):
+        raise WarcmillError("no luck")
+
+    with monkeypatch.context() as patch, pytest.raises(WarcmillError, match="no luck"):
+        patch.setattr(overlap, "generate", fail)
+        crawl(tmp_path, web, PAIRS)
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("fetch_")]
+    assert_whole(crawl(tmp_path, web, PAIRS).store, web.seeds)
+    assert politeness(web.log, 0).repeated == 0
+
+
+def test_a_few_hosts_get_no_round_of_their_own_ahead(tmp_path, web):
+    """They would take turns with the others for good, each at half its pace."""
+    driver = open_driver(tmp_path, web, BRISK | {"generate.max_urls": 4})
+    inject(driver, web.seeds)
+    assert generate(driver)["more_due"]
+    assert not generate(driver, overlap=Overlap(is_ahead=True))["segments"]
+    report = generate(driver)
+    assert (report["urls"], report["more_due"]) == (2, False)
+
+
+def test_a_hanging_host_does_not_hold_the_slot_of_a_wide_list(tmp_path):
+    over = threading.Event()
+    sites = {f"h{number}.test": tree_site(1) for number in range(50)}
+    with LoopbackWeb(sites | {"hanging.test": lambda request: over.wait(60) and tree_site(1)(request)}) as web:
+        stored = crawl(tmp_path, web, BRISK | {"rounds": 1, "fetch.first_byte_timeout": 60})
+        over.set()
+    assert stored.urls()[web.url("hanging.test")]["reason"] == "slow_tail"
+    assert stored.hosts()["hanging.test"]["strikes"] == 0
+    assert stored.report["pages"] == 50

@@ -1,0 +1,136 @@
+"""Overlapping rounds: while one is fetched, the one before it is applied and the one after it is generated.
+
+Generate leaves out the hosts and IP addresses of pending segments, so two rounds never share one.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from typing import Any
+
+from warcmill.crawldb.pausing import is_paused
+from warcmill.crawldb.segments import Segment
+from warcmill.crawldb.stage_reports import dedup_is_due
+from warcmill.jobs.driver import Driver, Progress, Report, Watcher
+from warcmill.jobs.fetch import fetch
+from warcmill.jobs.generate import Overlap, generate
+from warcmill.jobs.run_limits import Run
+from warcmill.spark.engine import Engine
+
+# One is fetched, and the other waits for its slots or has just given them up.
+_MAX_ROUNDS = 2
+FIRST_LOOKUP_SECONDS = 2.0
+# A larger dedup needs all the slots, so no round is generated ahead of it.
+_MAX_PAGES_TO_DEDUP_BESIDE = 250_000
+
+# Applies the named segments of a round that began at the given time.
+Apply = Callable[[Driver, Sequence[str], float], object]
+
+
+@dataclass(frozen=True)
+class _Round:
+    segments: list[str]
+    started: float
+    most_pages: int
+    fetching: Future[Report]
+
+
+class _Quiet(Watcher):
+    """Passes on all but the stages' names, and progress only while `is_shown`, since the terminal has one line."""
+
+    def __init__(self, watcher: Watcher, is_shown: Callable[[], bool] = lambda: False) -> None:
+        self.stop = watcher.stop
+        self._watcher, self._is_shown = watcher, is_shown
+
+    def progress(self, progress: Progress) -> None:
+        if self._is_shown():
+            self._watcher.progress(progress)
+
+    def warning(self, message: str) -> None:
+        self._watcher.warning(message)
+
+    def outage(self, cause: str | None) -> None:
+        self._watcher.outage(cause)
+
+    def stage_done(self, name: str, outcome: dict[str, Any]) -> None:
+        self._watcher.stage_done(name, outcome)
+
+    def round_done(self, number: int, seconds: float, outcome: dict[str, Any]) -> None:
+        self._watcher.round_done(number, seconds, outcome)
+
+
+class OverlappingRounds:
+    """Runs rounds for as long as enough is due on other hosts than those being fetched."""
+
+    def __init__(self, driver: Driver, beside: Engine, run: Run, apply: Apply, tidy: Callable[[Driver], None]) -> None:
+        """`beside` runs all jobs but fetch. `tidy` is called after a round, once the next has been generated."""
+        self._driver, self._run, self._apply, self._tidy = driver, run, apply, tidy
+        self._beside = replace(driver, engine=beside, watcher=_Quiet(driver.watcher))
+        self._rounds: list[_Round] = []
+        self._threads = ThreadPoolExecutor(_MAX_ROUNDS, "fetch")
+        self._began = time.monotonic()
+
+    def run(self, segments: list[str], started: float) -> None:
+        """Begins with segments that have been generated, and returns when all that it started have been applied."""
+        with self._threads:
+            try:
+                self._start(segments, started)
+                self._generate_ahead()
+                while self._rounds:
+                    wait([one.fetching for one in self._rounds], return_when=FIRST_COMPLETED)
+                    self._apply_finished()
+                    self._generate_ahead()
+                    if self._rounds and not self._is_large_dedup_due():
+                        self._tidy(self._beside)
+            except BaseException:
+                self._driver.watcher.stop.set()  # so that the other round stores its work and ends
+                raise
+
+    def _start(self, segments: list[str], started: float) -> None:
+        lists = [listed for name in segments for listed in Segment.load(self._driver.crawl.store, name).lists]
+        watcher = _Quiet(self._driver.watcher, lambda: self._oldest_fetching() == segments)
+        driver = replace(self._driver, watcher=watcher)
+        fetching = self._threads.submit(fetch, driver, segments, deadline=self._run.deadline)
+        self._rounds.append(_Round(segments, started, sum(one.urls + one.follow_quota for one in lists), fetching))
+
+    def _oldest_fetching(self) -> list[str] | None:
+        return next((one.segments for one in self._rounds if not one.fetching.done()), None)
+
+    def _apply_finished(self) -> None:
+        for finished in [one for one in self._rounds if one.fetching.done()]:
+            finished.fetching.result()
+            self._apply(self._beside, finished.segments, finished.started)
+            self._rounds = [one for one in self._rounds if one is not finished]
+
+    def _generate_ahead(self) -> None:
+        driver, run = self._beside, self._run
+        if len(self._rounds) != _MAX_ROUNDS - 1 or driver.watcher.stop.is_set() or is_paused(driver.crawl.store):
+            return
+        head, started = driver.db.head(), time.time()
+        pages_left = run.pages_left(head)
+        if pages_left is not None:
+            pages_left -= sum(one.most_pages for one in self._rounds)
+        # The longer the tasks have been busy, the longer their lists, and the more time there is to make the next.
+        seconds = min(
+            max(FIRST_LOOKUP_SECONDS, (time.monotonic() - self._began) / 2),
+            driver.crawl.settings.round_seconds,
+            ((run.deadline or math.inf) - started) / 2,
+        )
+        if run.limit_reached(head, len(self._rounds)) or (pages_left is not None and pages_left <= 0):
+            return
+        if seconds < min(FIRST_LOOKUP_SECONDS, driver.crawl.settings.round_seconds) or self._is_large_dedup_due():
+            return
+        overlap = Overlap(True, run.lookup_seconds(seconds), self._partitions())
+        if segments := generate(driver, pages_left, deadline=run.deadline, overlap=overlap)["segments"]:
+            self._start(segments, started)
+
+    def _partitions(self) -> int:
+        """Jobs that share the fetch tasks' slots get an eighth of them."""
+        slots = self._driver.engine.slots
+        return slots - slots // 8 if self._beside.engine is self._driver.engine else slots
+
+    def _is_large_dedup_due(self) -> bool:
+        is_large = self._beside.db.head().pages > _MAX_PAGES_TO_DEDUP_BESIDE
+        return is_large and dedup_is_due(self._driver.crawl, at_end=False)
