@@ -1,6 +1,7 @@
 """Rounds that overlap. Two engines in this process stand where Spark's slots and the driver would."""
 
 import threading
+import time
 
 import pytest
 
@@ -10,6 +11,7 @@ from warcmill.cli.demo import LoopbackWeb, Politeness, politeness
 from warcmill.errors import WarcmillError
 from warcmill.jobs import overlap
 from warcmill.jobs.crawl import crawl_loop
+from warcmill.jobs.fetch import fetch
 from warcmill.jobs.generate import Overlap, generate
 from warcmill.jobs.inject import inject
 
@@ -88,3 +90,14 @@ def test_a_hanging_host_does_not_hold_the_slot_of_a_wide_list(tmp_path):
     assert stored.urls()[web.url("hanging.test")]["reason"] == "slow_tail"
     assert stored.hosts()["hanging.test"]["strikes"] == 0
     assert stored.report["pages"] == 50
+
+
+def test_a_wide_list_spreads_its_hosts_over_the_time_until_the_next_round(tmp_path):
+    with LoopbackWeb({f"h{number}.test": tree_site(1) for number in range(50)}) as web:
+        driver = open_driver(tmp_path, web, BRISK | {"fetch.min_throughput": 0})
+        inject(driver, web.seeds)
+        generate(driver)
+        started = time.time()
+        assert fetch(driver, spread=1.0)["counters"]["pages"] == 50
+    firsts = sorted(visit.start - started for visit in web.log if visit.target == "/robots.txt")
+    assert all(seconds >= number / 50 for number, seconds in enumerate(firsts))

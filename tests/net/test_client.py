@@ -283,3 +283,18 @@ def test_an_answer_that_has_begun_may_outlast_the_limit_for_its_first_byte(stack
 
     port = stack.enter_context(raw_server(handle))
     assert new_client(first_byte_timeout=1).get(f"http://a.test:{port}/", HERE).body == b"hi"
+
+
+def test_requests_may_be_cancelled_just_as_their_time_for_a_first_byte_ends(stack, new_client):
+    port = stack.enter_context(raw_server(read_until_closed))
+    client = new_client(first_byte_timeout=1, max_connections=120)
+
+    def get():
+        exchange = client.get(f"http://a.test:{port}/", HERE)
+        time.sleep(0.01)  # holds up the hub, so that the others' timers fall due before they hear of the end
+        return exchange.failure
+
+    requests = [gevent.spawn(get) for _ in range(120)]
+    gevent.sleep(0.8)
+    client.cancel_all()
+    assert {request.get() for request in requests} <= {Failure.CANCELLED, Failure.TIMEOUT}

@@ -59,6 +59,8 @@ class Terminal(Watcher):
 
     def progress(self, progress: Progress) -> None:
         now = time.monotonic()
+        if self._samples and progress.settled < self._samples[-1][1].settled:  # the next of two overlapping rounds
+            self._samples.clear()
         self._samples.append((now, progress))
         while now - self._samples[0][0] > _RATE_WINDOW and len(self._samples) > 2:
             self._samples.popleft()

@@ -170,8 +170,8 @@ class DnsSettings(Section):
     """Name servers, each an IP address with an optional port. Empty: the system's."""
     timeout: Seconds = Field(default=10, gt=0)
     """How long one look-up may take."""
-    rate: Count = Field(default=400, ge=1)
-    """The most names that generate looks up in a second, on each machine. Each name takes two queries."""
+    rate: Count = Field(default=300, ge=1)
+    """The most names that generate looks up in a second on one machine. A name takes two queries, or up to ten."""
 
 
 class RuleSettings(Section):

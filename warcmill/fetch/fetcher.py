@@ -1,6 +1,7 @@
 """The main loop of a fetch task."""
 
 import math
+from collections import Counter
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -73,12 +74,10 @@ class Fetcher:
 
             self._renderer = tasks.closing(renderer.Renderer(crawl, downloader, writer))
 
-    def run(self, deadline: float) -> Ending:
+    def run(self, deadline: float, spread: float = 0.0) -> Ending:
         """Fetches until the round ends, or the run does at `deadline`. Afterwards every result is committed."""
         self._heartbeat.start(self._tasks, self._progress)
-        for host in self._frontier.hosts.values():
-            self._add_host(host)
-        tail = self._tail_watch()
+        tail = self._add_hosts(max(0, min(spread, deadline - clock.now() - 2 * self._settings.delay)))
         ending = self._dispatch(deadline, tail)
         self._wind_down(tail.grace(clock.now()) / 2)
         self._writer.counters[OUTAGE_COUNTER] += ending is Ending.OUTAGE
@@ -166,10 +165,26 @@ class Fetcher:
 
     # The round.
 
-    def _add_host(self, host: Host) -> None:
+    def _add_hosts(self, spread: float) -> TailWatch:
+        """In a wide list, hosts with little to do start evenly over `spread` seconds."""
+        settings, now, hosts = self._settings, clock.now(), self._frontier.hosts.values()
+        addresses = Counter(host.address for host in hosts if host.address)
+        # Half will do, as the lists of a segment differ in size.
+        is_wide = len(addresses) >= settings.busy_addresses / 2
+        # After an earlier attempt, fewer hosts are left, and less of the time.
+        spread *= is_wide * self._frontier.busy_hosts / len(hosts)
+        for number, host in enumerate(hosts):
+            needed = (self._frontier.waiting_on(host) - 1) * host.delay + addresses[
+                host.address
+            ] * settings.address_delay
+            self._add_host(host, now + number / len(hosts) * max(0, spread - needed))
+        window, share = settings.fetch.throughput_window, settings.fetch.min_throughput
+        return TailWatch(clock.now(), window, share, is_wide * len(addresses), spread)
+
+    def _add_host(self, host: Host, not_before: float) -> None:
         now = clock.now()
         # Whoever had the IP address before us may have used it a moment ago.
-        self._scheduler.add(host, address_free_at=now + self._settings.address_delay)
+        self._scheduler.add(host, now + self._settings.address_delay, not_before)
         if host.lookup_failure and self._frontier.has_work(host):
             exchange = Exchange(f"dns:{host.name}", "", now, now, host.lookup_failure, " ".join(host.addresses))
             host.after_request(exchange)
@@ -177,12 +192,6 @@ class Fetcher:
             self._requeue(host, host.lookup_failure)
         else:
             self._schedule(host)
-
-    def _tail_watch(self) -> TailWatch:
-        fetch, addresses = self._settings.fetch, self._scheduler.active_addresses
-        # Half will do, as the lists of a segment differ in size.
-        is_wide = addresses >= self._settings.busy_addresses / 2
-        return TailWatch(clock.now(), fetch.throughput_window, fetch.min_throughput, addresses if is_wide else 0)
 
     def _dispatch(self, deadline: float, tail: TailWatch) -> Ending:
         """Starts turns as they come due, until there is a reason to end."""

@@ -63,6 +63,9 @@ class Frontier:
     def waiting(self) -> int:
         return self._left.total()
 
+    def waiting_on(self, host: Host) -> int:
+        return self._left[host.key]
+
     def longest_queue(self) -> int:
         return max(self._left.values(), default=0)
 

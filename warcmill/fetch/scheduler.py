@@ -40,10 +40,10 @@ class Scheduler:
         """The number of IP addresses on which a turn is running or waiting."""
         return self._bench.active_addresses
 
-    def add(self, host: Host, address_free_at: float = 0) -> None:
+    def add(self, host: Host, address_free_at: float = 0, not_before: float = 0) -> None:
         """Registers a host, once, before it is given work."""
         self._hosts[host.key] = host
-        self._bench.add(host.key, host.address, host.next_request)
+        self._bench.add(host.key, host.address, max(host.next_request, not_before))
         self._bench.hold_address(host.address, address_free_at)
 
     def submit(self, host: Host, work: Callable[[Host], None]) -> None:

@@ -39,6 +39,7 @@ class FetchOrder:
     crawl: Crawl
     stop_key: str  # once this exists, tasks requeue what is left and finish
     deadline: float | None = None
+    spread: float = 0.0  # the seconds over which a wide list starts its hosts, as the next round will come no sooner
 
 
 def fetch_list(order: FetchOrder, segment: Segment, listed: FetchList) -> Receipt | None:
@@ -77,7 +78,7 @@ def _fetch_and_publish(
             heartbeat = Heartbeat(crawl, lease, eviction, order.stop_key, frontier.hosts)
             recorder = Recorder(crawl.settings, segment, listed, checkpoint)
             writer = ResultWriter(crawl, recorder, checkpoints, heartbeat, tasks)
-            ending = Fetcher(crawl, frontier, writer, heartbeat, tasks).run(order.deadline or math.inf)
+            ending = Fetcher(crawl, frontier, writer, heartbeat, tasks).run(order.deadline or math.inf, order.spread)
         heartbeat.finish()
         _log.info("%s: fetching has ended (%s)", lease.name, ending)
         if ending is Ending.EVICTED:

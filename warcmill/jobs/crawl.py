@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from warcmill import clock
 from warcmill.crawldb.generate.candidates import CONTINUOUS_HORIZON, HORIZON, next_due_of
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.pins import LOOP_LEASE

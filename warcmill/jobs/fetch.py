@@ -20,7 +20,14 @@ from warcmill.storage.concurrent import concurrently
 from warcmill.storage.lease import Lease, try_acquire
 
 
-def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, deadline: float | None = None) -> Report:
+def fetch(
+    driver: Driver,
+    named: Sequence[str] = (),
+    *,
+    every: bool = False,
+    deadline: float | None = None,
+    spread: float = 0.0,
+) -> Report:
     """With no names, the oldest segment that no other driver is fetching, or `every` one that waits."""
     crawl, store = driver.crawl, driver.crawl.store
     driver.start("fetch")
@@ -34,7 +41,7 @@ def fetch(driver: Driver, named: Sequence[str] = (), *, every: bool = False, dea
         receipts = []
         if tasks:
             check_browser(crawl.settings)
-            order = FetchOrder(crawl, f"{pin.folder}/stop", deadline)
+            order = FetchOrder(crawl, f"{pin.folder}/stop", deadline, spread)
             waves = max(len(segments), math.ceil(len(tasks) / driver.engine.slots))
             latest_end = min(time.time() + waves * crawl.settings.round_seconds, deadline or math.inf)
             with watched(crawl, [listed for _, listed in tasks], driver.watcher, order.stop_key, latest_end):

@@ -22,6 +22,8 @@ from warcmill.spark.engine import Engine
 # One is fetched, and the other waits for its slots or has just given them up.
 _MAX_ROUNDS = 2
 FIRST_LOOKUP_SECONDS = 2.0
+# Each round may take so much longer to generate than the one before, until it takes half the time limit.
+_GROWTH = 1.5
 # A larger dedup needs all the slots, so no round is generated ahead of it.
 _MAX_PAGES_TO_DEDUP_BESIDE = 250_000
 
@@ -34,6 +36,7 @@ class _Round:
     segments: list[str]
     started: float
     most_pages: int
+    spread: float
     fetching: Future[Report]
 
 
@@ -70,16 +73,19 @@ class OverlappingRounds:
         self._beside = replace(driver, engine=beside, watcher=_Quiet(driver.watcher))
         self._rounds: list[_Round] = []
         self._threads = ThreadPoolExecutor(_MAX_ROUNDS, "fetch")
-        self._began = time.monotonic()
+        self._turn_began = 0.0  # when the oldest round under way got its slots
 
     def run(self, segments: list[str], started: float) -> None:
         """Begins with segments that have been generated, and returns when all that it started have been applied."""
         with self._threads:
             try:
+                self._turn_began = started
                 self._start(segments, started)
+                self._turn_began = time.time()
                 self._generate_ahead()
                 while self._rounds:
                     wait([one.fetching for one in self._rounds], return_when=FIRST_COMPLETED)
+                    self._turn_began = time.time()
                     self._apply_finished()
                     self._generate_ahead()
                     if self._rounds and not self._is_large_dedup_due():
@@ -92,8 +98,13 @@ class OverlappingRounds:
         lists = [listed for name in segments for listed in Segment.load(self._driver.crawl.store, name).lists]
         watcher = _Quiet(self._driver.watcher, lambda: self._oldest_fetching() == segments)
         driver = replace(self._driver, watcher=watcher)
-        fetching = self._threads.submit(fetch, driver, segments, deadline=self._run.deadline)
-        self._rounds.append(_Round(segments, started, sum(one.urls + one.follow_quota for one in lists), fetching))
+        settings, now = driver.crawl.settings, time.time()
+        growth = 1 if settings.generate.max_urls or settings.rounds else _GROWTH
+        spread = min(growth * (now - self._turn_began), settings.round_seconds / 2)
+        fetching = self._threads.submit(fetch, driver, segments, deadline=self._run.deadline, spread=spread)
+        self._rounds.append(
+            _Round(segments, started, sum(one.urls + one.follow_quota for one in lists), spread, fetching)
+        )
 
     def _oldest_fetching(self) -> list[str] | None:
         return next((one.segments for one in self._rounds if not one.fetching.done()), None)
@@ -112,17 +123,13 @@ class OverlappingRounds:
         pages_left = run.pages_left(head)
         if pages_left is not None:
             pages_left -= sum(one.most_pages for one in self._rounds)
-        # The longer the tasks have been busy, the longer their lists, and the more time there is to make the next.
-        seconds = min(
-            max(FIRST_LOOKUP_SECONDS, (time.monotonic() - self._began) / 2),
-            driver.crawl.settings.round_seconds,
-            ((run.deadline or math.inf) - started) / 2,
-        )
+        needed_at = self._turn_began + self._rounds[0].spread + driver.crawl.settings.delay
+        seconds = min(needed_at - started, (run.deadline or math.inf) - needed_at)
         if run.limit_reached(head, len(self._rounds)) or (pages_left is not None and pages_left <= 0):
             return
-        if seconds < min(FIRST_LOOKUP_SECONDS, driver.crawl.settings.round_seconds) or self._is_large_dedup_due():
+        if (run.deadline and max(needed_at, started) >= run.deadline) or self._is_large_dedup_due():
             return
-        overlap = Overlap(True, run.lookup_seconds(seconds), self._partitions())
+        overlap = Overlap(True, run.lookup_seconds(max(seconds, FIRST_LOOKUP_SECONDS)), self._partitions())
         if segments := generate(driver, pages_left, deadline=run.deadline, overlap=overlap)["segments"]:
             self._start(segments, started)
 

@@ -8,6 +8,7 @@ import pycares
 from warcmill.net.watchers import NO_SOCKET, READ, WRITE, Watchers
 
 _TRIES = 5
+_RECEIVE_BUFFER = 1 << 20  # for the answers that come while a busy machine keeps us waiting
 _ARES_AI_NOSORT = 1 << 7  # sorting would connect a socket to every address
 
 
@@ -24,6 +25,7 @@ class Channel:
             flags=pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_NOALIASES | pycares.ARES_FLAG_EDNS,
             timeout=timeout / _TRIES,
             tries=_TRIES,
+            socket_receive_buffer_size=_RECEIVE_BUFFER,
             sock_state_cb=lambda fd, read, write: self._watchers.watch(fd, READ * read | WRITE * write),
         )
 

@@ -154,7 +154,8 @@ class HttpClient:
     def _wait_for_answer(self, transfer: Transfer) -> None:
         """libcurl has no time limit for the first byte alone."""
         limit = left = self._first_byte_timeout
-        while not transfer.done.wait(left):
+        # A wait times out even if the transfer has ended, when the hub was too busy to say so.
+        while not (transfer.done.wait(left) or transfer.done.is_set()):
             if limit is None or transfer.has_answer:
                 left = None
             elif transfer.sent and (left := transfer.sent_at + limit - time.monotonic()) <= 0:

@@ -49,5 +49,5 @@ def test_a_share_of_zero_switches_the_watch_off():
 @pytest.mark.parametrize(("wide_addresses", "share", "ends"), [(800, 0.05, True), (0, 0.05, False), (800, 0, False)])
 def test_a_wide_list_ends_soon_after_few_of_its_addresses_are_left(wide_addresses, share, ends):
     watch = TailWatch(0, 60, share, wide_addresses)
-    looks = (10, 800), (20, 101), (21, 100), (23, 40)
+    looks = (10, 800), (20, 101), (20.5, 100), (23, 40)
     assert [watch.has_few_left(now, active) for now, active in looks] == [False, False, False, ends]

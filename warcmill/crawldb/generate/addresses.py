@@ -23,8 +23,6 @@ from warcmill.records import Failure
 from warcmill.urls import host_key
 
 _LOOKUP = pa.schema(map(LISTED_HOSTS.schema.field, ("address", "addresses", "addresses_expire", "lookup_failure")))
-# A remainder of less than half the limit would be too small for a segment of its own.
-_SLACK = 1.5
 _SLOWEST_SHARE = 0.1
 
 
@@ -48,7 +46,8 @@ def with_addresses(candidates: Candidates, hosts: pa.Table, limit: LookupLimit) 
     stale = [row["host"] for row in rows if (row["addresses_expire"] or 0) <= candidates.now]
     rate = limit.rate(settings)
     most = max(limit.seconds * rate, limit.min_names)
-    asked = stale[: int(most)] if len(stale) > _SLACK * most else stale
+    # A smaller remainder would be too few for a round of its own.
+    asked = stale[: int(most)] if len(stale) > most + limit.min_names / 2 else stale
     # The slowest are the first to be asked next time, when they have all that job's time to answer.
     may_leave = int(_SLOWEST_SHARE * len(asked)) if limit.is_ahead or len(asked) < len(stale) else 0
     with closing(Resolver(settings.dns.servers, settings.dns.timeout)) as resolver:

@@ -7,7 +7,7 @@ _HUNGRY_BACKLOG, _FULL_BACKLOG = 4, 32
 # About as many as a parser gets through, so that a moment's hunger does not let every host in.
 _GROWTH_A_SECOND = 1000
 _FEW_OF_A_WIDE_LIST = 1 / 8
-_MIN_GRACE, _GRACE_SHARE = 2.0, 0.02
+_MIN_GRACE, _GRACE_SHARE = 1.0, 0.02
 
 
 class Window:
@@ -49,11 +49,14 @@ class TailWatch:
     judged by how many of them are left, which shows at once.
     """
 
-    def __init__(self, now: float, window: float, least_share: float, wide_addresses: int = 0) -> None:
-        """`wide_addresses` is how many IP addresses the list has, or 0 if it is not wide."""
+    def __init__(
+        self, now: float, window: float, least_share: float, wide_addresses: int = 0, spread: float = 0.0
+    ) -> None:
+        """A list that is not wide has 0 `wide_addresses`. One that is may start its hosts over `spread` seconds."""
         self._window = window
         self._least_share = least_share
-        self._started = self._opened = self._last_busy = now
+        self._started = self._opened = now
+        self._last_busy = now + spread
         self._done_before = 0
         self._best_rate = 0.0
         self._few = _FEW_OF_A_WIDE_LIST * wide_addresses
@@ -65,7 +68,7 @@ class TailWatch:
 
     def has_few_left(self, now: float, active_addresses: int) -> bool:
         if active_addresses > self._few:
-            self._last_busy = now
+            self._last_busy = max(self._last_busy, now)
         return now - self._last_busy >= self.grace(now)
 
     def restart(self, now: float, done: int) -> None:
