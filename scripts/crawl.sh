@@ -184,7 +184,7 @@ start_fetch() {
 
 # How many pages a running round will bring is not known here, so --max-pages rules it out.
 may_generate_ahead() {
-    [[ -z $max_pages && ! -e $stop_file && $(status --get ahead) == yes ]] || return 1
+    [[ -z $max_pages$recrawl$retry_failed && ! -e $stop_file && $(status --get ahead) == yes ]] || return 1
     [[ -z $max_time ]] || ((SECONDS < max_time)) || return 1
     [[ -z $rounds ]] || (($(status --get rounds) - rounds_before + 1 < rounds))
 }
@@ -205,11 +205,12 @@ fetch_rounds() {
         stage generate --ahead ${segments:+"--segments=$segments"}
         next=()
         for name in $(status --get pending); do [[ " ${running[*]} " == *" $name "* ]] || next+=("$name"); done
-        ((${#next[@]})) || break
+        [[ ${#next[@]} != 0 && ! -e $stop_file ]] || break
         earlier=$fetcher
         start_fetch "${next[@]}"
         fetcher=$child
         await_stage fetch "$earlier"
+        [[ ! -e $stop_file ]] || break
         [[ $(status --next) != parse ]] || stage parse "${running[@]}"
         [[ $(status --next) == updatedb ]] || break
         stage updatedb "${running[@]}"

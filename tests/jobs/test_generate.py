@@ -82,7 +82,7 @@ def listed_hosts(driver, report):
     return [host_of(url) for one in lists for url in read_table(store, one.key("urls"))["url"].to_pylist()]
 
 
-@pytest.mark.parametrize("bucket_rows", [10, 1000], ids=["many buckets", "one bucket"])
+@pytest.mark.parametrize("bucket_rows", [40, 1000], ids=["two buckets", "one bucket"])
 def test_the_limit_is_spent_on_what_one_shared_address_leaves(tmp_path, bucket_rows):
     shared = {f"h{number:02d}.test": "127.2.0.1" for number in range(0, 60, 2)}
     own = {f"h{number:02d}.test": f"127.2.1.{number}" for number in range(1, 60, 2)}

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from tests.support.crawling import InlineEngine, Stored, open_driver
+from tests.support.crawling import InlineEngine, Stored, open_driver, run_crawl
+from tests.support.processes import wait_until
 from tests.support.webs import BRISK, Gate, assert_whole, page_visits, tree_site, tree_urls
 from warcmill.cli.demo import LoopbackWeb, Politeness, politeness
 from warcmill.errors import WarcmillError
@@ -14,6 +15,7 @@ from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.fetch import fetch
 from warcmill.jobs.generate import Overlap, generate
 from warcmill.jobs.inject import inject
+from warcmill.net.politeness.pacing import Pace
 
 HOSTS = [f"h{number}.test" for number in range(6)]
 PAIRS = BRISK | {"generate.max_urls": 2, "fetch.first_byte_timeout": 60}
@@ -78,18 +80,31 @@ def test_a_few_hosts_get_no_round_of_their_own_ahead(tmp_path, web):
     assert generate(driver)["more_due"]
     assert not generate(driver, overlap=Overlap(is_ahead=True))["segments"]
     report = generate(driver)
-    assert (report["urls"], report["more_due"]) == (2, False)
+    assert (report["urls"], report["more_due"]) == (2, None)
 
 
-def test_a_hanging_host_does_not_hold_the_slot_of_a_wide_list(tmp_path):
-    over = threading.Event()
-    sites = {f"h{number}.test": tree_site(1) for number in range(50)}
-    with LoopbackWeb(sites | {"hanging.test": lambda request: over.wait(60) and tree_site(1)(request)}) as web:
-        stored = crawl(tmp_path, web, BRISK | {"rounds": 1, "fetch.first_byte_timeout": 60})
-        over.set()
-    assert stored.urls()[web.url("hanging.test")]["reason"] == "slow_tail"
-    assert stored.hosts()["hanging.test"]["strikes"] == 0
-    assert stored.report["pages"] == 50
+def test_a_slow_host_gives_up_the_slot_of_one_wide_list_and_is_waited_for_in_the_next(tmp_path):
+    def slow(request):
+        time.sleep(next(waits, 0))
+        return tree_site(1)(request)
+
+    waits, choices = iter([50, 2.5]), BRISK | {"rounds": 1, "fetch.first_byte_timeout": 60}
+    with LoopbackWeb({f"h{number}.test": tree_site(1) for number in range(50)} | {"slow.test": slow}) as web:
+        stored = crawl(tmp_path, web, choices)
+        assert stored.urls()[web.url("slow.test")]["reason"] == "slow_tail"
+        assert (stored.report["pages"], stored.hosts()["slow.test"]["strikes"]) == (50, 0)
+        host = run_crawl(tmp_path, web, choices, recrawl=True).hosts()["slow.test"]
+    assert [file["status"] for file in host["robots"]] == [404]
+
+
+def test_ctrl_c_ends_the_look_ups(tmp_path, monkeypatch):
+    monkeypatch.setattr("warcmill.crawldb.generate.addresses._STOP_POLL", 0.1)
+    with LoopbackWeb({}) as web:
+        driver = open_driver(tmp_path, web, {"dns.rate": 50})
+        inject(driver, [f"http://h{number}.test/" for number in range(1000)])
+        threading.Thread(target=lambda: wait_until(lambda: web.dns_queries) and driver.watcher.stop.set()).start()
+        assert not generate(driver)["segments"]
+    assert len(web.dns_queries) < 1000
 
 
 def test_a_wide_list_spreads_its_hosts_over_the_time_until_the_next_round(tmp_path):
@@ -98,6 +113,6 @@ def test_a_wide_list_spreads_its_hosts_over_the_time_until_the_next_round(tmp_pa
         inject(driver, web.seeds)
         generate(driver)
         started = time.time()
-        assert fetch(driver, spread=1.0)["counters"]["pages"] == 50
+        assert fetch(driver, pace=Pace(spread=1.0))["counters"]["pages"] == 50
     firsts = sorted(visit.start - started for visit in web.log if visit.target == "/robots.txt")
     assert all(seconds >= number / 50 for number, seconds in enumerate(firsts))

@@ -21,8 +21,8 @@ from warcmill.fetch.results import FetchResult, PageResult, RobotsResult, Skippe
 from warcmill.fetch.scheduler import Scheduler
 from warcmill.fetch.task_group import TaskGroup
 from warcmill.memory import body_memory
-from warcmill.net.politeness.pacing import TailWatch, Window
-from warcmill.records import Exchange
+from warcmill.net.politeness.pacing import Pace, TailWatch, Window
+from warcmill.records import Exchange, Failure
 
 if TYPE_CHECKING:
     from warcmill.fetch.render.renderer import Renderer
@@ -69,16 +69,19 @@ class Fetcher:
         self._renderer: Renderer | None = None
         self._rendering: set[Host] = set()  # Their next page waits, so that a host's pages come one at a time.
         self._parked: list[Host] = []  # until the renderer has room
+        self._awaited: set[Host] = set()  # Slow hosts that have had no turn yet. A wide list does not end without them.
+        self._is_cutting_off = False
         if settings.render.is_on:
             from warcmill.fetch.render import renderer
 
             self._renderer = tasks.closing(renderer.Renderer(crawl, downloader, writer))
 
-    def run(self, deadline: float, spread: float = 0.0) -> Ending:
+    def run(self, deadline: float, pace: Pace) -> Ending:
         """Fetches until the round ends, or the run does at `deadline`. Afterwards every result is committed."""
         self._heartbeat.start(self._tasks, self._progress)
-        tail = self._add_hosts(max(0, min(spread, deadline - clock.now() - 2 * self._settings.delay)))
-        ending = self._dispatch(deadline, tail)
+        tail = self._add_hosts(max(0, min(pace.spread, deadline - clock.now())))
+        ending = self._dispatch(deadline, min(pace.time_limit, self._settings.round_seconds), tail)
+        self._is_cutting_off = tail.is_wide
         self._wind_down(tail.grace(clock.now()) / 2)
         self._writer.counters[OUTAGE_COUNTER] += ending is Ending.OUTAGE
         if self._heartbeat.is_evicted and ending is not Ending.DONE:
@@ -96,6 +99,8 @@ class Fetcher:
         if (item := self._next_item(host)) is None:
             return
         result = self._downloader.download(host, item)
+        if self._is_cutting_off and result.exchange.failure is Failure.CANCELLED:
+            host.after_cut_off()
         if not isinstance(result, PageResult):
             self._frontier.put_back(host, item)
         elif self._renderer and self._renderer.wants(result):
@@ -141,6 +146,7 @@ class Fetcher:
         self._window.page_done(self._writer.backlog)
 
     def _after_turn(self, host: Host) -> None:
+        self._awaited.discard(host)
         self._writer.touch(host)
         self._heartbeat.note_pause(host)
         self._schedule(host)
@@ -160,6 +166,7 @@ class Fetcher:
 
     def _requeue(self, host: Host, reason: str) -> None:
         """Leaves the host's remaining URLs for a later round."""
+        self._awaited.discard(host)
         for item in self._frontier.drain(host):
             self._writer.add_at_once(Skipped(host, item, Outcome.NOT_ATTEMPTED, reason))
 
@@ -169,15 +176,14 @@ class Fetcher:
         """In a wide list, hosts with little to do start evenly over `spread` seconds."""
         settings, now, hosts = self._settings, clock.now(), self._frontier.hosts.values()
         addresses = Counter(host.address for host in hosts if host.address)
-        # Half will do, as the lists of a segment differ in size.
-        is_wide = len(addresses) >= settings.busy_addresses / 2
+        # Half will do, as the lists of a segment differ in size. With browsers, far fewer hosts keep a task busy.
+        is_wide = len(addresses) >= settings.busy_addresses / 2 and not self._renderer
         # After an earlier attempt, fewer hosts are left, and less of the time.
         spread *= is_wide * self._frontier.busy_hosts / len(hosts)
+        self._awaited = {host for host in hosts if host.is_slow and self._frontier.has_work(host)}
         for number, host in enumerate(hosts):
-            needed = (self._frontier.waiting_on(host) - 1) * host.delay + addresses[
-                host.address
-            ] * settings.address_delay
-            self._add_host(host, now + number / len(hosts) * max(0, spread - needed))
+            needed = self._frontier.waiting_on(host) * host.delay + addresses[host.address] * settings.address_delay
+            self._add_host(host, 0 if host.is_slow else now + number / len(hosts) * max(0, spread - needed))
         window, share = settings.fetch.throughput_window, settings.fetch.min_throughput
         return TailWatch(clock.now(), window, share, is_wide * len(addresses), spread)
 
@@ -193,7 +199,7 @@ class Fetcher:
         else:
             self._schedule(host)
 
-    def _dispatch(self, deadline: float, tail: TailWatch) -> Ending:
+    def _dispatch(self, deadline: float, time_limit: float, tail: TailWatch) -> Ending:
         """Starts turns as they come due, until there is a reason to end."""
         outage, started = self._outage, clock.now()
         requests_before = self._writer.counters["requests"]  # those of earlier attempts
@@ -207,18 +213,19 @@ class Fetcher:
             if urgent := self._urgent_ending(now, deadline):
                 return urgent
             # An outage takes nothing from the round's time, and is no slow tail.
-            round_end = min(started + self._settings.round_seconds + outage.seconds_lost(now), deadline)
+            round_end = min(started + time_limit + outage.seconds_lost(now), deadline)
             requests = self._writer.counters["requests"] - requests_before
+            has_few_left = tail.has_few_left(now, self._scheduler.active_addresses) and not self._awaited
             if outage.cause:
                 ending = None
                 tail.restart(now, requests)
             # A task that has done nothing waits its time out, or the crawl would spin through empty rounds.
             elif now >= round_end or (requests and is_idle and due is not None and due >= round_end):
                 ending = Ending.TIME_LIMIT
-            elif tail.has_few_left(now, self._scheduler.active_addresses) or tail.is_dragging(now, requests):
+            elif has_few_left or tail.is_dragging(now, requests):
                 ending = Ending.SLOW_TAIL
             # The requests under way may yet show that an outage has begun.
-            if ending and (tail.is_wide or not self._scheduler.in_flight):
+            if ending and ((tail.is_wide and not self._awaited) or not self._scheduler.in_flight):
                 return ending
             self._tasks.wait(math.inf if ending else self._start_turns(now))
 

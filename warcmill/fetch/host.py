@@ -98,6 +98,11 @@ class Host:
         """Whether its Crawl-delay is over the cap, so that its URLs are skipped with the reason `set_aside`."""
         return self.crawl_delay > max(self._settings.fetch.max_crawl_delay, self._settings.delay)
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether its last failure was to run out of time, its own or a round's."""
+        return self.last_failure in (Failure.TIMEOUT, Failure.CANCELLED)
+
     def is_paused(self, now: float) -> bool:
         """Whether its next request is further off than a task waits."""
         return self.next_request - now > max(self.delay, PATIENCE) + 0.01
@@ -139,6 +144,8 @@ class Host:
     ) -> None:
         """Updates the back-off after any request. `item` is None for robots.txt."""
         self.rest_after(exchange, blameless=blameless)
+        if exchange.status and self.last_failure == Failure.CANCELLED:
+            self.last_failure = None
         if is_error(exchange, item):
             self.last_failure = failure_name(exchange)
             self.success_rate = success_rate_after(self.success_rate, False)
@@ -147,6 +154,11 @@ class Host:
         if item and outcome and item.is_new:
             self.urls_tried += item.kind not in (UrlKind.SITEMAP, UrlKind.FEED)
             self.sitemaps += item.kind == UrlKind.SITEMAP
+
+    def after_cut_off(self) -> None:
+        """Notes that the end of a round cancelled its request. That is no strike, but the next round waits for it."""
+        if not self.strikes:
+            self.last_failure = Failure.CANCELLED.value
 
     def after_deferral(self, item: FetchItem) -> None:
         """Takes back the count of a page that is left for a later round, where it will be new once more."""

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import gevent
@@ -19,6 +19,7 @@ from warcmill.fetch.output.recorder import Recorder
 from warcmill.fetch.output.writer import ResultWriter
 from warcmill.fetch.resume import load_frontier
 from warcmill.fetch.task_group import TaskGroup
+from warcmill.net.politeness.pacing import Pace
 from warcmill.storage.damage import MissingFile
 from warcmill.storage.lease import Lease, acquire
 
@@ -39,7 +40,7 @@ class FetchOrder:
     crawl: Crawl
     stop_key: str  # once this exists, tasks requeue what is left and finish
     deadline: float | None = None
-    spread: float = 0.0  # the seconds over which a wide list starts its hosts, as the next round will come no sooner
+    pace: Pace = field(default_factory=Pace)
 
 
 def fetch_list(order: FetchOrder, segment: Segment, listed: FetchList) -> Receipt | None:
@@ -78,7 +79,7 @@ def _fetch_and_publish(
             heartbeat = Heartbeat(crawl, lease, eviction, order.stop_key, frontier.hosts)
             recorder = Recorder(crawl.settings, segment, listed, checkpoint)
             writer = ResultWriter(crawl, recorder, checkpoints, heartbeat, tasks)
-            ending = Fetcher(crawl, frontier, writer, heartbeat, tasks).run(order.deadline or math.inf, order.spread)
+            ending = Fetcher(crawl, frontier, writer, heartbeat, tasks).run(order.deadline or math.inf, order.pace)
         heartbeat.finish()
         _log.info("%s: fetching has ended (%s)", lease.name, ending)
         if ending is Ending.EVICTED:

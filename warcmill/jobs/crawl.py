@@ -20,7 +20,7 @@ from warcmill.jobs.generate import Overlap, generate
 from warcmill.jobs.idle import loop_ttl, save_period, wait_for_work, wait_while_paused
 from warcmill.jobs.index import index
 from warcmill.jobs.inject import inject
-from warcmill.jobs.overlap import FIRST_LOOKUP_SECONDS, OverlappingRounds
+from warcmill.jobs.overlap import OverlappingRounds
 from warcmill.jobs.parse import parse
 from warcmill.jobs.recrawl import lift_back_off, make_all_due
 from warcmill.jobs.run_limits import Run
@@ -74,16 +74,17 @@ def _next_round(driver: Driver, run: Run, counters: Counter[str]) -> str | None:
             return limit
         max_urls = None if limit else run.pages_left(head)
         beside = driver.engine.beside_fetch() if driver.crawl.settings.generate.overlap and not limit else None
-        overlap = Overlap(lookup_seconds=run.lookup_seconds(FIRST_LOOKUP_SECONDS)) if beside else None
+        overlap = Overlap(lookup_seconds=run.lookup_seconds()) if beside else None
         generated = generate(driver, max_urls, requisites_only=bool(limit), deadline=run.deadline, overlap=overlap)
         if not generated["segments"]:
             return limit or (None if generated["pending_segments"] else _wait(driver, run, next_due_of(generated)))
         if beside and generated["more_due"]:
             apply, tidy = partial(_apply, run, counters), partial(_dedup_and_index, at_end=False)
-            OverlappingRounds(driver, beside, run, apply, tidy).run(generated["segments"], started)
+            OverlappingRounds(driver, beside, run, apply, tidy).run(generated, started)
             tidy(driver)
             return None
     fetch(driver, every=True, deadline=run.deadline)
+    run.last_round_seconds = time.time() - started
     if _apply(run, counters, driver, None, started):
         _dedup_and_index(driver, at_end=False)
     return None

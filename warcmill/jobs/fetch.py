@@ -16,6 +16,7 @@ from warcmill.jobs.outages import outage_error
 from warcmill.jobs.paths_files import write_paths_files
 from warcmill.jobs.progress import watched
 from warcmill.jobs.waiting import waiting_for
+from warcmill.net.politeness.pacing import Pace
 from warcmill.storage.concurrent import concurrently
 from warcmill.storage.lease import Lease, try_acquire
 
@@ -26,7 +27,7 @@ def fetch(
     *,
     every: bool = False,
     deadline: float | None = None,
-    spread: float = 0.0,
+    pace: Pace | None = None,
 ) -> Report:
     """With no names, the oldest segment that no other driver is fetching, or `every` one that waits."""
     crawl, store = driver.crawl, driver.crawl.store
@@ -41,9 +42,12 @@ def fetch(
         receipts = []
         if tasks:
             check_browser(crawl.settings)
-            order = FetchOrder(crawl, f"{pin.folder}/stop", deadline, spread)
             waves = max(len(segments), math.ceil(len(tasks) / driver.engine.slots))
-            latest_end = min(time.time() + waves * crawl.settings.round_seconds, deadline or math.inf)
+            pace = Pace(pace.spread / waves, pace.time_limit) if pace else Pace()
+            order = FetchOrder(crawl, f"{pin.folder}/stop", deadline, pace)
+            latest_end = min(
+                time.time() + waves * min(crawl.settings.round_seconds, pace.time_limit), deadline or math.inf
+            )
             with watched(crawl, [listed for _, listed in tasks], driver.watcher, order.stop_key, latest_end):
                 receipts = driver.engine.map("fetch", lambda task: fetch_list(order, *task), tasks)
     write_paths_files(store, segments)

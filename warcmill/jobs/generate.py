@@ -2,9 +2,11 @@
 
 import heapq
 import math
+import threading
 import time
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -21,7 +23,7 @@ from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.parquet import iso_time
 from warcmill.crawldb.pins import Pin, pinned
 from warcmill.crawldb.segments import FetchList, Segment, TableFile
-from warcmill.errors import WarcmillError
+from warcmill.errors import StorageError, WarcmillError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.outages import DnsOutage
 from warcmill.jobs.tables import ReusableUpdate
@@ -30,8 +32,11 @@ from warcmill.net.dns import NameServerDown
 # More than a task manages, so that an unset `generate.max_urls` only stops lists that could never be fetched.
 _MAX_PAGES_A_SECOND = 1000
 _SMALLEST_FOCUSED_ROUND, _FOCUSED_ROUNDS = 20, 10
+# A report's `more_due`: the round's limit was reached, or there was no time to look all hosts up.
+MORE_URLS, MORE_HOSTS = "urls", "hosts"
 _TRIES = 5
 _SELECTIONS, _MAX_WASTE = 4, 0.1
+_STOP_POLL = 0.5
 # Every task is told of these. The few URLs on any other are dropped after they were selected.
 _MAX_SHARED_ADDRESSES = 5000
 # These may have listed the same hosts, or taken back rows of the lists. Any other commit could just as well have
@@ -65,7 +70,7 @@ def generate(
         driver.start("generate")
         try:
             with pinned(driver.crawl.store) as pin:
-                job = _Generate(driver, pin, max_urls, overlap or Overlap())
+                job = _Generate(driver, pin, max_urls, deadline, overlap or Overlap())
                 if (report := job.run(requisites_only)) is not None:
                     return driver.finish("generate", report)
             conflicts += 1
@@ -80,13 +85,16 @@ def generate(
 
 def _empty_report(head: Manifest) -> Report:
     report = {"segments": [], "urls": 0, "hosts": 0, "next_due": None}
-    return report | {"pending_segments": len(head.pending), "more_due": False}
+    return report | {"pending_segments": len(head.pending), "more_due": None}
 
 
 class _Generate:
     """One try at generating, from one version of the CrawlDB."""
 
-    def __init__(self, driver: Driver, pin: Pin, max_urls: int | None, overlap: Overlap) -> None:
+    def __init__(
+        self, driver: Driver, pin: Pin, max_urls: int | None, deadline: float | None, overlap: Overlap
+    ) -> None:
+        self._deadline, self._stop_key = deadline or math.inf, f"{pin.folder}/stop"
         self._driver, self._pin, self._max_urls, self._overlap = driver, pin, max_urls, overlap
         self._store, self._settings = driver.crawl.store, driver.crawl.settings
         self._head = driver.read(pin)
@@ -125,10 +133,16 @@ class _Generate:
         ranges = [buckets for buckets in host_ranges(head.tables["urls"]) if any(map(candidates.may_hold_due, buckets))]
         if not ranges:
             return report
-        selections = self._select_what_fits(replace(candidates, pending_hosts=self._pending_hosts(ranges)), ranges)
+        candidates = replace(candidates, pending_hosts=self._pending_hosts(ranges))
+        with self._stop_passed_on():
+            selections = self._select_what_fits(candidates, ranges)
+        if self._driver.watcher.stop.is_set():
+            return report | {"next_due": iso_time(time.time())}
         loads = {queue: load for queue, load in _loads(selections).items() if queue not in self._pending_addresses}
         is_full = _loads(selections).total() >= self._limit
         is_wide = len(loads) >= settings.busy_addresses * self._partitions
+        if not loads and any(one.has_more for one in selections):
+            return report | {"next_due": iso_time(time.time())}
         if not loads or (self._overlap.is_ahead and not (is_full or is_wide)):
             return report
         lists = _with_quotas(self._write_lists(selections, loads), self._limit)
@@ -137,8 +151,27 @@ class _Generate:
             own = [listed for listed in lists if listed.segment == name]
             Segment(name, settings.collection, now / 1000, self._partitions, own).save(store)
         report |= {"segments": names, "urls": sum(one.urls for one in lists), "hosts": sum(one.hosts for one in lists)}
-        report["more_due"] = is_full or any(one.has_more for one in selections)
+        has_more = any(one.has_more for one in selections)
+        report["more_due"] = MORE_URLS if is_full else MORE_HOSTS if has_more else None
         return report if self._driver.commit(self._pin, self._add_segments) else None
+
+    @contextmanager
+    def _stop_passed_on(self) -> Iterator[None]:
+        """Tells the tasks of a Ctrl-C, since their look-ups can take minutes."""
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(_STOP_POLL):
+                if self._driver.watcher.stop.is_set():
+                    with suppress(StorageError):
+                        self._store.write(self._stop_key, b"", durable=False)
+                        return
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
 
     def _add_segments(self, newest: Manifest) -> Manifest | None:
         since = (self._driver.db.version(number) for number in range(self._head.version + 1, newest.version + 1))
@@ -181,14 +214,19 @@ class _Generate:
             loads = _loads(selections)
             room = {queue: 0 if queue in self._pending_addresses else budget for queue in loads}
             excess = {queue: load - room[queue] for queue, load in loads.items() if load > room[queue]}
-            self._looked_up += [one.looked_up for one in selections if one.looked_up and excess.keys() & one.loads]
+            self._looked_up += [
+                one.looked_up for one in selections if one.looked_up and any(map(excess.get, one.loads))
+            ]
             if loads.total() < self._limit or sum(excess.values()) <= _MAX_WASTE * self._limit:
                 break
-            for queue in heapq.nlargest(_MAX_SHARED_ADDRESSES, excess, key=excess.__getitem__):
-                closed[queue] = 0
-                shares = apportion(room[queue], [one.loads.get(queue, 0) for one in selections])
-                for limits, share in zip(own_limits, shares, strict=True):
-                    limits |= {queue: share} if share else {}
+            closed |= dict.fromkeys(heapq.nlargest(_MAX_SHARED_ADDRESSES, excess, key=excess.__getitem__), 0)
+            by_range: dict[str, dict[int, int]] = defaultdict(dict)
+            for index, one in enumerate(selections):
+                for queue in (queue for queue in one.loads if queue in excess and queue in closed):
+                    by_range[queue][index] = one.loads[queue]
+            for queue, own_loads in by_range.items():
+                for index, share in zip(own_loads, apportion(room[queue], list(own_loads.values())), strict=True):
+                    own_limits[index][queue] = share
         return selections
 
     def _select(
@@ -222,11 +260,18 @@ class _Generate:
         return [selections.get(index, Selected("")) for index in range(len(ranges))]
 
     def _lookup_limit(self, tasks: int) -> LookupLimit:
-        at_once = min(tasks, self._driver.engine.slots)
+        slots, overlap = self._driver.engine.slots, self._overlap
+        free_slots = max(1, slots - self._partitions) if overlap.is_ahead else slots
         # Twice as many as make a wide round, since names fail and share addresses.
         names = 2 * self._settings.busy_addresses * self._partitions
-        seconds = self._overlap.lookup_seconds / math.ceil(tasks / at_once)
-        return LookupLimit(at_once, seconds, math.ceil(names / tasks), self._overlap.is_ahead)
+        return LookupLimit(
+            min(tasks, slots),
+            overlap.lookup_seconds / math.ceil(tasks / free_slots),
+            math.ceil(names / tasks),
+            overlap.is_ahead,
+            self._deadline,
+            self._stop_key,
+        )
 
     def _write_lists(self, selections: list[Selected], loads: dict[str, int]) -> list[FetchList]:
         store, partitions = self._store, self._partitions

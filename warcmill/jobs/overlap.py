@@ -15,15 +15,17 @@ from warcmill.crawldb.segments import Segment
 from warcmill.crawldb.stage_reports import dedup_is_due
 from warcmill.jobs.driver import Driver, Progress, Report, Watcher
 from warcmill.jobs.fetch import fetch
-from warcmill.jobs.generate import Overlap, generate
+from warcmill.jobs.generate import MORE_URLS, Overlap, generate
 from warcmill.jobs.run_limits import Run
+from warcmill.net.politeness.pacing import Pace
 from warcmill.spark.engine import Engine
 
 # One is fetched, and the other waits for its slots or has just given them up.
 _MAX_ROUNDS = 2
-FIRST_LOOKUP_SECONDS = 2.0
 # Each round may take so much longer to generate than the one before, until it takes half the time limit.
 _GROWTH = 1.5
+# Beyond twice its spread, a short round has time for so many requests to a host.
+_SPARE_TURNS = 10
 # A larger dedup needs all the slots, so no round is generated ahead of it.
 _MAX_PAGES_TO_DEDUP_BESIDE = 250_000
 
@@ -36,7 +38,8 @@ class _Round:
     segments: list[str]
     started: float
     most_pages: int
-    spread: float
+    pace: Pace
+    has_left_urls: bool
     fetching: Future[Report]
 
 
@@ -75,36 +78,45 @@ class OverlappingRounds:
         self._threads = ThreadPoolExecutor(_MAX_ROUNDS, "fetch")
         self._turn_began = 0.0  # when the oldest round under way got its slots
 
-    def run(self, segments: list[str], started: float) -> None:
-        """Begins with segments that have been generated, and returns when all that it started have been applied."""
+    def run(self, generated: Report, started: float) -> None:
+        """Begins with the segments in generate's report, and returns when all that it started have been applied."""
         with self._threads:
             try:
                 self._turn_began = started
-                self._start(segments, started)
+                self._start(generated, started)
                 self._turn_began = time.time()
                 self._generate_ahead()
                 while self._rounds:
                     wait([one.fetching for one in self._rounds], return_when=FIRST_COMPLETED)
-                    self._turn_began = time.time()
+                    now = time.time()
+                    was_deep = now - self._turn_began >= self._rounds[0].pace.time_limit
+                    self._turn_began = now
                     self._apply_finished()
-                    self._generate_ahead()
+                    # Hosts that use all their time do better together in one round than by turns in two.
+                    if not was_deep or any(one.has_left_urls for one in self._rounds):
+                        self._generate_ahead()
                     if self._rounds and not self._is_large_dedup_due():
                         self._tidy(self._beside)
             except BaseException:
                 self._driver.watcher.stop.set()  # so that the other round stores its work and ends
                 raise
 
-    def _start(self, segments: list[str], started: float) -> None:
+    def _start(self, generated: Report, started: float) -> None:
+        segments, pace = generated["segments"], self._pace(generated)
         lists = [listed for name in segments for listed in Segment.load(self._driver.crawl.store, name).lists]
         watcher = _Quiet(self._driver.watcher, lambda: self._oldest_fetching() == segments)
         driver = replace(self._driver, watcher=watcher)
-        settings, now = driver.crawl.settings, time.time()
-        growth = 1 if settings.generate.max_urls or settings.rounds else _GROWTH
-        spread = min(growth * (now - self._turn_began), settings.round_seconds / 2)
-        fetching = self._threads.submit(fetch, driver, segments, deadline=self._run.deadline, spread=spread)
-        self._rounds.append(
-            _Round(segments, started, sum(one.urls + one.follow_quota for one in lists), spread, fetching)
-        )
+        fetching = self._threads.submit(fetch, driver, segments, deadline=self._run.deadline, pace=pace)
+        most_pages = sum(one.urls + one.follow_quota for one in lists)
+        self._rounds.append(_Round(segments, started, most_pages, pace, bool(generated["more_due"]), fetching))
+
+    def _pace(self, generated: Report) -> Pace:
+        """A round whose size the look-ups have set is fetched at about their pace."""
+        settings = self._driver.crawl.settings
+        if generated["more_due"] == MORE_URLS or not self._run.limits_lookups:
+            return Pace(0, settings.round_seconds)
+        spread = min(_GROWTH * (time.time() - self._turn_began), settings.round_seconds / 2)
+        return Pace(spread, min(2 * spread + _SPARE_TURNS * max(settings.delay, 1), settings.round_seconds))
 
     def _oldest_fetching(self) -> list[str] | None:
         return next((one.segments for one in self._rounds if not one.fetching.done()), None)
@@ -123,15 +135,19 @@ class OverlappingRounds:
         pages_left = run.pages_left(head)
         if pages_left is not None:
             pages_left -= sum(one.most_pages for one in self._rounds)
-        needed_at = self._turn_began + self._rounds[0].spread + driver.crawl.settings.delay
-        seconds = min(needed_at - started, (run.deadline or math.inf) - needed_at)
+        pace = self._rounds[0].pace
+        needed_at = self._turn_began + pace.spread + driver.crawl.settings.delay
+        # A full round with no spread gives no hint of its end, and may well last its time.
+        seconds = needed_at - started if pace.spread else pace.time_limit / 4
+        seconds = min(seconds, (run.deadline or math.inf) - needed_at)
         if run.limit_reached(head, len(self._rounds)) or (pages_left is not None and pages_left <= 0):
             return
         if (run.deadline and max(needed_at, started) >= run.deadline) or self._is_large_dedup_due():
             return
-        overlap = Overlap(True, run.lookup_seconds(max(seconds, FIRST_LOOKUP_SECONDS)), self._partitions())
-        if segments := generate(driver, pages_left, deadline=run.deadline, overlap=overlap)["segments"]:
-            self._start(segments, started)
+        overlap = Overlap(True, run.lookup_seconds(seconds), self._partitions())
+        generated = generate(driver, pages_left, deadline=run.deadline, overlap=overlap)
+        if generated["segments"]:
+            self._start(generated, started)
 
     def _partitions(self) -> int:
         """Jobs that share the fetch tasks' slots get an eighth of them."""

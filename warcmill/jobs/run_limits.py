@@ -9,6 +9,7 @@ from warcmill.crawldb.crawl import Crawl, read_json, write_json
 from warcmill.crawldb.manifest import Manifest
 
 RUN = "control/run.json"
+_MIN_LOOKUP_SECONDS = 2.0
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Run:
         last = read_json(crawl.store, RUN)
         self.is_resumed = bool(last) and not last["finished"] and last["limits"] == limits
         self._stored = _SavedRun(**last) if self.is_resumed else _SavedRun(limits, head.rounds, head.pages)
+        self.last_round_seconds = 0.0
         self._started = clock.steady() - (time.time() - started) - self._stored.seconds
 
     @property
@@ -52,9 +54,14 @@ class Run:
     def pages_left(self, head: Manifest) -> int | None:
         return self._settings.max_pages and self._settings.max_pages - self.pages(head)
 
-    def lookup_seconds(self, wanted: float) -> float:
-        """How long generate may resolve names. Whoever counts rounds expects each to take all that is due."""
-        return math.inf if self._settings.rounds else wanted
+    @property
+    def limits_lookups(self) -> bool:
+        """Whether generate may leave hosts for lack of time. A limit on rounds or pages is to be shared by all."""
+        return not (self._settings.rounds or self._settings.max_pages)
+
+    def lookup_seconds(self, wanted: float = 0) -> float:
+        """How long generate may resolve names. After a long round, a short pause for that costs little."""
+        return max(wanted, _MIN_LOOKUP_SECONDS, self.last_round_seconds / 20) if self.limits_lookups else math.inf
 
     def limit_reached(self, head: Manifest, rounds_under_way: int = 0) -> str | None:
         if self._settings.rounds and self.rounds(head) + rounds_under_way >= self._settings.rounds:

@@ -117,7 +117,7 @@ class Resolver:
         NameServerDown if `controls`, which should resolve, fail as well.
         """
         resolutions: dict[str, Resolution] = {}
-        waiting, lookups, pace = iter(dict.fromkeys(hosts)), Group(), _Pace(rate)
+        waiting, lookups, pace = iter(hosts), Group(), _Pace(rate)
         failed: list[str] = []
 
         def look_up(host: str) -> None:
@@ -129,7 +129,7 @@ class Resolver:
 
         def work() -> None:
             for host in takewhile(lambda _: not failed, waiting):
-                if _without_asking(host) is None:
+                if (self._cached(host) or _without_asking(host)) is None:
                     pace.wait()
                 lookups.spawn(look_up, host).join(_SLOW_ANSWER)
 

@@ -65,7 +65,7 @@ def next_step(crawl: Crawl) -> str:
 def may_generate_ahead(crawl: Crawl) -> bool:
     """Whether the last generate left due URLs, so that the next need not wait for its segments."""
     last = last_report(crawl.store, "generate") or {}
-    is_wanted = crawl.settings.generate.overlap and last.get("more_due", False)
+    is_wanted = crawl.settings.generate.overlap and bool(last.get("more_due"))
     return is_wanted and not is_paused(crawl.store) and not dedup_is_due(crawl, at_end=False)
 
 

@@ -1,8 +1,8 @@
 """Generate's look-ups: each chosen host gets one IP address, since that decides its partition."""
 
-import math
 import os
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -20,10 +20,12 @@ from warcmill.net.dns import Resolution, Resolver
 from warcmill.net.guard import AddressGuard
 from warcmill.net.politeness.backoff import FIRST_SUCCESS_RATE
 from warcmill.records import Failure
+from warcmill.storage import Store
 from warcmill.urls import host_key
 
 _LOOKUP = pa.schema(map(LISTED_HOSTS.schema.field, ("address", "addresses", "addresses_expire", "lookup_failure")))
 _SLOWEST_SHARE = 0.1
+_STOP_POLL = 3.0
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,24 @@ class LookupLimit:
     """How fast one task may look names up, and for how long."""
 
     tasks_at_once: int
-    seconds: float = math.inf
-    min_names: int = 0  # it may look up these however long they take
-    is_ahead: bool = False  # of a fetch that is running, and so in a hurry
+    seconds: float
+    min_names: int  # it may look up these however long they take
+    is_ahead: bool  # of a fetch that is running, and so in a hurry
+    deadline: float
+    stop_key: str  # once this exists, it asks for no further name
 
     def rate(self, settings: Settings) -> float:
         """Call it in the task. The tasks that share its machine share `dns.rate`."""
         return settings.dns.rate / min(self.tasks_at_once, os.cpu_count() or 1)
+
+    def until_stopped(self, store: Store, names: list[str]) -> Iterator[str]:
+        look_at = time.monotonic() + _STOP_POLL
+        for name in names:
+            if time.monotonic() > look_at:
+                if time.time() > self.deadline or store.exists(self.stop_key):
+                    return
+                look_at = time.monotonic() + _STOP_POLL
+            yield name
 
 
 def with_addresses(candidates: Candidates, hosts: pa.Table, limit: LookupLimit) -> tuple[pa.Table, bool]:
@@ -50,14 +63,15 @@ def with_addresses(candidates: Candidates, hosts: pa.Table, limit: LookupLimit) 
     asked = stale[: int(most)] if len(stale) > most + limit.min_names / 2 else stale
     # The slowest are the first to be asked next time, when they have all that job's time to answer.
     may_leave = int(_SLOWEST_SHARE * len(asked)) if limit.is_ahead or len(asked) < len(stale) else 0
+    names = limit.until_stopped(candidates.store, asked)
     with closing(Resolver(settings.dns.servers, settings.dns.timeout)) as resolver:
-        answers = resolver.resolve_all(asked, _seed_hosts(candidates) if stale else None, rate, may_leave)
+        answers = resolver.resolve_all(names, _seed_hosts(candidates) if stale else None, rate, may_leave)
     guard, now = candidates.guard, candidates.now
     lookups = pa.Table.from_pylist([_with_address(row, answers.get(row["host"]), guard, now) for row in rows], _LOOKUP)
     for column in _LOOKUP:
         hosts = hosts.set_column(hosts.schema.get_field_index(column.name), column, lookups[column.name])
     left = pa.array([host for host in stale if host not in answers], pa.string())
-    return hosts.filter(pc.invert(pc.is_in(hosts["host"], left))), len(asked) < len(stale)
+    return hosts.filter(pc.invert(pc.is_in(hosts["host"], left))), len(asked) < len(stale) or len(left) > may_leave
 
 
 def _seed_hosts(candidates: Candidates) -> list[str] | None:

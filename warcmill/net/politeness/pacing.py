@@ -1,6 +1,7 @@
 """How much a task keeps under way, and when its round has dragged on long enough."""
 
 import math
+from typing import NamedTuple
 
 _SMALLEST_WINDOW = 32
 _HUNGRY_BACKLOG, _FULL_BACKLOG = 4, 32
@@ -8,6 +9,13 @@ _HUNGRY_BACKLOG, _FULL_BACKLOG = 4, 32
 _GROWTH_A_SECOND = 1000
 _FEW_OF_A_WIDE_LIST = 1 / 8
 _MIN_GRACE, _GRACE_SHARE = 1.0, 0.02
+
+
+class Pace(NamedTuple):
+    """The times of a round whose successor is being generated meanwhile, in seconds."""
+
+    spread: float = 0.0  # A wide list starts its hosts over this time, as the next round will come no sooner.
+    time_limit: float = math.inf  # shorter than the usual one while other hosts wait for their first round
 
 
 class Window:
