@@ -8,7 +8,7 @@ Usage: crawl.sh [OPTIONS] DIR [SEEDS...] [-- WARCMILL OPTIONS]
 
 Crawls until nothing is due, then runs dedup and index. Run it again to resume; the seeds may then be left out.
 
-  --master URL         local[4], spark://host:7077, yarn, ... Default: spark-submit's
+  --master URL         local[4], spark://host:7077, yarn, ... or none, for no Spark. Default: spark-submit's
   --deploy-mode MODE   client or cluster
   --conf KEY=VALUE     a Spark property; may be repeated
   --submit WORD        any other word for spark-submit, as in --submit --num-executors=8; may be repeated

@@ -9,11 +9,10 @@ from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from tests.formats.stored_crawl import sites
 from tests.support.crawling import loopback_flags
-from tests.support.inline_cli import NoSpark
+from tests.support.inline_cli import NO_SPARK
 from warcmill.cli import main
 from warcmill.cli.demo import LoopbackWeb
 
@@ -23,7 +22,7 @@ _PRODUCT = "name=Kettle", "price=10.00"
 @cache
 def output_names() -> dict[str, list[str]]:
     """By command line. `rows[].url` is a key of the objects in the list `rows`."""
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), patch("warcmill.cli.stage.SparkEngine", NoSpark):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         return {command: _names(command, arguments) for command, *arguments in _session()}
 
 
@@ -51,7 +50,7 @@ def _session() -> Iterator[tuple[str, ...]]:
 
 def _names(command: str, arguments: list[str]) -> list[str]:
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err, suppress(SystemExit):
-        main([*command.split(), *arguments, "--dir", "crawl"])
+        main([*command.split(), *arguments, "--dir", "crawl", NO_SPARK])
     if not out.getvalue():
         raise RuntimeError(f"warcmill {command} printed nothing: {err.getvalue()}")
     if command.endswith("--csv"):

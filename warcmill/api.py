@@ -19,7 +19,7 @@ from warcmill.jobs.driver import Driver
 from warcmill.records import CaptureLocation
 from warcmill.reports import tables
 from warcmill.spark.dataframes import load_table
-from warcmill.spark.spark_engine import SparkEngine
+from warcmill.spark.master import open_engine
 
 Location = str | os.PathLike[str]
 
@@ -83,10 +83,11 @@ def crawl(
 
     `settings` go by their dotted names, such as `{"max_pages": 100, "fetch.checkpoint": "10s"}`.
     `spark` is a SparkSession or SparkContext of your own to run on. It is left running, with its settings as they were.
+    With `{"spark.master": "none"}`, the crawl runs in this process and needs no Java.
     """
     words = [os.fspath(seed) for seed in ([seeds] if isinstance(seeds, str | os.PathLike) else seeds)]
     stored = StoredCrawl.open(os.fspath(location), sources.checked(settings or {}, "settings"), create=bool(words))
     stored.check_settings()
-    with SparkEngine(stored.settings, stored.store, spark=spark) as engine:
+    with open_engine(stored.settings, stored.store, spark=spark) as engine:
         crawl_loop(Driver(stored, engine), words)
     return Crawl(location, settings)

@@ -22,7 +22,7 @@ import warcmill.api  # now, before a fixture puts another engine in the place of
 from tests.formats.stored_crawl import FOLDER, sites
 from tests.support.commands import ROOT
 from tests.support.crawling import loopback_choices, loopback_flags
-from tests.support.inline_cli import NoSpark, command_line
+from tests.support.inline_cli import command_line
 from tests.support.moto_server import copy_on_s3
 from tests.support.spark_cluster import LIGHT_JVM
 from tests.support.webs import assert_whole, tree_site, tree_urls
@@ -85,15 +85,20 @@ def old_crawl(tmp_path):
 def new_crawl(tmp_path, monkeypatch, capsys):
     """Every stage has run on it, and a segment waits for its fetch."""
     command = command_line(monkeypatch, capsys, folder := tmp_path / "crawl")
-    monkeypatch.setattr("warcmill.spark.spark_engine.SparkEngine", NoSpark)
-    monkeypatch.setattr(NoSpark, "slots", 4)
     markup = f'<script type="application/ld+json">{json.dumps(PRODUCT)}</script>'
     shops = {f"{name}-shop.test": static_site({"/": html(f"<title>{name}</title>{markup}")}) for name in ("a", "b")}
     (tmp_path / "job.py").write_text(JOB)
     with LoopbackWeb(sites("10.00") | shops) as web:
         seeds = [web.url(host) for host in ("news.test", "shop.test", *shops)]
         for words in (
-            ["crawl", *seeds, "--delay=0", "--set=focus.keywords=tide", *loopback_flags(web)],
+            [
+                "crawl",
+                *seeds,
+                "--delay=0",
+                "--set=focus.keywords=tide",
+                "--set=generate.partitions=4",
+                *loopback_flags(web),
+            ],
             ["rank"],
             ["extract"],
             ["export", tmp_path / "corpus"],

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support.commands import BIN, CRAWL_SH, ROOT, EndlessWeb, run
+from tests.support.commands import BIN, CRAWL_SH, EndlessWeb, run
 from tests.support.crawling import open_driver, run_crawl
 from tests.support.reporting import json_of
 from tests.support.webs import Gate, assert_whole, page_visits, tree_site
@@ -18,10 +18,7 @@ from warcmill.storage import open_store
 
 @pytest.fixture
 def shell(tmp_path):
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin" / "spark-submit").symlink_to(ROOT / "tests" / "support" / "spark-submit")
-    env = {"SPARK_HOME": tmp_path, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": ROOT}
-    return {"env": env, "cwd": tmp_path}
+    return {"env": {"MASTER": "none", "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}, "cwd": tmp_path}
 
 
 def seeded(folder, web, choices):

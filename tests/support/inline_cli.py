@@ -3,8 +3,9 @@
 import json
 from typing import NamedTuple
 
-from tests.support.crawling import InlineEngine
 from warcmill.cli import main
+
+NO_SPARK = "--set=spark.master=none"  # Unlike --master, every command takes it.
 
 
 class Result(NamedTuple):
@@ -18,28 +19,13 @@ class Result(NamedTuple):
         return json.loads(self.out)
 
 
-class NoSpark(InlineEngine):
-    def __init__(self, *_, **__):
-        pass
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        pass
-
-    def warm_up(self):
-        pass
-
-
 def command_line(monkeypatch, capsys, folder):
     """A function that runs one command on the crawl in `folder`."""
-    monkeypatch.setattr("warcmill.cli.stage.SparkEngine", NoSpark)
 
     def run(*words):
         status = 0
         try:
-            main([*map(str, words), "--dir", str(folder)])
+            main([*map(str, words), "--dir", str(folder), NO_SPARK])
         except SystemExit as ending:
             status = ending.code
         return Result(status, *capsys.readouterr())

@@ -15,6 +15,7 @@ from tests.support.crawling import InlineEngine, loopback_choices
 from warcmill.config import sources
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
+from warcmill.fetch.heartbeat import WORKER_VARIABLE
 from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.updatedb import updatedb
@@ -144,6 +145,7 @@ class CrawlProcess:
 
 
 def _crawl(location, choices, seeds, fuse, result):
+    os.environ[WORKER_VARIABLE] = "none"
     driver = Driver(Crawl.open(location, sources.checked(choices, "the test"), create=True), InlineEngine())
     try:
         driver = fuse.attach(driver) if fuse else driver

@@ -57,6 +57,9 @@ Segments = Annotated[Words, argument("[SEGMENT]...", "Default: the oldest that w
 AllSegments = Annotated[bool, flag("--all", "Take every segment that waits for this stage.")]
 Recrawl = Annotated[bool, flag("--recrawl", "First make every known URL due now.")]
 RetryFailed = Annotated[bool, flag("--retry-failed", "Retry failed URLs and hosts now. A Retry-After is still obeyed.")]
+Master = Annotated[
+    str | None, option("URL", "The Spark master, such as yarn, or none to run without Java. Default: this machine.")
+]
 
 
 def _setting(metavar: str, meaning: str) -> Any:
@@ -89,7 +92,7 @@ _FLAGS = {
     "render": Annotated[bool | None, typer.Option(help="Use Chromium for pages that are empty without JavaScript.")],
     "continuous": Annotated[bool | None, flag("--continuous", "Run until stopped, polling feeds and changing pages.")],
     "segments": _setting("N", "Generate N segments in one pass. Default: 1."),
-    "master": _setting("URL", "The Spark master, such as spark://host:7077 or yarn. Default: this machine."),
+    "master": Master,
 }
 _SETTING_OF = {"master": "spark.master", "render": "render.shells"}
 
@@ -191,4 +194,3 @@ crawl_command = _with_options({})  # works on a stored crawl, without Spark
 spark_command = _with_options({"master": _FLAGS["master"]})  # reads a stored crawl with Spark
 file_command = _with_options({"master": _FLAGS["master"]}, folder=False)  # uses Spark, and needs no crawl
 page_command = _with_options({name: _FLAGS[name] for name in _FOR_PAGES}, folder=False)  # may fetch a single page
-settings_command = _with_options({}, folder=False)  # needs only the settings

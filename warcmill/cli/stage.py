@@ -12,7 +12,7 @@ import typer
 from warcmill.cli.progress import Terminal
 from warcmill.crawldb.crawl import Crawl
 from warcmill.jobs.driver import Driver
-from warcmill.spark.spark_engine import SparkEngine
+from warcmill.spark.master import open_engine
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SHOW_CURSOR = "\x1b[?25h"
@@ -20,15 +20,16 @@ _SHOW_CURSOR = "\x1b[?25h"
 
 @contextmanager
 def open_driver(crawl: Crawl, *, save: bool = True, warm_up: bool = False) -> Iterator[Driver]:
-    """Start Spark and the progress line, and yield a driver. With `save`, the given settings are saved first."""
+    """Start the engine and the progress line, and yield a driver. With `save`, the given settings are saved first."""
     crawl.check_settings()
     if save:
         crawl.save_settings()
     terminal = Terminal()
-    engine = SparkEngine(crawl.settings, crawl.store, terminal.warning)
-    with engine, terminal, stop_on_signal(terminal.stop):
-        if warm_up:
-            engine.warm_up()
+    with (
+        stop_on_signal(terminal.stop),
+        open_engine(crawl.settings, crawl.store, terminal.warning, warm_up=warm_up) as engine,
+        terminal,
+    ):
         yield Driver(crawl, engine, terminal)
 
 

@@ -325,11 +325,16 @@ class S3Settings(Section):
 
 class SparkSettings(Section):
     master: str | None = Field(default=None, examples=["local[4]"])
-    """The Spark master, such as spark://host:7077 or yarn. Unset: spark-submit's, or else this machine's cores."""
+    """Such as spark://host:7077 or yarn, or none to run without Spark. Unset: spark-submit's, or else this machine."""
     conf: dict[str, str] = Field(default={}, examples=[{"spark.executor.memory": "4g"}])
     """Spark properties, by name."""
     task_memory: Bytes | None = Field(default=None, ge=MIN_TASK_MEMORY, examples=["2GiB"])
     """Memory for one task and its parser. Unset: its share of the executor's memory overhead, or of this machine."""
+
+    @property
+    def is_off(self) -> bool:
+        """Whether the tasks run in the driver's own process."""
+        return (self.master or "").lower() == "none"
 
 
 class Settings(Section):

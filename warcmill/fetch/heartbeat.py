@@ -25,30 +25,40 @@ _MIN_PERIOD = 0.25
 _OPTOUT_PERIOD = 10.0
 _LOG_PERIOD = 60.0
 # Spark's daemon passes the end of its executor on to the workers as SIGHUP.
-_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+_FATAL_HANDLERS = (signal.SIG_DFL, signal.default_int_handler)
+# Spark sets this in the environment of its Python workers.
+WORKER_VARIABLE = "PYTHON_WORKER_FACTORY_SECRET"
 _log = logging.getLogger(__name__)
 
 
 class Eviction:
-    """Notices that this worker is about to die or has lost its parent, while there is still time to flush."""
+    """Notices that this process is about to die, or as Spark's worker has lost its parent, in time to flush.
+
+    A signal that the program ignores or handles itself is left to it. In a driver, any other takes effect on exit.
+    """
 
     def __enter__(self) -> Self:
+        self._is_worker = WORKER_VARIABLE in os.environ
         self._parent = os.getppid()
-        self._signalled = False
+        self._signal: int | None = None
         self._handlers: dict[int, Any] = {}
         if threading.current_thread() is threading.main_thread():
-            self._handlers = {number: signal.signal(number, self._on_signal) for number in _SIGNALS}
+            fatal = [number for number in _SIGNALS if signal.getsignal(number) in _FATAL_HANDLERS]
+            self._handlers = {number: signal.signal(number, self._on_signal) for number in fatal}
         return self
 
     def __exit__(self, *_: object) -> None:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
+        if self._signal and not self._is_worker:
+            signal.raise_signal(self._signal)
 
     def is_due(self) -> bool:
-        return self._signalled or os.getppid() != self._parent
+        return self._signal is not None or (self._is_worker and os.getppid() != self._parent)
 
-    def _on_signal(self, *_: object) -> None:
-        self._signalled = True
+    def _on_signal(self, number: int, _: object) -> None:
+        self._signal = number
 
 
 class Heartbeat:

@@ -1,8 +1,22 @@
-"""The two things that the jobs ask of Spark, and an engine that does them in this process for small work."""
+"""The two things that the jobs ask of Spark, and an engine that does them in this process."""
 
+import logging
+import os
+import pickle
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+from warcmill.errors import StorageError, WarcmillError
+from warcmill.memory import MIB
+
+log = logging.getLogger(__name__)
+
+TASK_TRIES = 6
+_SHUFFLE_MEMORY = 16 * MIB
 
 Item = TypeVar("Item")
 Piece = TypeVar("Piece")
@@ -42,18 +56,68 @@ def combine_by_key(
 
 
 class InlineEngine:
-    """Runs the tasks one after another in this process."""
+    """Runs the tasks one after another in the calling thread, with no JVM.
 
-    def __init__(self, slots: int = 1) -> None:
+    A task gets `tries` if it fails with a StorageError, as it does when its lease lapses while a laptop sleeps.
+    """
+
+    def __init__(self, slots: int = 1, tries: int = 1) -> None:
         self.slots = slots  # only how finely the jobs cut their work
+        self._tries = tries
 
     def beside_fetch(self) -> Engine | None:
         return None
 
     def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        return [work(item) for item in items]
+        return [self._run(name, partial(work, item)) for item in items]
 
     def shuffle(
         self, name: str, items: Sequence[Item], split: Split[Item, Piece], combine: Combine[Piece, Result], tasks: int
     ) -> dict[int, Result]:
-        return dict(combine_by_key(combine, (piece for item in items for piece in split(item))))
+        """Only the pieces of one key are in memory at a time."""
+        offsets: dict[int, list[int]] = defaultdict(list)
+        with closing(_ShuffleFile()) as file:
+
+            def split_into_file(item: Item) -> list[tuple[int, int]]:
+                return [(key, file.append(piece)) for key, piece in split(item)]
+
+            def combine_from_file(key: int) -> Result:
+                return combine(key, list(map(file.read, offsets[key])))
+
+            for item in items:
+                for key, offset in self._run(name, partial(split_into_file, item)):
+                    offsets[key].append(offset)
+            return {key: self._run(name, partial(combine_from_file, key)) for key in sorted(offsets)}
+
+    def _run(self, name: str, task: Callable[[], Result]) -> Result:
+        for _ in range(self._tries - 1):
+            try:
+                return task()
+            except StorageError as error:
+                log.info("a task of %s failed, and is run again: %s", name, error)
+        return task()
+
+
+class _ShuffleFile:
+    """Pickles end to end. Past a few megabytes they move to a temporary file, which has no name and ends with us."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_SHUFFLE_MEMORY)  # noqa: SIM115
+
+    def append(self, piece: object) -> int:
+        """Stores a piece, and returns its offset."""
+        try:
+            offset = self._file.seek(0, os.SEEK_END)
+            pickle.dump(piece, self._file, pickle.HIGHEST_PROTOCOL)
+            self._file.flush()
+        except OSError as error:
+            raise WarcmillError(f"A job needs a temporary folder ({error}). Point TMPDIR at one with room.") from None
+        return offset
+
+    def read(self, offset: int) -> Any:
+        self._file.seek(offset)
+        return pickle.load(self._file)
+
+    def close(self) -> None:
+        with suppress(OSError):  # it would try again to write what did not fit
+            self._file.close()

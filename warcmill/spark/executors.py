@@ -30,7 +30,9 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 def check_master(master: str) -> None:
     """Refuses a master that is misspelt or does not answer. Spark would take a minute to give up on it."""
     if not master.startswith(("local", "spark://", "k8s://", "yarn")):
-        raise UsageError(f"{master!r} is not a Spark master. Write local[4], spark://host:7077, yarn or k8s://host.")
+        raise UsageError(
+            f"{master!r} is not a Spark master. Write local[4], spark://host:7077, yarn, k8s://host or none."
+        )
     if not master.startswith("spark://"):
         return
     for address in master.removeprefix("spark://").split(","):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warcmill.errors import UsageError, WarcmillError
+from warcmill.spark.java import WITHOUT_SPARK
 
 OLDEST = (3, 5)
 
@@ -36,7 +37,9 @@ def find_spark(*, bare: bool = False) -> SparkHome:
     if home and bare and installed and not (_is_supported(home.version) and any(home.folder.glob("jars/hadoop-*"))):
         return installed
     if home is None:
-        raise WarcmillError(f"Spark was not found. Set SPARK_HOME, or run: {sys.executable} -m pip install pyspark")
+        raise WarcmillError(
+            f"Spark was not found. Set SPARK_HOME, or run: {sys.executable} -m pip install pyspark\n{WITHOUT_SPARK}"
+        )
     if not home.version:
         raise UsageError(f"SPARK_HOME is {home.folder}, which has no jars/spark-core*.jar. Correct it, or unset it.")
     check_versions(home.version, home.version)

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from warcmill.config.settings import Settings
+from warcmill.spark.engine import TASK_TRIES
 from warcmill.spark.jvm import cores
 
-TASK_TRIES = 6
 REQUIRED = {
     # A second copy of a fetch task would only wait for the first one's lease.
     "spark.speculation": "false",

@@ -32,7 +32,7 @@ def host_key(host: str) -> str:
 @lru_cache(maxsize=16_384)
 def registered_domain(host: str) -> str:
     """The public suffix and one more label; the host itself if it is an IP address or has no such label."""
-    return host if is_address(host) else _suffix_list().privatesuffix(host) or host
+    return host if is_address(host) else _suffix_list("xn--" in host).privatesuffix(host) or host
 
 
 def parse_host(text: str) -> str | None:
@@ -48,8 +48,8 @@ def parse_host(text: str) -> str | None:
 
 
 @cache
-def _suffix_list() -> "PublicSuffixList":
-    # Loading takes 50 ms, which most commands need not pay.
+def _suffix_list(with_punycode: bool) -> "PublicSuffixList":
+    # Loading takes 50 ms, which most commands need not pay, and Punycode is most of that.
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=with_punycode)

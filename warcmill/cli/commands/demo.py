@@ -4,7 +4,7 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated
 
-from warcmill.cli.options import Verbose, option
+from warcmill.cli.options import Master, Verbose, option
 from warcmill.cli.output import err, out
 from warcmill.errors import UsageError, WarcmillError
 
@@ -15,6 +15,7 @@ def demo(
     folder: Annotated[
         Path | None, option("DIR", "A new folder. Default: warcmill-demo, or -2, -3, ...", "--dir")
     ] = None,
+    master: Master = None,
     verbose: Verbose = False,
 ) -> None:
     """Start a few invented sites on this machine, and crawl them."""
@@ -28,7 +29,7 @@ def demo(
         raise UsageError(f"{folder} is not an empty folder. Name a new one: the demo's sites live for one run only.")
     with LoopbackWeb(demo_sites()) as web:
         err.print(f"Serving {len(web.sites)} invented sites on loopback port {web.port}, and crawling them.")
-        choices = {"allow_private": True, "delay": _DELAY, "dns.servers": [web.dns_server]}
+        choices = {"allow_private": True, "delay": _DELAY, "dns.servers": [web.dns_server], "spark.master": master}
         run_crawl(Crawl.open(str(folder), choices, create=True), list(map(web.url, DEMO_SEED_HOSTS)), as_json=False)
     violations = politeness(web.log, _DELAY, _DELAY / 10)
     if violations != Politeness():

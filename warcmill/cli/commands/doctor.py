@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 import typer
 from rich.text import Text
 
-from warcmill.cli.options import Options, flag, option, settings_command
+from warcmill.cli.options import Options, file_command, flag, option
 from warcmill.cli.output import counted, out, show_json, show_warning, size
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.textfiles import printable
@@ -38,7 +38,7 @@ class Finding(NamedTuple):
     mend: str | None = None  # how to fix it; the name is a key of --json
 
 
-@settings_command
+@file_command
 def doctor(
     options: Options,
     location: Annotated[str | None, option("DIR", "Also test this folder or bucket.", "--dir")] = None,
@@ -51,8 +51,8 @@ def doctor(
         show_json({"ok": is_ok, "checks": {name: finding._asdict() for name, finding in findings.items()}})
     for name, (status, detail, fix) in {} if options.as_json else findings.items():
         out.print(Text.assemble((f"{status:9}", _STYLES[status]), f"{name:16}", printable(detail)))
-        if fix:
-            out.print(" " * 25 + printable(fix))
+        for line in (fix or "").splitlines():
+            out.print(" " * 25 + printable(line))
     raise typer.Exit(0 if is_ok else 1)
 
 
@@ -60,8 +60,8 @@ def check_up(settings: "Settings", folder: str | None, *, spark: bool) -> dict[s
     """Run every check, and return the findings by name."""
     checks: dict[str, Callable[[], Finding]] = {
         "Python": lambda: Finding("ok", f"{platform.python_version()} at {sys.executable}"),
-        "Java": _java,
-        "pyspark": _pyspark,
+        "Java": _not_needed if settings.spark.is_off else _java,
+        "pyspark": _not_needed if settings.spark.is_off else _pyspark,
         "libcurl": _libcurl,
         "Language model": _language_model,
         "Open files": partial(_open_files, settings.fetch.connections),
@@ -83,6 +83,10 @@ def _run(check: Callable[[], Finding]) -> Finding:
         return Finding("failed", cause, fix or None)
     except Exception as error:  # a broken install fails in any way it likes, and the other checks must still run
         return Finding("failed", f"{type(error).__name__}: {error}", "Install warcmill again, in a new environment.")
+
+
+def _not_needed() -> Finding:
+    return Finding("ok", "not needed with --master none")
 
 
 def _java() -> Finding:
@@ -138,7 +142,7 @@ def _memory() -> Finding:
     if container.exists() and (limit := container.read_text().strip()).isdigit():
         memory = min(memory, int(limit))
     if memory < _MIN_MEMORY:
-        return Finding("warning", size(memory), "Spark and its tasks want 2 GB. With less, use --master 'local[1]'.")
+        return Finding("warning", size(memory), "Spark and its tasks want 2 GB. With less, use --master none.")
     return Finding("ok", size(memory))
 
 
@@ -201,10 +205,10 @@ def _store(folder: str, settings: "Settings") -> Finding:
 
 
 def _spark(settings: "Settings") -> Finding:
-    from warcmill.spark.spark_engine import SparkEngine
+    from warcmill.spark.master import open_engine
 
     started = time.monotonic()
-    with SparkEngine(settings, warn=show_warning) as engine:
+    with open_engine(settings, warn=show_warning) as engine:
         versions = set(engine.map("doctor", _version_of_warcmill, range(engine.slots)))
         if versions != {_version_of_warcmill(0)}:
             return Finding("failed", f"executors have warcmill {', '.join(versions)}", "Install one version on all.")

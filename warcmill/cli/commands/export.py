@@ -51,7 +51,7 @@ def export(
     from warcmill.jobs.export import selection as checks
     from warcmill.jobs.export.selection import Selection
     from warcmill.jobs.output import Output
-    from warcmill.spark.spark_engine import SparkEngine
+    from warcmill.spark.master import open_engine
     from warcmill.storage import open_store
 
     selection = Selection(
@@ -78,7 +78,7 @@ def export(
     is_lines = target.lower().rstrip("/").endswith((".jsonl", ".jsonl.gz"))
     output = Output(open_store(target, crawl.settings.s3.endpoint), form or ("jsonl" if is_lines else "parquet"))
     terminal = Terminal()
-    with SparkEngine(crawl.settings, output.store, terminal.warning) as engine, terminal:
+    with open_engine(crawl.settings, output.store, terminal.warning) as engine, terminal:
         terminal.stage("export")
         report = export(Driver(crawl, engine, terminal), output, selection, overwrite=overwrite)
     if not report["documents"]:

@@ -34,7 +34,7 @@ def run(
     from warcmill.jobs.output import Output
     from warcmill.jobs.run import Input, run_job
     from warcmill.jobs.run.user_code import JobFile
-    from warcmill.spark.spark_engine import SparkEngine
+    from warcmill.spark.master import open_engine
     from warcmill.storage import open_store
 
     if files:
@@ -47,7 +47,7 @@ def run(
     given = Input(store, collection or (), files or (), base, records, where)
     output = Output(open_store(out or f"{job.stem}-results", settings.s3.endpoint), form)
     terminal = Terminal()
-    with SparkEngine(settings, output.store, terminal.warning) as engine, terminal:
+    with open_engine(settings, output.store, terminal.warning) as engine, terminal:
         terminal.stage(f"run {job.name}")
         report = run_job(engine, settings, JobFile.read(job), given, output, overwrite=overwrite)
     if report["failed"]:
