@@ -87,7 +87,7 @@ def garble(file):
 
 
 def find(folder, pattern):
-    if pattern in ("urls", "hosts", "scope"):
+    if pattern in ("urls", "hosts", "scope", "domains"):
         return folder / Stored(open_store(str(folder))).head.tables[pattern][0].file
     files = sorted(folder.glob(pattern.removeprefix("last ")))
     return files[-1 if pattern.startswith("last ") else 0]

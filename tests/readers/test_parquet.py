@@ -25,7 +25,7 @@ from warcmill.reports.items.selection import ItemFilter
 from warcmill.storage import open_store
 
 KINDS = [
-    *(f"crawldb/{table}/" for table in ("urls", "hosts", "scope", "verdicts")),
+    *(f"crawldb/{table}/" for table in ("urls", "hosts", "scope", "domains", "verdicts")),
     *(f"segments/.*/{table}/" for table in ("requests", "outcomes", "pages", "links", "sightings", "hosts")),
     *(f"items/{table}/" for table in ("items", "visits", "groups")),
     *(

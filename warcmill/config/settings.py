@@ -80,6 +80,10 @@ class GenerateSettings(Section):
     """The most URLs of one host in a segment. It never gets more than `fetch.time_limit` divided by its delay."""
     max_per_domain: Count | None = Field(default=None, ge=1, examples=[2000])
     """The most URLs of one registered domain in a segment. Unset: twenty times the limit for a host."""
+    budget_domains: bool = True
+    """Limit how many hosts are ever tried in a domain that holds no seed, so that endless subdomains cost little."""
+    hosts_per_link: Count = Field(default=3, le=10**9)
+    """What each other domain that links to a domain adds to its budget of hosts. Distinct pages multiply the sum."""
     predict: bool = True
     """Lower the priority of URLs that are likely to fail, judged by their own and their host's history."""
     quotas: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(

@@ -168,4 +168,4 @@ def _parse(data: bytes) -> Manifest:
         name: [Bucket(**bucket | {"first": tuple(bucket["first"])}) for bucket in buckets]
         for name, buckets in stored["tables"].items()
     }
-    return Manifest(**stored | {"tables": tables})
+    return Manifest(**stored | {"tables": Manifest().tables | tables})  # An older one lacks the newer tables.

@@ -107,6 +107,15 @@ HOSTS = _table(
 
 SCOPE = _table("scope", ("host_key", "kind"), host_key=TEXT, kind=TEXT)
 
+DOMAINS = _table(
+    "domains",
+    ("host_key",),
+    domain=TEXT,
+    host_key=TEXT,
+    **dict.fromkeys(("linking_domains", "hosts", "distinct_pages"), pa.int64()),
+    **dict.fromkeys(("linking_hashes", "host_hashes", "page_hashes"), pa.list_(pa.int32())),
+)
+
 # What dedup has found of whole hosts and URL patterns. Generate multiplies the score of a URL by the least weight
 # among its host's rows whose pattern, an RE2 expression, is found in it.
 VERDICTS = _table(
@@ -240,5 +249,5 @@ LISTED_HOSTS = TableSpec(
     "hosts", ("host_key",), pa.schema([*HOSTS.schema, ("lookup_failure", TEXT), ("spare", pa.int64())])
 )
 
-CRAWLDB_TABLES = {spec.name: spec for spec in (URLS, HOSTS, SCOPE, VERDICTS)}
-SEGMENT_TABLES = {spec.name: spec for spec in (REQUESTS, OUTCOMES, PAGES, LINKS, SIGHTINGS, HOSTS, SCOPE)}
+CRAWLDB_TABLES = {spec.name: spec for spec in (URLS, HOSTS, SCOPE, DOMAINS, VERDICTS)}
+SEGMENT_TABLES = {spec.name: spec for spec in (REQUESTS, OUTCOMES, PAGES, LINKS, SIGHTINGS, HOSTS, SCOPE, DOMAINS)}

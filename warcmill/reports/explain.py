@@ -37,6 +37,10 @@ _LAST_PARSE = "SELECT parse_error, next_page FROM pages WHERE host_key = $key AN
 _PAGE_BEFORE = "SELECT url FROM pages WHERE host_key = $key AND next_page = $url ORDER BY time DESC, url LIMIT 1"
 _LINKS_TO = "SELECT source, kind, segment FROM links WHERE target = $url ORDER BY kind = 'nofollow', source LIMIT 1"
 _VERDICTS = "SELECT pattern, verdict, weight, detail FROM verdicts WHERE regexp_matches($url, pattern) ORDER BY weight"
+_OVER_BUDGET = (
+    "Its host is new, and {domain} has used its budget of {budget:,} hosts (linking domains: {linking_domains:,}; "
+    "distinct pages: {distinct_pages:,}, on {hosts:,} hosts). Add a seed there, or see generate.budget_domains."
+)
 _HOLDS = {
     "private_address": "{host} is at {cause}, which is not a public IP address. Use --allow-private, or allow_ranges.",
     "no_dns": "{host} has no IP address in DNS ({cause}).",
@@ -68,6 +72,7 @@ def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
         for table in "hosts", "verdicts":
             connection.register(table, lookup.of_hosts(table, [host]))
         connection.register("scope", lookup.of_hosts("scope", [host, registered_domain(host)]))
+        connection.register("domains", lookup.of_hosts("domains", [registered_domain(host)]))
         history = rows(connection, _HISTORY, {"key": host_key(host), "url": url})
         parse_facts = (
             _parse_facts(connection, url) if row else dict.fromkeys(("parse_error", "next_page", "previous_page"))
@@ -138,6 +143,10 @@ def _obstacles(crawl: Crawl, connection: duckdb.DuckDBPyConnection, url: str, ro
     yield from _by_rules(crawl, url, row)
     yield from _by_bounds(settings, url, bounded, rows(connection, "SELECT host_key, kind FROM scope"))
     yield from _by_host_limit(settings, row, host)
+    if bounded and bounded["needs_budget"] and not host:
+        yield from (
+            Obstacle("over_budget", _OVER_BUDGET.format_map(one)) for one in rows(connection, "FROM spent_budgets")
+        )
     yield from _by_robots(settings, url, row, host)
     yield from _by_holds(settings, url, rows(connection, "FROM holds"))
 

@@ -9,6 +9,8 @@ from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.generate.bounds import bound_values, with_bounds
+from warcmill.crawldb.generate.domain_budgets import budget_values
+from warcmill.crawldb.query import sql_file
 from warcmill.crawldb.schemas import TEXT
 from warcmill.net.guard import AddressGuard
 from warcmill.net.politeness.backoff import PATIENCE
@@ -23,6 +25,7 @@ STANDINGS = {
     "off_topic": "too far from any page on topic",
     "low_score": "below generate.min_score",
     "host_full": "past traps.max_pages_per_host",
+    "over_budget": "on new hosts of domains that are over their budget",
     "private_address": "on private IP addresses",
     "no_dns": "on hosts with no IP address in DNS",
     "set_aside": "on hosts skipped for too long a Crawl-delay",
@@ -34,6 +37,8 @@ STANDINGS = {
 }
 # The standings that hold back a whole host or origin for a time.
 HOLDS = ("private_address", "no_dns", "set_aside", "robots_deferred", "host_paused")
+# The tables of the CrawlDB that decide a standing.
+VIEWS = ("urls", "hosts", "scope", "domains")
 
 _HOLDS = """
     CREATE TEMP TABLE holds AS
@@ -57,7 +62,7 @@ _HOLDS = """
 _GROUPS = """
     SELECT host, domain, array_to_string(string_split(url, '/')[:3], '/') AS origin, state, excluded_by,
         referrer IS NULL AS is_seed, last_fetch IS NULL AS is_new, is_free, too_deep, off_topic, low_score,
-        reason IS NOT DISTINCT FROM 'no_https' AS fell_back,
+        needs_budget, reason IS NOT DISTINCT FROM 'no_https' AS fell_back,
         next_fetch <= now()::TIMESTAMP OR is_new AND next_fetch = first_seen AS is_due,
         retries > 0 AND state <> 'gone' AS has_failed,
         count(*) AS urls, min(next_fetch) AS next_fetch
@@ -92,6 +97,8 @@ _STANDINGS = f"""
             WHEN NOT is_free AND off_topic THEN 'off_topic'
             WHEN NOT is_free AND low_score THEN 'low_score'
             WHEN is_new AND host IN (SELECT host FROM hosts WHERE urls_tried >= $max_pages_per_host) THEN 'host_full'
+            WHEN needs_budget AND domain IN (SELECT domain FROM spent_budgets) AND host NOT IN (SELECT host FROM hosts)
+                THEN 'over_budget'
             WHEN is_due THEN coalesce(hold, 'due')
             WHEN has_failed THEN 'retry'
             ELSE 'later'
@@ -101,7 +108,7 @@ _STANDINGS = f"""
 
 
 def create_standings(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> None:
-    """Create the tables `holds` (by host) and `standings` (by group of URLs) from the views urls, hosts and scope.
+    """Create the tables `holds` (by host), `spent_budgets` (by domain) and `standings` (by group of URLs) from `VIEWS`.
 
     A hold stays after its `until`, since only the next attempt shows whether its cause has gone.
     """
@@ -111,6 +118,8 @@ def create_standings(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> Non
     pace = {"delay": settings.delay, "patience": PATIENCE, "max_crawl_delay": settings.fetch.max_crawl_delay}
     connection.execute(_HOLDS, pace)
     connection.register("opted_out", _opted_out(connection, optouts.hosts(crawl.store)))
+    spent = f"CREATE TEMP TABLE spent_budgets AS FROM ({sql_file('generate/domain_budgets')}) WHERE room = 0"
+    connection.execute(spent, budget_values(settings))
     limits = {"scope": settings.scope, "max_pages_per_host": settings.traps.max_pages_per_host}
     connection.execute(_STANDINGS, limits | {"holds": list(HOLDS)})
 

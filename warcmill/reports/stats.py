@@ -125,7 +125,7 @@ def remaining_work(crawl: Crawl) -> dict[str, Any]:
     report = {"urls": head.rows("urls"), "pages": head.pages, "pending_segments": len(head.pending)}
     if report["urls"] > MAX_URLS_READ:
         return report | {"standings": None, "causes": {}, "example": None}
-    with connect(crawl, ["urls", "hosts", "scope"], head) as connection:
+    with connect(crawl, standing.VIEWS, head) as connection:
         standing.create_standings(connection, crawl)
         # That of the host which `count_standings` gives as the example.
         causes = """

@@ -74,7 +74,7 @@ class Overview:
 @reporting_damage()
 def _activity(crawl: Crawl, window: float) -> dict[str, Any]:
     head = CrawlDb(crawl.store).head()
-    with connect(crawl, ["requests", "urls", "hosts", "scope"], head) as connection:
+    with connect(crawl, ["requests", *standing.VIEWS], head) as connection:
         # After the receipts: a task that ends in between is missed this once, and never counted twice.
         staged = (conform(part, REQUESTS.schema) for part in staged_parts(crawl.store, head, REQUESTS))
         connection.register("staged", concat(staged, REQUESTS.schema))

@@ -15,6 +15,7 @@ from warcmill.config.settings import DAY, Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.generate.bounds import bound_values, with_bounds
+from warcmill.crawldb.generate.domain_budgets import within_domain_budgets
 from warcmill.crawldb.generate.quotas import Histogram, grades
 from warcmill.crawldb.parquet import iso_time, read_table, with_plain_times
 from warcmill.crawldb.query import query, sql_file
@@ -100,7 +101,7 @@ class Candidates:
         best: pa.Table | None = None
         later, addresses = [], []
         for bucket, rows in self._numbered_rows(buckets):
-            waiting = self._waiting(rows)
+            waiting = within_domain_budgets(self.store, self.settings, self.tables, self.opted_out, self._waiting(rows))
             if not len(waiting):
                 continue
             allowances = self._allowances(waiting)

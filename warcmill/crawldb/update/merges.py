@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from warcmill.config.settings import Settings
 from warcmill.crawldb.parquet import conform
 from warcmill.crawldb.query import query, sql_file
-from warcmill.crawldb.schemas import HOSTS, OUTCOMES, PAGES, SCOPE, SIGHTINGS, URLS, TableSpec
+from warcmill.crawldb.schemas import DOMAINS, HOSTS, OUTCOMES, PAGES, SCOPE, SIGHTINGS, URLS, TableSpec
 from warcmill.crawldb.states import transition_table
+from warcmill.crawldb.update.domains import apply_to_domains
 from warcmill.crawldb.update.intervals import interval_values
 
 
@@ -57,5 +58,6 @@ CHANGES = {
     "urls": MergeRule(apply_to_urls, (SIGHTINGS, OUTCOMES, PAGES)),
     "hosts": MergeRule(keep_newest_host_row, (HOSTS,)),
     "scope": MergeRule(lambda _, old, changes: query("FROM old UNION FROM scope", old=old, **changes), (SCOPE,)),
+    "domains": MergeRule(apply_to_domains, (DOMAINS,)),
 }
 WHOLE_ROWS = CHANGES | {"urls": MergeRule(_keep_best_url_row, (URLS,))}

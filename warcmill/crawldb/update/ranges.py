@@ -18,7 +18,7 @@ from warcmill.config.settings import Settings
 from warcmill.crawldb.buckets import Bucket, Key, between, joined_keys, key_at, range_numbers, split
 from warcmill.crawldb.parquet import concat, conform, read_table, read_tables, write_table
 from warcmill.crawldb.query import query
-from warcmill.crawldb.schemas import CRAWLDB_TABLES, HOSTS, URLS, TableSpec
+from warcmill.crawldb.schemas import CRAWLDB_TABLES, DOMAINS, HOSTS, URLS, TableSpec
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.states import is_untried
 from warcmill.crawldb.update.merges import MergeRule
@@ -27,7 +27,7 @@ from warcmill.storage import Store
 
 _SAMPLES_PER_BUCKET = 50
 _MEMORY_PER_MERGED_ROW = 16 << 10
-# A host's row holds its robots.txt, so it weighs as much as many URLs.
+# A host's row holds its robots.txt and a domain's its hashes, so each weighs as much as many URLs.
 _URLS_PER_HOST_ROW = 10
 
 
@@ -57,7 +57,7 @@ class TableUpdate:
     @property
     def bucket_rows(self) -> int:
         rows = self.settings.crawldb.bucket_rows
-        return max(2, rows // _URLS_PER_HOST_ROW) if self.spec == HOSTS else rows
+        return max(2, rows // _URLS_PER_HOST_ROW) if self.spec in (HOSTS, DOMAINS) else rows
 
     @property
     def _sample_step(self) -> int:

@@ -8,9 +8,9 @@ import pyarrow as pa
 from warcmill.archive import file_key
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import conform
-from warcmill.crawldb.schemas import HOSTS, LINKS, OUTCOMES, PAGES, REQUESTS, SCOPE, SEGMENT_TABLES, SIGHTINGS
+from warcmill.crawldb.schemas import DOMAINS, HOSTS, LINKS, OUTCOMES, PAGES, REQUESTS, SCOPE, SEGMENT_TABLES, SIGHTINGS
 from warcmill.crawldb.segments import Receipt, Segment, Stage, TableFile, table_key
-from warcmill.crawldb.update import sightings
+from warcmill.crawldb.update import domains, sightings
 from warcmill.crawldb.update.merges import keep_newest_host_row
 from warcmill.crawldb.update.ranges import write_changes
 from warcmill.fetch.output.checkpoints import Checkpoints
@@ -29,7 +29,8 @@ class TablePublisher:
     """Writes one task's rows as Parquet files beside its segment."""
 
     def __init__(self, crawl: Crawl, segment: str, stage: Stage, partition: int) -> None:
-        self.files: list[TableFile] = []
+        self._files: list[TableFile] = []
+        self._domains: list[pa.Table] = []
         self._crawl = crawl
         self._rules = crawl.url_rules()
         self._place = segment, stage, partition
@@ -40,16 +41,22 @@ class TablePublisher:
                 self._crawl.settings, HOSTS.schema.empty_table(), {name: conform(table, HOSTS.schema)}
             )
         self._write(name, table)
+        self._domains.append(domains.changes_from(name, table))
         if name == LINKS.name:
             merged = sightings.from_links(table, self._crawl.settings, self._rules)
             self._write(SIGHTINGS.name, merged)
             self._write(SCOPE.name, sightings.scope_of(merged))
 
+    def finish(self) -> list[TableFile]:
+        """Writes what all the rows say of their domains, and returns the task's files."""
+        self._write(DOMAINS.name, domains.merged(self._domains))
+        return self._files
+
     def _write(self, name: str, table: pa.Table) -> None:
         if len(table):
             spec, (segment, stage, partition) = SEGMENT_TABLES[name], self._place
-            key = table_key(segment, name, stage, partition, sum(file.table == name for file in self.files))
-            self.files.append(write_changes(self._crawl.store, key, spec, table))
+            key = table_key(segment, name, stage, partition, sum(file.table == name for file in self._files))
+            self._files.append(write_changes(self._crawl.store, key, spec, table))
 
 
 def publish(crawl: Crawl, segment: Segment, partition: int, checkpoints: Checkpoints) -> Receipt:
@@ -65,7 +72,7 @@ def publish(crawl: Crawl, segment: Segment, partition: int, checkpoints: Checkpo
         for group in _groups(checkpoints.files(name), most_rows):
             tables.add(name, pa.concat_tables(map(checkpoints.read, group), promote_options="default"))
     last = checkpoints.committed[-1]
-    receipt = Receipt(segment.name, partition, "fetch", last.parsed, last.counters, tables.files, sorted(parts))
+    receipt = Receipt(segment.name, partition, "fetch", last.parsed, last.counters, tables.finish(), sorted(parts))
     receipt.save(crawl.store)
     return receipt
 

@@ -97,7 +97,7 @@ class _ListParse:
         self._publish_rows()
         counters = dict(+self._counters)
         receipt = Receipt(
-            self._segment.name, self._fetched.partition, "parse", True, counters, self._tables.files, self._archives
+            self._segment.name, self._fetched.partition, "parse", True, counters, self._tables.finish(), self._archives
         )
         receipt.save(self._store)
         return receipt

@@ -14,7 +14,7 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.history import first_applied_after
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import concat, conform, read_table
-from warcmill.crawldb.schemas import CRAWLDB_TABLES, HOSTS, OUTCOMES, SCOPE, SIGHTINGS, URLS, TableSpec
+from warcmill.crawldb.schemas import CRAWLDB_TABLES, DOMAINS, HOSTS, OUTCOMES, SCOPE, SIGHTINGS, URLS, TableSpec
 from warcmill.crawldb.segments import TableFile, load_receipts
 from warcmill.crawldb.states import CAPTURE_LOST, State
 from warcmill.crawldb.update import sightings
@@ -26,8 +26,7 @@ from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile
 
 _ACTIONS = {
-    URLS.name: "rebuild it from an earlier version and the segments",
-    HOSTS.name: "rebuild it from an earlier version and the segments",
+    **dict.fromkeys((URLS.name, HOSTS.name, DOMAINS.name), "rebuild it from an earlier version and the segments"),
     SCOPE.name: "rebuild it from the seeds",
 }
 _OF_A_CAPTURE = (
@@ -71,7 +70,7 @@ class Rebuilder:
         update = TableUpdate(
             store, self.crawl.settings, table, CHANGES.get(table, CHANGES["urls"]), self.head.version + 1
         )
-        if spec not in (URLS, HOSTS):
+        if spec not in (URLS, HOSTS, DOMAINS):
             return update.write(where.first, spec.schema.empty_table()), self.head.version
         base, rows = self._last_whole(spec, where)
         names = first_applied_after(CrawlDb(store), base, self.head) | set(base.rolled_back)
@@ -86,7 +85,7 @@ class Rebuilder:
         return update.write(where.first, rows), base.version
 
     def _last_whole(self, spec: TableSpec, where: KeyRange) -> tuple[Manifest, pa.Table]:
-        for manifest in self._predecessors(follow_rollbacks=spec == URLS):
+        for manifest in self._predecessors(follow_rollbacks=spec != HOSTS):
             overlapping = [
                 old
                 for table, old in bucket_ranges(manifest)

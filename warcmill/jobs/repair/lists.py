@@ -179,7 +179,7 @@ def _rewritten(crawl: Crawl, url_buckets: list[Bucket], check: ListCheck) -> Rec
             tables.add(name, links)
         replaced |= set(SEGMENT_TABLES) - set(_ACTIONS)
         counters = {name: count for name, count in counters.items() if name not in _FROM_PARSING}
-    files: list[TableFile] = [file for file in old.tables if file.table not in replaced] + tables.files
+    files: list[TableFile] = [file for file in old.tables if file.table not in replaced] + tables.finish()
     parsed = old.parsed and not check.needs_parse
     return Receipt(old.segment, old.partition, "fetch", parsed, counters, files, archives if parsed else captures)
 

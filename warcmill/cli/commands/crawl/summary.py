@@ -30,6 +30,7 @@ _HINTS = {
     "out_of_scope": "see --scope",
     "too_deep": "see --depth",
     "off_topic": "see focus.tunnel",
+    "over_budget": "see generate.budget_domains",
     "private_address": "see --allow-private",
     "set_aside": "see fetch.max_crawl_delay",
     "due": "run again to go on",
@@ -103,7 +104,7 @@ def _left_over(left: dict[str, Any]) -> list[str]:
             continue
         hosts = one["example"] + (f" and {counted(one['hosts'] - 1, 'more host')}" if one["hosts"] > 1 else "")
         details = [
-            hosts if name in (*HOLDS, "out_of_scope", "opted_out", "host_full") else None,
+            hosts if name in (*HOLDS, "out_of_scope", "opted_out", "host_full", "over_budget") else None,
             left["causes"].get(name),
             f"next try {when(one['due'])}" if name in (*HOLDS, "retry") and name not in _HINTS else None,
             _HINTS.get(name),
