@@ -9,7 +9,6 @@ from tests.support.webs import BRISK, asked, gaps, let_time_pass, one_round, pag
 from warcmill.cli.demo import LoopbackWeb, Reply, html, links, politeness, redirect, static_site, text
 from warcmill.crawldb import optouts
 from warcmill.crawldb.generate.candidates import next_due_of
-from warcmill.fetch import heartbeat
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
 
@@ -161,8 +160,7 @@ def test_a_dragging_tail_is_handed_back(tmp_path):
     assert {row["reason"] for row in stored.rows("urls") if row["host"] == "slow.test"} == {"slow_tail"}
 
 
-def test_an_opt_out_stops_a_running_task_and_covers_subdomains(tmp_path, monkeypatch):
-    monkeypatch.setattr(heartbeat, "_OPTOUT_PERIOD", 0)
+def test_an_opt_out_stops_a_running_task_and_covers_subdomains(tmp_path):
     with LoopbackWeb({"www.a.test": tree_site(500), "b.test": tree_site(3)}) as web:
         store, site = open_driver(tmp_path, web).crawl.store, web.sites["www.a.test"]
 

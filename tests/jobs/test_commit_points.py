@@ -22,7 +22,7 @@ CASES = {
         {},
         ["inject: before create crawldb/manifests", "generate: after write segments/#.#/segment.json"],
     ),
-    "fetch": (("fetch",), {}, ["/markers/", "after compose crawl-data", "before create segments/#.#/receipts/fetch"]),
+    "fetch": (("fetch",), {}, [".part", "after write crawl-data", "before create segments/#.#/receipts/fetch"]),
     "parse": (("parse",), {"fetch.parse": False}, [".wet.gz", "after create segments/#.#/receipts/parse"]),
     "updatedb and gc": (("updatedb",), {}, ["after create crawldb/manifests", "delete crawldb", "delete work"]),
 }

@@ -142,7 +142,7 @@ def test_a_killed_run_goes_on_within_its_limit(store, web):
     assert run_crawl(store.location, web, choices | {"delay": 0}).captured().total() == 48
 
 
-@pytest.mark.parametrize("first_refused", ["/data/", "crawl-data/", "crawldb/hosts/"])
+@pytest.mark.parametrize("first_refused", ["000001.part", "crawl-data/", "crawldb/hosts/"])
 def test_a_full_disk_is_a_clear_error_and_the_crawl_resumes(store, web, first_refused):
     refused = []
 

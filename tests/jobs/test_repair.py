@@ -214,7 +214,7 @@ def dying_at(driver, part):
 def test_an_abandoned_segment_keeps_what_it_had_fetched(folder, command, driver, stored, web):
     (name,) = generate(driver)["segments"]
     with pytest.raises(Killed):
-        fetch(dying_at(driver, "before compose"))
+        fetch(dying_at(driver, "before write crawl-data"))
     before, requests = stored.captured(), len(web.log)
     assert command("db", "repair", "--abandon", "17").status == 2
     assert repaired(command, folder, "--abandon", name)["abandoned"] == [name]
@@ -222,12 +222,12 @@ def test_an_abandoned_segment_keeps_what_it_had_fetched(folder, command, driver,
     assert_finishes(command, folder, web)
 
 
-@pytest.mark.parametrize("pattern", ["markers/000000.json", "data/*.warc", "data/*.outcomes"])
-def test_a_damaged_checkpoint_is_fetched_again(folder, command, driver, web, pattern):
+@pytest.mark.parametrize(("damage", "part"), [(lose, "000000"), (cut, "000000"), (cut, "000001")])
+def test_a_damaged_checkpoint_is_fetched_again(folder, command, driver, web, damage, part):
     generate(driver)
     with pytest.raises(Killed):
-        fetch(dying_at(driver, "before compose"))
-    (lose if "markers" in pattern else cut)(find(folder, f"work/*/parts/*/*/{pattern}"))
+        fetch(dying_at(driver, "before write crawl-data"))
+    damage(find(folder, f"work/*/parts/*/*/{part}.part"))
     assert "warcmill db repair" in command("fetch").err
     assert repaired(command, folder)["abandoned"] == []
     assert_finishes(command, folder, web)

@@ -184,6 +184,12 @@ def test_a_superseded_holder_learns_it_at_its_next_renewal(folder):
     assert not lease.renew()
 
 
+def test_a_holder_whose_successors_were_cleaned_away_learns_it_too(folder):
+    lease = try_acquire(folder, "job", TTL)
+    folder.create(f"leases/job/{lease.epoch + 5:012}.json", b"{}")
+    assert not all(lease.renew() for _ in range(10))
+
+
 @pytest.mark.parametrize("earlier", [0, 1])
 @pytest.mark.parametrize("overtakers", [0, 1, 2, 4])
 def test_a_contender_that_stalls_before_creating_its_epoch_loses(folder, earlier, overtakers):

@@ -138,6 +138,13 @@ def test_large_sources_are_composed_inside_the_server(store, proxy):
     assert store.list("")[2].size == 24 * MIB
 
 
+def test_a_large_writer_sends_few_parts(store, proxy):
+    proxy.requests.clear()
+    with store.writer("k", large=True) as sink:
+        sink.write(bytes(20 * MIB))
+    assert [method for method, _, _ in proxy.requests] == ["PUT"]
+
+
 def test_streaming_takes_few_requests(store, proxy):
     store.write("k", bytes(6 * MIB))
     proxy.requests.clear()

@@ -61,8 +61,8 @@ class WatchedStore:
             self._store.compose(key, parts)
 
     @contextmanager
-    def writer(self, key):
-        with self._store.writer(key) as sink:
+    def writer(self, key, **options):
+        with self._store.writer(key, **options) as sink:
             yield sink
             self._watch("before", "write", key)
         self._watch("after", "write", key)
@@ -78,8 +78,8 @@ def watched(driver, watch):
 
 
 def kind_of(key):
-    """A key without its numbers and random parts. The staged files of a checkpoint are all one kind."""
-    return re.sub(r"[0-9a-f]{12,}|\d+|(?<=/data/).*", "#", key)
+    """A key without its numbers and random parts."""
+    return re.sub(r"[0-9a-f]{12,}|\d+", "#", key)
 
 
 class Fuse:

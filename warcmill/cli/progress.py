@@ -12,7 +12,7 @@ from warcmill.cli.output import counted, duration, err, fetched, show_warning
 from warcmill.jobs.driver import Progress, Watcher
 from warcmill.parse.seeds import BadSeed
 
-_RATE_WINDOW = 10.0
+_RATE_WINDOW = 30.0  # On S3, a task reports every 15 s.
 _LOG_PERIOD = 30.0
 
 

@@ -1,31 +1,64 @@
 """Sites whose owners asked us to stay away. They lie outside the CrawlDB's versions, so no rollback touches them."""
 
 import time
+import uuid
 from collections.abc import Container
 from urllib.parse import quote, unquote
 
 from warcmill.crawldb.crawl import read_json, write_json
 from warcmill.crawldb.parquet import iso_time
-from warcmill.storage import Store
+from warcmill.storage import NotFound, Store
 from warcmill.urls import is_address
 
 OPTOUTS = "optouts"
+# Written anew after each change, since reading it costs a twelfth of what a listing does on S3.
+_STAMP = "control/optouts-stamp"
+# For a change that left no stamp, such as a file that was copied in by hand.
+_LOCAL_LISTING_PERIOD, _REMOTE_LISTING_PERIOD = 10.0, 300.0
+
+
+class Follower:
+    """The hosts that have opted out, for a task that must soon learn of a change."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._period = _LOCAL_LISTING_PERIOD if store.local_path("") else _REMOTE_LISTING_PERIOD
+        self._stamp, self._listed = self._read_stamp(), time.monotonic()
+        self.hosts = hosts(store)
+
+    def refresh(self) -> None:
+        stamp = self._read_stamp()
+        if stamp != self._stamp or time.monotonic() - self._listed > self._period:
+            self.hosts = hosts(self._store)
+            self._stamp, self._listed = stamp, time.monotonic()
+
+    def _read_stamp(self) -> bytes:
+        try:
+            return self._store.read(_STAMP)
+        except NotFound:
+            return b""
 
 
 def add(store: Store, host: str, note: str) -> None:
     """Opts out a host and all hosts below it."""
     write_json(store, key_of(host), {"host": host, "added": time.time(), "note": note})
+    _stamp(store)
 
 
 def remove(store: Store, host: str) -> bool:
     """Withdraws an opt-out, and returns whether there was one."""
     existed = store.exists(key_of(host))
     store.delete([key_of(host)])
+    _stamp(store)
     return existed
 
 
+def _stamp(store: Store) -> None:
+    store.write(_STAMP, uuid.uuid4().hex.encode(), durable=False)
+
+
 def hosts(store: Store) -> frozenset[str]:
-    """The hosts that have opted out. It costs one listing and no reads, since every running task asks often."""
+    """The hosts that have opted out. It costs one listing and no reads."""
     return frozenset(unquote(entry.key.rpartition("/")[2].removesuffix(".json")) for entry in store.list(OPTOUTS))
 
 

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import count
 from typing import Any, Self
 
 import gevent
@@ -22,7 +23,10 @@ from warcmill.storage.lease import Lease, Note
 
 _LOCAL_PERIOD, _REMOTE_PERIOD = 0.5, 5.0
 _MIN_PERIOD = 0.25
-_OPTOUT_PERIOD = 10.0
+# So many beats write their note at once. On S3 the others leave it for the lease's next renewal.
+_FIRST_BEATS = 2
+# On S3, so many pauses get a write of their own. On the wide web there are several a second.
+_MAX_HURRIED_BEATS = 5
 _LOG_PERIOD = 60.0
 # Spark's daemon passes the end of its executor on to the workers as SIGHUP.
 _SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
@@ -62,7 +66,7 @@ class Eviction:
 
 
 class Heartbeat:
-    """Renews the lease with a fresh note, and polls the store for a stop and for new opt-outs."""
+    """Gives the lease a fresh note, and polls the store for a stop and for new opt-outs."""
 
     def __init__(
         self, crawl: Crawl, lease: Lease, eviction: Eviction, stop_key: str, hosts: Mapping[str, Host]
@@ -71,12 +75,17 @@ class Heartbeat:
         self.lease = lease
         self.pauses = PauseLog(crawl.settings.delay, Handover.of(lease.previous_note), hosts)
         self.asked_to_stop = store.exists(stop_key)
-        self.opted_out = optouts.hosts(store)
+        self._optouts = optouts.Follower(store)
         self._eviction = eviction
         self._stop_key = stop_key
-        self._period = min(_LOCAL_PERIOD if store.local_path(stop_key) else _REMOTE_PERIOD, lease.ttl / 6)
-        self._optouts_read = self._logged = time.monotonic()
+        self._is_local = bool(store.local_path(stop_key))
+        self._period = min(_LOCAL_PERIOD if self._is_local else _REMOTE_PERIOD, lease.ttl / 6)
+        self._logged = time.monotonic()
         self._hurry = Event()
+
+    @property
+    def opted_out(self) -> frozenset[str]:
+        return self._optouts.hosts
 
     @property
     def is_evicted(self) -> bool:
@@ -107,20 +116,25 @@ class Heartbeat:
         return progress._asdict() | self.pauses.handover(clean=clean)._asdict()
 
     def _beat_forever(self) -> None:
-        while True:
+        hurried_beats = 0
+        for beat in count():
             gevent.sleep(_MIN_PERIOD)
-            self._hurry.wait(max(0.01, self._period - _MIN_PERIOD))
+            is_hurried = self._hurry.wait(max(0.01, self._period - _MIN_PERIOD))
             self._hurry.clear()
-            in_thread(partial(self._beat, self._note()))
+            hurried_beats += is_hurried
+            if hurried_beats == _MAX_HURRIED_BEATS and not self._is_local:
+                self.pauses.expect_many()
+            self.lease.leave_note(self._note())
+            in_thread(partial(self._beat, writes=is_hurried or self._is_local or beat < _FIRST_BEATS))
 
-    def _beat(self, note: Note) -> None:
-        if not self.lease.renew(note) or self.lease.failure:
+    def _beat(self, *, writes: bool) -> None:
+        if writes or self.lease.failure:
+            self.lease.renew()
+        if not self.lease.held() or self.lease.failure:
             return
         try:
             self.asked_to_stop = self.asked_to_stop or self._store.exists(self._stop_key)
-            if time.monotonic() - self._optouts_read > _OPTOUT_PERIOD:
-                self.opted_out = optouts.hosts(self._store)
-                self._optouts_read = time.monotonic()
+            self._optouts.refresh()
         except StorageError:
             return  # An outage that lasts ends the lease, and with it the task.
 

@@ -10,6 +10,9 @@ from warcmill import clock
 from warcmill.fetch.host import Host
 from warcmill.storage.lease import Note
 
+# Long enough for nearly every Crawl-delay, and short enough for a successor to wait out.
+UNNOTED_PAUSE = 60.0
+
 
 class TaskProgress(NamedTuple):
     """How far a task has got, for the driver's display and `warcmill status`."""
@@ -32,6 +35,7 @@ class Handover(NamedTuple):
     holds: Mapping[str, tuple[float, float]] = {}  # by host key: its next request, and its Crawl-delay
     unrecorded_until: float = 0.0  # Up to then, a task that died may have sent requests that no checkpoint holds.
     clean: bool = False  # The task has ended, and has committed all its requests.
+    unnoted_pause: float = 0.0  # Any host may have asked for a pause of up to this many seconds that `holds` lacks.
 
     @classmethod
     def of(cls, note: Note | None) -> Self:
@@ -45,6 +49,7 @@ class PauseLog:
         """Pauses `hosts` for whatever the lease's earlier holders may have done without recording it."""
         now = clock.now()
         self._usual_delay = usual_delay
+        self._unnoted_pause = 0.0
         self._unrecorded_until = min(previous.unrecorded_until, now) if previous.clean else now
         self._own = {key: (now, hold) for key, hold in previous.holds.items() if key in hosts}  # with when noticed
         self._of_other_lists = {key: hold for key, hold in previous.holds.items() if key not in hosts}
@@ -62,7 +67,12 @@ class PauseLog:
             return False
         is_news = host.next_request - now > host.delay or host.key not in self._own
         self._own[host.key] = now, (host.next_request, host.crawl_delay)
-        return is_news
+        asked_for = max(host.earliest_request - now, host.crawl_delay)
+        return is_news and (not self._unnoted_pause or asked_for > self._unnoted_pause)
+
+    def expect_many(self) -> None:
+        """From the next note on, a successor assumes a short pause of every host, so only a longer one is news."""
+        self._unnoted_pause = UNNOTED_PAUSE
 
     def forget_before(self, checkpoint_time: float) -> None:
         """Drops the pauses that a checkpoint now holds."""
@@ -70,4 +80,4 @@ class PauseLog:
 
     def handover(self, *, clean: bool) -> Handover:
         holds = self._of_other_lists | {key: hold for key, (_, hold) in self._own.items()}
-        return Handover(holds, self._unrecorded_until, clean)
+        return Handover(holds, self._unrecorded_until, clean, 0.0 if clean else self._unnoted_pause)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -13,6 +14,7 @@ from warcmill.crawldb.segments import FetchList, Receipt, Segment, load_receipt,
 from warcmill.errors import WarcmillError
 from warcmill.fetch.fetcher import Ending, Fetcher
 from warcmill.fetch.heartbeat import Eviction, Heartbeat, check_lease
+from warcmill.fetch.lease_note import Handover
 from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.fetch.output.publish import publish
 from warcmill.fetch.output.recorder import Recorder
@@ -44,7 +46,7 @@ class FetchOrder:
 
 
 def fetch_list(order: FetchOrder, segment: Segment, listed: FetchList) -> Receipt | None:
-    """Fetches one list and returns its receipt, or None if the job was stopped while another task held its hosts."""
+    """Fetches one list and returns its receipt, or None if the job was stopped while it waited for its hosts."""
     store = order.crawl.store
     receipt = partial(load_receipt, store, listed.segment, "fetch", listed.partition)
     with Eviction() as eviction:
@@ -57,9 +59,27 @@ def fetch_list(order: FetchOrder, segment: Segment, listed: FetchList) -> Receip
             if eviction.is_due():
                 raise EvictedError
             return receipt()
-        # From a thread as well as the heartbeat: loading a long list and publishing keep the greenlets from running.
+        # From a thread, since loading a long list and publishing keep the greenlets from running.
         with lease.kept():
-            return receipt() or _fetch_and_publish(order, segment, listed, lease, eviction)
+            if finished := receipt():
+                return finished
+            if _wait_out_unnoted_pause(lease, lambda: eviction.is_due() or store.exists(order.stop_key)):
+                return _fetch_and_publish(order, segment, listed, lease, eviction)
+            if eviction.is_due():
+                raise EvictedError
+            return None
+
+
+def _wait_out_unnoted_pause(lease: Lease, give_up: Callable[[], bool]) -> bool:
+    """Returns whether the wait has ended. Until we write a note, a successor inherits the same duty."""
+    if seconds := Handover.of(lease.previous_note).unnoted_pause:
+        _log.info("%s: waiting %g s for the pauses that its last holder may not have noted", lease.name, seconds)
+    end = clock.steady() + seconds
+    while (left := end - clock.steady()) > 0:
+        if give_up():
+            return False
+        gevent.sleep(min(left, 1))
+    return True
 
 
 def _fetch_and_publish(

@@ -1,4 +1,4 @@
-"""While tasks fetch, a thread of the driver reads their leases' notes, and passes a wish to stop the other way."""
+"""While tasks fetch, one thread of the driver reads their leases' notes, and another passes on a wish to stop."""
 
 import threading
 import time
@@ -10,9 +10,10 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.pausing import is_paused
 from warcmill.crawldb.segments import FetchList
 from warcmill.errors import StorageError
-from warcmill.fetch.lease_note import Handover, TaskProgress
+from warcmill.fetch.lease_note import TaskProgress
 from warcmill.jobs.driver import Progress, Watcher
-from warcmill.storage.lease import inspect_lease
+from warcmill.storage import Store
+from warcmill.storage.lease import RENEWALS_IN_TTL, NoteReader
 
 _TICK = 0.1
 _LOCAL_PERIOD, _REMOTE_PERIOD = 0.5, 3.0
@@ -23,42 +24,49 @@ def watched(
     crawl: Crawl, lists: Sequence[FetchList], watcher: Watcher, stop_key: str, deadline: float
 ) -> Iterator[None]:
     done = threading.Event()
-    threading.Thread(target=_watch, args=(crawl, lists, watcher, stop_key, deadline, done), daemon=True).start()
+    threading.Thread(target=_pass_on_stop, args=(crawl.store, watcher, stop_key, done), daemon=True).start()
+    threading.Thread(target=_show_progress, args=(crawl, lists, watcher, deadline, done), daemon=True).start()
     try:
         yield
     finally:
         done.set()
 
 
-def _watch(
-    crawl: Crawl, lists: Sequence[FetchList], watcher: Watcher, stop_key: str, deadline: float, done: threading.Event
-) -> None:
-    store = crawl.store
-    period = _LOCAL_PERIOD if store.local_path(stop_key) else _REMOTE_PERIOD
-    tasks: dict[tuple[str, int], TaskProgress] = {}  # by segment and partition
-    finished: set[tuple[str, int]] = set()
-    next_look, stop_written, was_offline = 0.0, False, False
+def _pass_on_stop(store: Store, watcher: Watcher, stop_key: str, done: threading.Event) -> None:
+    period, next_look = _LOCAL_PERIOD if store.local_path("") else _REMOTE_PERIOD, 0.0
     while not done.wait(_TICK):
+        if is_time_to_look := time.monotonic() >= next_look:
+            next_look = time.monotonic() + period
         with suppress(StorageError):  # the tasks meet the same trouble, and report it
-            is_time_to_look = time.monotonic() >= next_look
-            if not stop_written and (watcher.stop.is_set() or (is_time_to_look and is_paused(store))):
+            if watcher.stop.is_set() or (is_time_to_look and is_paused(store)):
                 store.write(stop_key, b"", durable=False)
-                stop_written = True
-            if is_time_to_look:
-                running = (one for one in lists if (one.segment, one.partition) not in finished)
-                for lease, partition in {(one.lease, one.partition) for one in running}:
-                    if (state := inspect_lease(store, lease)) and state.note:
-                        progress = TaskProgress.of(state.note)
-                        tasks[progress.segment, partition] = progress
-                        if Handover.of(state.note).clean:
-                            finished.add((progress.segment, partition))
-                cause = _outage_in(tasks)
-                if not done.is_set() and bool(cause) != was_offline:
-                    watcher.outage(cause)
-                    was_offline = bool(cause)
-                if not done.is_set():
-                    watcher.progress(_sum_up(crawl, lists, tasks, deadline))
-                next_look = time.monotonic() + period
+                return
+
+
+def _show_progress(
+    crawl: Crawl, lists: Sequence[FetchList], watcher: Watcher, deadline: float, done: threading.Event
+) -> None:
+    partitions = {one.lease: one.partition for one in lists}
+    notes = NoteReader(crawl.store, partitions)
+    tasks: dict[tuple[str, int], TaskProgress] = {}  # by segment and partition
+    started, pause, was_offline = time.monotonic(), _TICK, False
+    while not done.wait(pause):
+        with suppress(StorageError):
+            for lease, note in notes.new_notes(done.is_set).items():
+                progress = TaskProgress.of(note)
+                tasks[progress.segment, partitions[lease]] = progress
+        cause = _outage_in(tasks)
+        if not done.is_set() and bool(cause) != was_offline:
+            watcher.outage(cause)
+            was_offline = bool(cause)
+        if not done.is_set():
+            watcher.progress(_sum_up(crawl, lists, tasks, deadline))
+        pause = _LOCAL_PERIOD if crawl.store.local_path("") else _remote_pause(crawl, time.monotonic() - started)
+
+
+def _remote_pause(crawl: Crawl, seconds_so_far: float) -> float:
+    """Each look costs a listing, and only a task's first notes come sooner than its lease's renewals."""
+    return min(max(_REMOTE_PERIOD, seconds_so_far / 3), crawl.settings.fetch.lease / RENEWALS_IN_TTL)
 
 
 def _outage_in(tasks: dict[tuple[str, int], TaskProgress]) -> str | None:

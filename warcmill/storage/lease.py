@@ -19,14 +19,16 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from warcmill import clock
 from warcmill.errors import StorageError
+from warcmill.storage.concurrent import concurrently
 from warcmill.storage.store import Entry, NotFound, Store
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,9 @@ Note = dict[str, Any]
 
 _KEY = re.compile(r"leases/(?P<name>.+)/(?P<epoch>[0-9]{12})\.json")
 _FIRST_POLL, _MAX_POLL = 0.05, 1.0
+_MAX_REMOTE_POLL = 10.0
+RENEWALS_IN_TTL = 3
+_CHECKS_IN_A_LISTING = 10
 
 
 @dataclass(frozen=True)
@@ -77,19 +82,25 @@ class Lease:
         self.previous_note = previous_note
         self.failure: StorageError | None = None  # Why the last renewal or the release was not stored.
         self._store = store
-        self._key = f"leases/{name}/{epoch:012d}.json"
+        self._key = _key(name, epoch)
         self._presence = _Presence()
         holder = f"process {os.getpid()} on {socket.gethostname()}"
         self._record = _Record(uuid.uuid4().hex, holder, self._presence.path, ttl, inherited_note=previous_note)
         self._deadline = clock.steady() + ttl
         self._lost = False
         self._writing = threading.Lock()
+        self._new_note: Note | None = None
+        self._checks = count(1)
 
     def held(self) -> bool:
         """Costs one look at the clock. Once False, it stays False."""
         if clock.steady() >= self._deadline:
             self._lost = True
         return not self._lost
+
+    def leave_note(self, note: Note) -> None:
+        """Have the next write carry this note. It never waits."""
+        self._new_note = json.loads(json.dumps(note))  # A copy, as the caller may change its own meanwhile.
 
     def renew(self, note: Note | None = None) -> bool:
         """Extend the lease, and return `held()`. No note keeps the last one. A storage error goes to `failure`."""
@@ -100,7 +111,7 @@ class Lease:
                 return False
             try:
                 self._store.write(self._key, self._record.encode(), durable=False)
-                if max(_epochs(self._store, self.name), default=0) != self.epoch:
+                if self._is_superseded():
                     self._lost = True
             except StorageError as failure:
                 log.info("could not renew the lease %s: %s", self.name, failure)
@@ -133,8 +144,10 @@ class Lease:
         done = threading.Event()
 
         def renew_until_done() -> None:
-            while not done.wait(self.ttl / 4) and self.renew():
-                pass
+            # Someone else's renewal counts too, and one that failed is soon tried again.
+            while not done.wait(max(self._until_renewal(), self.ttl / 30)):
+                if self._until_renewal() <= 0 and not self.renew():
+                    return
 
         threading.Thread(target=renew_until_done, name=f"lease {self.name}", daemon=True).start()
         try:
@@ -143,10 +156,23 @@ class Lease:
             done.set()
             self.release()
 
+    def _until_renewal(self) -> float:
+        return self._deadline - self.ttl + self.ttl / RENEWALS_IN_TTL - clock.steady()
+
+    def _is_superseded(self) -> bool:
+        """Only a wrong clock lets a successor start this early.
+
+        A read costs far less than a listing, but it misses a successor that later holders have cleaned away.
+        """
+        if next(self._checks) % _CHECKS_IN_A_LISTING:
+            return self._store.exists(_key(self.name, self.epoch + 1))
+        return max(_epochs(self._store, self.name), default=0) != self.epoch
+
     def _set_note(self, note: Note | None) -> None:
         if note is not None:
-            # A copy, as the caller may change its own while the renewing thread encodes it.
-            self._record = replace(self._record, note=json.loads(json.dumps(note)), inherited_note=None)
+            self.leave_note(note)
+        if self._new_note is not None:
+            self._record = replace(self._record, note=self._new_note, inherited_note=None)
 
     def _claim(self, predecessor: _Record) -> bool:
         """Create our epoch, and make sure that it is not an old one whose number the cleaning set free."""
@@ -193,13 +219,17 @@ def acquire(
     sleep: Callable[[float], object] = time.sleep,
     give_up: Callable[[], bool],
 ) -> Lease | None:
-    """Wait for the lease. `give_up` is asked after each attempt that fails."""
-    pause = _FIRST_POLL
-    while (lease := try_acquire(store, name, ttl)) is None and not give_up():
+    """Wait for the lease. `give_up` is asked after each attempt that fails, and at least once a second."""
+    pause, waited, next_attempt = _FIRST_POLL, 0.0, 0.0
+    lease = try_acquire(store, name, ttl)
+    while lease is None and not give_up():
         if pause == _FIRST_POLL:
             log.info("waiting for the lease %s", name)
         sleep(pause)
-        pause = min(pause * 1.5, _MAX_POLL)
+        waited, pause = waited + pause, min(pause * 1.5, _MAX_POLL)
+        # On S3 an attempt costs two listings, and a wait may last as long as a whole round.
+        if waited >= next_attempt or store.local_path(""):
+            lease, next_attempt = try_acquire(store, name, ttl), waited + min(waited / 10, _MAX_REMOTE_POLL)
     if pause > _FIRST_POLL:
         log.info("%s the lease %s", "acquired" if lease else "gave up waiting for", name)
     return lease
@@ -225,6 +255,28 @@ def live_leases(store: Store) -> list[str]:
         # An epoch vanishes only when newer ones have been taken.
         if (record := _read(store, entry.key)) is None or _may_be_working(record, now - entry.modified)
     )
+
+
+class NoteReader:
+    """Follows the notes of many leases. A look costs one listing, and a read of each lease that has changed."""
+
+    def __init__(self, store: Store, names: Container[str]) -> None:
+        self._store = store
+        self._names = names
+        self._seen: dict[str, Entry] = {}
+
+    def new_notes(self, give_up: Callable[[], bool]) -> dict[str, Note]:
+        """The notes written since the last call, by the lease's name. Once `give_up` is true, no more are read."""
+        newest = {name: entry for name, _, entry in _parse(self._store.list("leases")) if name in self._names}
+        changed = [name for name, entry in newest.items() if self._seen.get(name) != entry]
+        keys = (newest[name].key for name in changed)
+        records = concurrently(self._store, lambda key: None if give_up() else _read(self._store, key), keys)
+        self._seen = newest
+        return {name: record.note for name, record in zip(changed, records, strict=True) if record and record.note}
+
+
+def _key(name: str, epoch: int) -> str:
+    return f"leases/{name}/{epoch:012d}.json"
 
 
 def _may_be_working(record: _Record, age: float) -> bool:

@@ -103,7 +103,7 @@ class LocalStore:
             return self._name(temp, path, os.link, durable=True)
 
     @contextmanager
-    def writer(self, key: str) -> Iterator[BinaryIO]:
+    def writer(self, key: str, *, large: bool = False) -> Iterator[BinaryIO]:
         path = self._path(key)
 
         def accept(data: memoryview) -> None:

@@ -71,13 +71,14 @@ class S3Store:
         return True
 
     @contextmanager
-    def writer(self, key: str) -> Iterator[BinaryIO]:
-        with _Upload(self._bucket, self._key(key)) as upload, Sink(upload.append) as sink:
+    def writer(self, key: str, *, large: bool = False) -> Iterator[BinaryIO]:
+        part = _LARGE_PART if large else _PART
+        with _Upload(self._bucket, self._key(key), part) as upload, Sink(upload.append) as sink:
             yield cast(BinaryIO, sink)
             sink.check_complete()
 
     def compose(self, key: str, sources: Sequence[str]) -> None:
-        with _Upload(self._bucket, self._key(key)) as upload:
+        with _Upload(self._bucket, self._key(key), _PART) as upload:
             for source in sources:
                 upload.append_object(self._key(source))
 
@@ -187,16 +188,17 @@ class S3Store:
 
 
 # R2 takes only parts of one size, the last excepted. S3 wants at least 5 MiB, and no more than 10,000.
-_PART = 8 << 20
+_PART, _LARGE_PART = 8 << 20, 64 << 20
 _MAX_PARTS = 10_000
 
 
 class _Upload:
     """Writes one object, which shows only if the block ends well. It holds one part; a smaller object is one PUT."""
 
-    def __init__(self, bucket: Bucket, key: str) -> None:
+    def __init__(self, bucket: Bucket, key: str, part: int) -> None:
         self._bucket = bucket
         self._key = key
+        self._part = part  # its size
         self._token = uuid.uuid4().hex
         self._id: str | None = None
         self._parts: list[dict[str, Any]] = []
@@ -215,7 +217,7 @@ class _Upload:
     def append(self, data: bytes | memoryview) -> None:
         rest = memoryview(data)
         while rest:
-            room = _PART - len(self._pending)
+            room = self._part - len(self._pending)
             self._pending += rest[:room]
             if len(rest) >= room:
                 self._send_pending()
@@ -224,8 +226,8 @@ class _Upload:
     def append_object(self, source: str) -> None:
         """Copy inside the server each part that lies within the source. Only the ends pass through this machine."""
         size, etag, _ = self._bucket.status(source)
-        top_up = -len(self._pending) % _PART
-        starts = range(top_up, size - _PART + 1, _PART)
+        top_up = -len(self._pending) % self._part
+        starts = range(top_up, size - self._part + 1, self._part)
         if not starts:
             self.append(self._bucket.read(source, 0, None, etag))
             return
@@ -235,10 +237,10 @@ class _Upload:
             self._send_part(
                 "upload_part_copy",
                 CopySource={"Bucket": self._bucket.name, "Key": source},
-                CopySourceRange=f"bytes={start}-{start + _PART - 1}",
+                CopySourceRange=f"bytes={start}-{start + self._part - 1}",
             )
         # R2 takes no condition on a copy. So the last byte copied is read with the rest, and the condition is on that.
-        self.append(self._bucket.read(source, starts[-1] + _PART - 1, None, etag)[1:])
+        self.append(self._bucket.read(source, starts[-1] + self._part - 1, None, etag)[1:])
 
     def _send_pending(self) -> None:
         self._send_part("upload_part", Body=bytes(self._pending))
@@ -251,7 +253,7 @@ class _Upload:
         if number > _MAX_PARTS:
             raise StorageError(
                 f"Cannot write {self._bucket.url(self._key)}: a file on S3 can have at most "
-                f"{_PART * _MAX_PARTS >> 30} GiB here. Write it to a folder."
+                f"{self._part * _MAX_PARTS >> 30} GiB here. Write it to a folder."
             )
         response = self._call(operation, UploadId=self._id, PartNumber=number, **arguments)
         self._parts.append({"PartNumber": number, "ETag": response.get("CopyPartResult", response)["ETag"]})

@@ -58,8 +58,11 @@ class Store(Protocol):
     def create(self, key: str, data: bytes | memoryview) -> bool:
         """Write only if absent. Of any number of callers, exactly one is told True."""
 
-    def writer(self, key: str) -> AbstractContextManager[BinaryIO]:
-        """A sink whose bytes become the object when the block ends. If the block raises, nothing changes."""
+    def writer(self, key: str, *, large: bool = False) -> AbstractContextManager[BinaryIO]:
+        """A sink whose bytes become the object when the block ends. If the block raises, nothing changes.
+
+        With `large`, it may use more memory to save requests.
+        """
 
     def compose(self, key: str, sources: Sequence[str]) -> None:
         """Create or replace with the sources joined end to end. They stay as they are."""

@@ -13,7 +13,7 @@ from warcmill.crawldb.segments import Receipt, Segment, Stage, TableFile, table_
 from warcmill.crawldb.update import domains, sightings
 from warcmill.crawldb.update.merges import keep_newest_host_row
 from warcmill.crawldb.update.ranges import write_changes
-from warcmill.fetch.output.checkpoints import Checkpoints
+from warcmill.fetch.output.checkpoints import Checkpoints, Piece
 
 # Rows in one file, which is as many as are in memory at once.
 FILE_ROWS = {
@@ -63,10 +63,12 @@ def publish(crawl: Crawl, segment: Segment, partition: int, checkpoints: Checkpo
     """Joins a finished list's parts into archive files and tables, and writes its receipt."""
     parts = defaultdict(list)
     for checkpoint in checkpoints.verified(checkpoints.committed):
-        for subset, key in checkpoint.archives.items():
-            parts[file_key(segment.collection, segment.name, subset, checkpoint.file_name)].append(key)
-    for key, sources in parts.items():
-        crawl.store.compose(key, sources)
+        for subset, piece in checkpoint.archives.items():
+            parts[file_key(segment.collection, segment.name, subset, checkpoint.file_name)].append(piece)
+    for key, pieces in parts.items():
+        with crawl.store.writer(key, large=True) as sink:
+            for piece in pieces:
+                sink.write(checkpoints.read_bytes(piece))
     tables = TablePublisher(crawl, segment.name, "fetch", partition)
     for name, most_rows in FILE_ROWS.items():
         for group in _groups(checkpoints.files(name), most_rows):
@@ -77,8 +79,8 @@ def publish(crawl: Crawl, segment: Segment, partition: int, checkpoints: Checkpo
     return receipt
 
 
-def _groups(files: list[TableFile], most_rows: int) -> Iterator[list[TableFile]]:
-    group: list[TableFile] = []
+def _groups(files: list[Piece], most_rows: int) -> Iterator[list[Piece]]:
+    group: list[Piece] = []
     for file in files:
         if group and sum(member.rows for member in group) + file.rows > most_rows:
             yield group

@@ -210,7 +210,7 @@ def _mend_unfinished(crawl: Crawl, check: ListCheck) -> None:
         last = checkpoints.fence(parses=True)
         with suppress(DamagedFile):
             if len(paused := _paused_hosts(crawl, check.stored)):
-                checkpoints.commit(Part(replace(last, archives={}, tables=[]), {}, {HOSTS.name: paused}))
+                checkpoints.commit(Part(last, {}, {HOSTS.name: paused}))
         publish(crawl, check.stored.segment, listed.partition, checkpoints)
         checkpoints.clear()
 
@@ -218,7 +218,8 @@ def _mend_unfinished(crawl: Crawl, check: ListCheck) -> None:
 def _paused_hosts(crawl: Crawl, stored: StoredList) -> pa.Table:
     """The rows of the hosts whose pause only the lease's note knows of."""
     lease = inspect_lease(crawl.store, stored.listed.lease)
-    pauses = PauseLog(
-        crawl.settings.delay, Handover.of(lease.note if lease else None), load_hosts(crawl, stored.listed)[0]
-    )
+    handover, hosts = Handover.of(lease.note if lease else None), load_hosts(crawl, stored.listed)[0]
+    for host in hosts.values() if handover.unnoted_pause else ():
+        host.inherit_pause(0, time.time() + handover.unnoted_pause, 0)
+    pauses = PauseLog(crawl.settings.delay, handover, hosts)
     return pa.Table.from_pylist([host.row(time.time()) for host in pauses.inherited], HOSTS.schema)
