@@ -1,6 +1,7 @@
 """How many of a domain's hosts a crawl tries."""
 
 import re
+import shutil
 from collections import Counter
 
 import pyarrow as pa
@@ -101,12 +102,18 @@ def test_the_crawl_ends_and_each_report_says_what_was_held_back(crawled, capsys)
         assert json_of("stats", "--dir", folder, "--set", setting)["standings"]["due"] == 70
 
 
-@pytest.fixture
-def farm(tmp_path):
-    """A crawl that has fetched the farm's front page, and none of its subdomains yet."""
+@pytest.fixture(scope="module")
+def begun(tmp_path_factory):
+    """A crawl that has fetched a farm's front page, and none of its subdomains yet."""
     with linked_web({"seed.test": ["farm.test"], "farm.test": subdomains("farm.test")}) as web:
-        run_crawl(tmp_path, web, ANYWHERE | {"rounds": 2}, [web.url("seed.test")])
-        yield web
+        run_crawl(folder := tmp_path_factory.mktemp("begun"), web, ANYWHERE | {"rounds": 2}, [web.url("seed.test")])
+        yield folder, web
+
+
+@pytest.fixture
+def farm(begun, tmp_path):
+    shutil.copytree(begun[0], tmp_path, dirs_exist_ok=True)
+    return begun[1]
 
 
 def test_hosts_in_a_pending_segment_count_and_those_that_opted_out_do_not(tmp_path, farm):
