@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,12 +40,13 @@ def role_of(command_line: str) -> str:
     return next((role for mark, role in _ROLES.items() if mark in command_line), "driver")
 
 
-def measure(command: Sequence[str | Path], cap: float | None = None) -> Usage:
+def measure(command: Sequence[str | Path], cap: float | None = None, until: Callable[[], object] = bool) -> Usage:
+    """Runs the command to its end, or kills it after `cap` seconds or once `until` gives something true."""
     with _cgroup() as group, tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         sampler, started = _Sampler(), time.monotonic()
         joined = ["sh", "-c", 'echo $$ > "$0" && exec "$@"', group / "cgroup.procs", *command]
         child = subprocess.Popen(joined, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
-        while child.returncode is None and (cap is None or time.monotonic() - started < cap):
+        while child.returncode is None and not until() and (cap is None or time.monotonic() - started < cap):
             sampler.sample(_members(group))
             with suppress(subprocess.TimeoutExpired):
                 child.wait(_SAMPLE_PERIOD)

@@ -13,6 +13,7 @@ from benchmarks.report import WARCMILL, Row, add_common_options, publish, say
 from benchmarks.web.network import isolate
 from benchmarks.web.sites import Shape, Web, cached_web
 from benchmarks.web.trial import Command, Site, run_trial, warcmill
+from warcmill.cli.demo import LoopbackWeb, links, static_site
 from warcmill.config.settings import Settings
 
 Arguments = argparse.Namespace
@@ -24,6 +25,26 @@ def deep(args: Arguments) -> Measurement:
     """Pagination: no slower than Scrapy, in at most 3 rounds."""
     set_up(["scrapy"])
     return partial(compare, _web(args, "deep"), ["scrapy"], args.cap)
+
+
+def small(_: Arguments) -> Measurement:
+    """Ten pages with --master none: the first request within 2 CPU seconds."""
+
+    def crawl(master: str, *, is_whole: bool) -> float:
+        site = static_site({f"/{number or ''}": links(f"/{(number + 1) % 10 or ''}") for number in range(10)})
+        with LoopbackWeb({"small.test": site}) as web, tempfile.TemporaryDirectory() as folder:
+            options = ["--master", master, "--delay=0.3", "--allow-private", f"--set=dns.servers={web.dns_server}"]
+            command = [*WARCMILL, "crawl", *web.seeds, "--dir", folder, *options]
+            return measure(command, until=lambda: web.log and not is_whole).checked().cpu_seconds
+
+    return lambda: [
+        {
+            "master": master,
+            "CPU s to first request": crawl(master, is_whole=False),
+            "CPU s": crawl(master, is_whole=True),
+        }
+        for master in ("none", "local[*]")
+    ]
 
 
 def polite(args: Arguments) -> Measurement:
@@ -110,6 +131,7 @@ TARGETS: dict[Callable[[Arguments], Measurement], dict[str, float]] = {
     deep: {"hosts": 20, "pages": 4000, "cap": 120.0},
     polite: {"hosts": 300, "pages": 6000, "delay": 0.2, "latency": 0.1},
     latency: {"hosts": 5000, "pages": 15_000, "latency": 1.0, "seconds": 45.0},
+    small: {},
     demo: {},
     cores: {"hosts": 1000, "pages": 60_000},
 }

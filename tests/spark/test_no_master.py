@@ -4,6 +4,7 @@ import json
 import signal
 import sys
 import tempfile
+import threading
 import tracemalloc
 
 import pytest
@@ -11,9 +12,12 @@ import pytest
 from tests.support.commands import WARCMILL, Command, EndlessWeb, assert_calm, run, wait_until
 from tests.support.crawling import Stored, loopback_choices, loopback_flags, run_crawl
 from warcmill.cli.demo import politeness
+from warcmill.config import sources
+from warcmill.crawldb.query import query
 from warcmill.errors import StorageError, WarcmillError
 from warcmill.memory import MIB
 from warcmill.spark.engine import InlineEngine
+from warcmill.spark.master import open_engine
 from warcmill.storage import open_store
 
 DELAY = 0.02
@@ -78,6 +82,12 @@ def test_a_signal_ends_a_python_program_once_its_crawl_has_saved_its_work(tmp_pa
         web.end()
         assert run_crawl(tmp_path / "crawl", web).captured() == web.pages
     assert web.refetched() == []
+
+
+def test_ctrl_c_in_a_query_is_a_keyboard_interrupt():
+    with pytest.raises(KeyboardInterrupt), open_engine(sources.build({"spark.master": "none"})) as engine:
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        engine.map("test", query, ["SELECT sum(hash(n)) FROM range(100_000_000_000) AS numbers (n)"])
 
 
 def test_a_shuffle_holds_the_pieces_of_one_key_at_a_time():

@@ -24,7 +24,12 @@ def open_engine(
     """The arguments are those of `SparkEngine`. With `warm_up`, Spark starts now and not with the first task."""
     if settings.spark.is_off and spark is None:
         with _task_memory(settings.spark.task_memory or memory.local_task_memory(1)):
-            yield InlineEngine(tries=TASK_TRIES)
+            try:
+                yield InlineEngine(tries=TASK_TRIES)
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+                    raise KeyboardInterrupt from None
+                raise
         return
     from warcmill.spark.spark_engine import SparkEngine
 
