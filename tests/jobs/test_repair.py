@@ -123,6 +123,7 @@ HARMLESS = [
     (cut, "urls"),
     (lose, "hosts"),
     (lose, "scope"),
+    (cut, "segments/*/domains/*"),
     (cut, "last crawldb/manifests/*"),
     (lose, "last crawldb/manifests/*"),
     (cut, "crawldb/manifests/*3.json"),

@@ -29,7 +29,7 @@ class TablePublisher:
     """Writes one task's rows as Parquet files beside its segment."""
 
     def __init__(self, crawl: Crawl, segment: str, stage: Stage, partition: int) -> None:
-        self._files: list[TableFile] = []
+        self.files: list[TableFile] = []
         self._domains: list[pa.Table] = []
         self._crawl = crawl
         self._rules = crawl.url_rules()
@@ -41,22 +41,25 @@ class TablePublisher:
                 self._crawl.settings, HOSTS.schema.empty_table(), {name: conform(table, HOSTS.schema)}
             )
         self._write(name, table)
-        self._domains.append(domains.changes_from(name, table))
+        self.count_for_domains(name, table)
         if name == LINKS.name:
             merged = sightings.from_links(table, self._crawl.settings, self._rules)
             self._write(SIGHTINGS.name, merged)
             self._write(SCOPE.name, sightings.scope_of(merged))
 
+    def count_for_domains(self, name: str, table: pa.Table) -> None:
+        self._domains.append(domains.changes_from(name, table))
+
     def finish(self) -> list[TableFile]:
         """Writes what all the rows say of their domains, and returns the task's files."""
         self._write(DOMAINS.name, domains.merged(self._domains))
-        return self._files
+        return self.files
 
     def _write(self, name: str, table: pa.Table) -> None:
         if len(table):
             spec, (segment, stage, partition) = SEGMENT_TABLES[name], self._place
-            key = table_key(segment, name, stage, partition, sum(file.table == name for file in self._files))
-            self._files.append(write_changes(self._crawl.store, key, spec, table))
+            key = table_key(segment, name, stage, partition, sum(file.table == name for file in self.files))
+            self.files.append(write_changes(self._crawl.store, key, spec, table))
 
 
 def publish(crawl: Crawl, segment: Segment, partition: int, checkpoints: Checkpoints) -> Receipt:

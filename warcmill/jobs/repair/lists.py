@@ -177,9 +177,11 @@ def _rewritten(crawl: Crawl, url_buckets: list[Bucket], check: ListCheck) -> Rec
         hosts = HOSTS.schema.empty_table() if HOSTS.name in check.bad_tables else load(HOSTS.name)
         for name, links in logs.links_without_parsing(crawl, outcomes, hosts).items():
             tables.add(name, links)
+        tables.count_for_domains(HOSTS.name, hosts)
+        tables.finish()
         replaced |= set(SEGMENT_TABLES) - set(_ACTIONS)
         counters = {name: count for name, count in counters.items() if name not in _FROM_PARSING}
-    files: list[TableFile] = [file for file in old.tables if file.table not in replaced] + tables.finish()
+    files: list[TableFile] = [file for file in old.tables if file.table not in replaced] + tables.files
     parsed = old.parsed and not check.needs_parse
     return Receipt(old.segment, old.partition, "fetch", parsed, counters, files, archives if parsed else captures)
 
