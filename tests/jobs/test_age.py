@@ -24,7 +24,7 @@ from warcmill.reports.audit import audit
 from warcmill.reports.explain import explain
 from warcmill.reports.stats import stats
 from warcmill.storage import open_store
-from warcmill.storage.lease import try_acquire
+from warcmill.storage.lease import RENEWALS_IN_TTL, try_acquire
 
 SETTINGS = {"allow_private": True, "scope": "any", "fetch.follow": False, "generate.partitions": 1}
 DAY = 86_400
@@ -98,7 +98,7 @@ def test_a_continuous_crawl_that_only_waits_makes_few_requests(tmp_path, monkeyp
     lease = try_acquire(store, "like-the-loops", idle.loop_ttl(driver.crawl))
     store.requests.clear()
     lease.renew()
-    renewals = store.requests.total() * DAY / (lease.ttl / 4)
+    renewals = store.requests.total() * DAY / (lease.ttl / RENEWALS_IN_TTL)
     lease.release()
     saves = DAY / idle.save_period(Crawl.open(str(tmp_path), {"max_time": DAY}))
     assert 24 * requests[-1] + renewals + saves <= 20_000
