@@ -122,8 +122,11 @@ def load_segments(store: Store, names: Iterable[str]) -> list[Segment]:
     return concurrently(store, partial(Segment.load, store), names)
 
 
-def load_receipts(store: Store, *segments: str) -> list[Receipt]:
-    """The receipts of the segments' finished tasks. Every stage asks for them, so each is read only once."""
+def load_receipts(store: Store, *segments: str, written: Iterable[Receipt] = ()) -> list[Receipt]:
+    """The receipts of the segments' finished tasks. Every stage asks for them, so each is read only once.
+
+    Those that our own tasks have `written` are not read at all.
+    """
     listings = concurrently(store, store.list, (f"{SEGMENTS}/{name}/receipts" for name in segments))
     places = [
         (_receipts_read(cast(Hashable, store), name), entry)
@@ -131,10 +134,12 @@ def load_receipts(store: Store, *segments: str) -> list[Receipt]:
         for entry in entries
         if not is_hidden(entry.key)
     ]
-    unread = [(known, entry) for known, entry in places if entry not in known]
-    receipts = concurrently(store, partial(read_receipt, store), (entry.key for _, entry in unread))
-    for (known, entry), receipt in zip(unread, receipts, strict=True):
-        known[entry] = receipt
+    unknown = [(known, entry) for known, entry in places if entry not in known]
+    found = {receipt.key: receipt for receipt in written}
+    unread = [entry.key for _, entry in unknown if entry.key not in found]
+    found.update(zip(unread, concurrently(store, partial(read_receipt, store), unread), strict=True))
+    for known, entry in unknown:
+        known[entry] = found[entry.key]
     return [known[entry] for known, entry in places]
 
 

@@ -50,10 +50,10 @@ def fetch(
             )
             with watched(crawl, [listed for _, listed in tasks], driver.watcher, order.stop_key, latest_end):
                 receipts = driver.engine.map("fetch", lambda task: fetch_list(order, *task), tasks)
+    counters = total_counters(load_receipts(store, *names, written=filter(None, receipts)))
     write_paths_files(store, segments)
     if total_counters(filter(None, receipts))[OUTAGE_COUNTER]:
         raise outage_error(crawl.settings, "no server replies")
-    counters = total_counters(load_receipts(store, *names))
     return driver.finish("fetch", {"segments": names, "counters": dict(counters)})
 
 

@@ -22,7 +22,7 @@ from warcmill.crawldb.generate.ring import assign_partitions
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.parquet import iso_time
 from warcmill.crawldb.pins import Pin, pinned
-from warcmill.crawldb.segments import FetchList, Segment, TableFile
+from warcmill.crawldb.segments import FetchList, Segment, TableFile, load_segments
 from warcmill.errors import StorageError, WarcmillError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.outages import DnsOutage
@@ -98,7 +98,7 @@ class _Generate:
         self._driver, self._pin, self._max_urls, self._overlap = driver, pin, max_urls, overlap
         self._store, self._settings = driver.crawl.store, driver.crawl.settings
         self._head = driver.read(pin)
-        self._pending = [Segment.load(self._store, name) for name in self._head.pending]
+        self._pending = load_segments(self._store, self._head.pending)
         self._pending_addresses: Counter[str] = Counter()  # with their numbers of hosts
         self._looked_up: list[TableFile] = []  # what the hosts table is to learn
         self._update = ReusableUpdate(driver, ADDRESSES)

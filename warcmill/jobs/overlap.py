@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from warcmill.crawldb.pausing import is_paused
-from warcmill.crawldb.segments import Segment
+from warcmill.crawldb.segments import load_segments
 from warcmill.crawldb.stage_reports import dedup_is_due
 from warcmill.jobs.driver import Driver, Progress, Report, Watcher
 from warcmill.jobs.fetch import fetch
@@ -103,7 +103,7 @@ class OverlappingRounds:
 
     def _start(self, generated: Report, started: float) -> None:
         segments, pace = generated["segments"], self._pace(generated)
-        lists = [listed for name in segments for listed in Segment.load(self._driver.crawl.store, name).lists]
+        lists = [listed for one in load_segments(self._driver.crawl.store, segments) for listed in one.lists]
         watcher = _Quiet(self._driver.watcher, lambda: self._oldest_fetching() == segments)
         driver = replace(self._driver, watcher=watcher)
         fetching = self._threads.submit(fetch, driver, segments, deadline=self._run.deadline, pace=pace)
