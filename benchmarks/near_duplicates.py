@@ -2,7 +2,6 @@
 
 import argparse
 import gzip
-import json
 import random
 import re
 import tempfile
@@ -17,9 +16,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.meter import measure
-from benchmarks.report import WARCMILL, Row, add_common_options, publish
-from benchmarks.stored_pages import cached, copy_of, cost_of, fetched_pages, store_crawl
+from benchmarks.report import Row, add_common_options, publish
+from benchmarks.stored_pages import cached, copy_of, fetched_pages, store_crawl
 from warcmill.crawldb.crawl import Crawl
 from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver
@@ -150,25 +148,17 @@ def tasks_cost(folder: Path) -> list[Row]:
         return [{"pages": report["urls"], "duplicates": report["duplicates"], "CPU s": time.process_time() - started}]
 
 
-def command_cost(folder: Path) -> list[Row]:
-    with copy_of(folder) as copy:
-        usage = measure([*WARCMILL, "dedup", "--dir", copy, "--json"]).checked()
-    report = json.loads(usage.output)
-    return [{"pages": report["urls"], "duplicates": report["duplicates"], **cost_of(usage)}]
-
-
 def main() -> None:
-    measures = ["accuracy", "changes", "signing", "tasks", "cluster"]
+    measures = ["accuracy", "changes", "signing", "tasks"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=Path, required=True, help="a folder of real pages, as *.html.gz")
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--only", nargs="+", choices=measures, default=measures)
     add_common_options(parser)
     args = parser.parse_args()
-    sizes = {"tasks": (60_000, 6000), "cluster": (1_000_000, 1_000_000)}
-    folders = {
-        name: cached(args.cache / f"dedup-{name}", partial(_build, *sizes[name])) for name in args.only if name in sizes
-    }
+    folder = args.cache / "dedup-tasks"
+    if "tasks" in args.only:
+        cached(folder, partial(_build, 60_000, 6000))
     if args.prepare:
         return
     texts = [parse_html(gzip.decompress(file.read_bytes()), None).text for file in sorted(args.pages.glob("*.html.gz"))]
@@ -178,8 +168,7 @@ def main() -> None:
         "accuracy": (f"Near-duplicate pairs of {len(texts)} real pages", lambda: accuracy(texts, args.trials)),
         "changes": ("Edits that count as a change", lambda: changes(texts)),
         "signing": ("Signing 12,000 characters", lambda: signing_cost(texts)),
-        "tasks": ("dedup's own work, without Spark", lambda: tasks_cost(folders["tasks"])),
-        "cluster": ("`warcmill dedup` on one cluster", lambda: command_cost(folders["cluster"])),
+        "tasks": ("dedup's own work, without Spark", lambda: tasks_cost(folder)),
     }
     for name in args.only:
         title, run = runs[name]

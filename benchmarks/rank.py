@@ -1,8 +1,7 @@
-"""`warcmill rank` on made-up link graphs: its scores against networkx's, and its cost on a large one."""
+"""`warcmill rank` on a made-up link graph: its scores against networkx's."""
 
 import argparse
 import json
-from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -12,10 +11,11 @@ import pyarrow.parquet as pq
 
 from benchmarks.meter import measure
 from benchmarks.report import WARCMILL, Row, add_common_options, publish
-from benchmarks.stored_pages import cached, copy_of, cost_of, fetched_pages, store_crawl
+from benchmarks.stored_pages import cached, copy_of, fetched_pages, store_crawl
 
 PAGES_PER_HOST = 50
 LINKS_PER_PAGE = 10
+_PAGES = 10_000
 _LINKS_IN_A_FILE = 500_000
 
 
@@ -29,8 +29,7 @@ def made_up(pages: int) -> tuple[pa.Table, np.ndarray, np.ndarray]:
     return fetched_pages(hosts), sources, np.where(draw.random(count) < 0.8, np.minimum(near, pages - 1), far)
 
 
-def build(page_count: int, folder: Path) -> None:
-    pages, sources, targets = made_up(page_count)
+def store_graph(folder: Path, pages: pa.Table, sources: np.ndarray, targets: np.ndarray) -> None:
     urls, files = pages["url"], len(sources) // _LINKS_IN_A_FILE + 1
     links = (
         pa.table({"source": urls.take(own), "target": urls.take(theirs), "kind": pa.repeat("link", len(own))})
@@ -55,27 +54,14 @@ def agreement(folder: Path, page_count: int) -> list[Row]:
     ]
 
 
-def cost(folder: Path) -> list[Row]:
-    with copy_of(folder) as copy:
-        usage = measure([*WARCMILL, "rank", "--dir", copy, "--json"]).checked()
-    report = json.loads(usage.output)
-    sizes = {f"{level} {what}": size for level in ("page", "host") for what, size in report[level].items()}
-    return [sizes | cost_of(usage)]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--million-edges", type=float, default=10, help="of the large graph (default: 10)")
-    parser.add_argument("--only", nargs="+", choices=["agreement", "cost"], default=["agreement", "cost"])
     add_common_options(parser)
     args = parser.parse_args()
-    sizes = {"agreement": 10_000, "cost": round(args.million_edges * 1e6 / LINKS_PER_PAGE)}
-    folders = {name: cached(args.cache / f"rank-{sizes[name]}", partial(build, sizes[name])) for name in args.only}
-    if "agreement" in folders and not args.prepare:
-        rows = agreement(folders["agreement"], sizes["agreement"])
-        publish(args, "Scores of 10,000 pages against networkx", rows, [f"networkx {nx.__version__}"])
-    if "cost" in folders and not args.prepare:
-        publish(args, "`warcmill rank` on a large graph", cost(folders["cost"]))
+    folder = cached(args.cache / f"rank-{_PAGES}", lambda folder: store_graph(folder, *made_up(_PAGES)))
+    if not args.prepare:
+        title = f"Scores of {_PAGES:,} pages against networkx"
+        publish(args, title, agreement(folder, _PAGES), [f"networkx {nx.__version__}"])
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pyarrow as pa
 from isal import igzip
 
 from benchmarks.meter import measure
-from benchmarks.rank import PAGES_PER_HOST, made_up
+from benchmarks.rank import PAGES_PER_HOST, made_up, store_graph
 from benchmarks.report import WARCMILL, Row, add_common_options, publish, say
 from benchmarks.stored_pages import cached, copy_of, cost_of, fetched_pages, store_crawl
 from benchmarks.synthetic.rows import vocabulary
@@ -19,7 +19,6 @@ from warcmill.parse.signatures.text import CODES, MINHASH_BYTES
 
 # One page in ten is in the cluster of exact copies, and every other page in that of near-duplicates.
 _EXACT_STEP, _NEAR_STEP = 10, 2
-_LINKS_IN_A_FILE = 500_000
 _PAGES_IN_A_WARC = 50_000
 _WORDS = 120
 _RECORD = (
@@ -50,12 +49,8 @@ def build_for_rank(count: int, folder: Path) -> None:
     """The graph of `benchmarks.rank`, in which every page also links to the first."""
     pages, sources, targets = made_up(count)
     sources, targets = np.append(sources, np.arange(count)), np.append(targets, np.zeros(count, np.int64))
-    order, urls = sources.argsort(kind="stable"), pages["url"]
-    links = (
-        pa.table({"source": urls.take(sources[own]), "target": urls.take(targets[own]), "kind": ["link"] * len(own)})
-        for own in np.array_split(order, len(order) // _LINKS_IN_A_FILE + 1)
-    )
-    store_crawl(folder, pages, links)
+    order = sources.argsort(kind="stable")
+    store_graph(folder, pages, sources[order], targets[order])
 
 
 def build_for_export(count: int, folder: Path) -> None:

@@ -4,12 +4,18 @@ import subprocess
 import sys
 import time
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from tests.support.commands import WARCMILL, Command, EndlessWeb, assert_calm, descendants, run, send
 from tests.support.crawling import Stored, loopback_flags
+from tests.support.datasets import dataset, rows_of
 from tests.support.minio import SECRET_KEY
 from warcmill.cli.demo import LoopbackWeb, links, politeness
+from warcmill.config import sources
+from warcmill.spark.spark_engine import SparkEngine
+from warcmill.spark.sql import Sql
 from warcmill.storage import open_store
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("one cluster"), pytest.mark.timeout(900)]
@@ -58,6 +64,21 @@ def test_a_crawl_shows_progress_runs_plugins_and_outlives_its_executors(cluster,
     store = open_store(location)
     assert Stored(store).captured() == {url: 1 for url in web.pages if not url.endswith("/2")}
     assert SECRET_KEY not in cluster.logs() + store.read("settings.json").decode()
+
+
+def test_an_iteration_in_spark_sql_outlives_its_executors(cluster, location, monkeypatch):
+    for name, value in cluster.env.items():
+        monkeypatch.setenv(name, value)
+    text = "SELECT a.n, b.next FROM steps a JOIN steps b ON a.next = b.n"
+    steps = dataset(pa.table({"n": np.arange(2000), "next": (np.arange(2000) + 1) % 2000}))
+    with SparkEngine(sources.build({"spark.master": cluster.master}), warn=lambda _: None) as engine:
+        sql = Sql(open_store(location), "work", 100, engine)
+        steps = sql.select("double", text, steps=steps)
+        for executor in cluster.executors():
+            send([*descendants(executor), executor], signal.SIGKILL)
+        steps = sql.select("double", text, steps=steps)
+    assert sorted((row["n"], row["next"]) for row in rows_of(steps)) == [(n, (n + 4) % 2000) for n in range(2000)]
+    assert "double (steps), task 0" in cluster.logs()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a path that differs from process to process")

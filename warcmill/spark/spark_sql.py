@@ -32,6 +32,10 @@ _PROPERTIES = {
     "spark.sql.adaptive.autoBroadcastJoinThreshold": "10m",
     "spark.sql.adaptive.skewJoin.enabled": "true",
     "spark.sql.adaptive.forceOptimizeSkewedJoin": "true",
+    # Spark 4 would start the tasks' Python in a folder of the session's, away from the code that we have sent.
+    "spark.sql.artifact.isolation.enabled": "false",
+    # This is part of a worker's environment, and would give the queries a second pool of workers, with its memory.
+    "spark.sql.execution.pyspark.udf.simplifiedTraceback.enabled": "false",
     "spark.sql.execution.arrow.useLargeVarTypes": "false",
     "spark.sql.ansi.enforceReservedKeywords": "false",
 }
