@@ -119,3 +119,13 @@ def test_grouping(engines, tmp_path):
     ours, sparks = map(grouped, drivers(engines, tmp_path / "crawl", 100))
     assert {("d/1", "a/1"), ("d/10", "c/10"), ("b/5", "a/5")} <= set(ours)
     assert sparks == ours
+
+
+def test_a_spark_that_cannot_exchange_batches_runs_each_query_in_one_task(engines, tmp_path, monkeypatch):
+    monkeypatch.setattr("warcmill.spark.spark_engine.obstacle", lambda _: "Java 25")
+    context, warnings = engines[1].spread("context", iter, [0]).context, []
+    with SparkEngine(sources.build({}), warn=warnings.append, spark=context) as engine:
+        sql, numbers = Sql(open_store(str(tmp_path)), "work", 10, engine), dataset(pa.table({"n": [1, 2]}))
+        found = sql.select("only DuckDB knows this", "SELECT list_sum(list(n))::INT AS n FROM numbers", numbers=numbers)
+    assert rows_of(found) == [{"n": 3}]
+    assert ["on Java 25, so each join runs in a single task" in warning for warning in warnings] == [True]
