@@ -4,9 +4,9 @@ from tests.support.inline_cli import command_line
 
 
 @pytest.fixture
-def warcmill(monkeypatch, capsys, tmp_path):
+def warcmill(capsys, tmp_path):
     """On a crawl of three versions, each with one more URL."""
-    run = command_line(monkeypatch, capsys, tmp_path)
+    run = command_line(capsys, tmp_path)
     for name in "abc":
         assert run("inject", f"http://a.test/{name}").status == 0
     return run

@@ -11,8 +11,8 @@ from warcmill.storage import open_store
 
 
 @pytest.fixture
-def warcmill(monkeypatch, capsys, tmp_path):
-    return command_line(monkeypatch, capsys, tmp_path / "crawl")
+def warcmill(capsys, tmp_path):
+    return command_line(capsys, tmp_path / "crawl")
 
 
 @pytest.fixture

@@ -67,8 +67,8 @@ def test_text_reaches_wet_and_links_the_crawldb(web, folder):
     assert sum(b"HTML-Metadata" in record for _, record in stored.records("wat", "metadata")) == 1
 
 
-def test_explain_names_the_reason(web, folder, monkeypatch, capsys):
-    run = command_line(monkeypatch, capsys, folder)
+def test_explain_names_the_reason(web, folder, capsys):
+    run = command_line(capsys, folder)
     assert "encrypted: it needs a password" in run("explain", web.url("a.test", "/locked")).out
     for path, reason in {"/cut": "raise max_bytes", "/endless": "ran out of time"}.items():
         assert reason in run("explain", web.url("a.test", path), "--json").json["parse_error"]

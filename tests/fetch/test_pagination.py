@@ -51,13 +51,13 @@ def test_a_tight_limit_on_depth_keeps_the_crawl_breadth_first(tmp_path):
     assert listing_pages(asked(web, "a.test")[: ITEMS + 2]) == [1, 2]
 
 
-def test_generate_prefers_the_next_page_and_explain_says_why(tmp_path, monkeypatch, capsys):
+def test_generate_prefers_the_next_page_and_explain_says_why(tmp_path, capsys):
     with LoopbackWeb({"a.test": shop}) as web:
         stored = run_crawl(tmp_path, web, BRISK | {"generate.max_per_host": 1, "rounds": 6})
     assert listing_pages(asked(web, "a.test")) == [1, 2, 3, 4, 5, 6]
     seventh = web.url("a.test", "/?page=7")
     assert stored.urls()[seventh]["score"] == pytest.approx(0.85**6)
-    run = command_line(monkeypatch, capsys, tmp_path)
+    run = command_line(capsys, tmp_path)
     assert run("explain", seventh, "--json").json["previous_page"] == web.url("a.test", "/?page=6")
     assert "whose priority it inherits" in run("explain", seventh).out
     assert run("explain", web.url("a.test"), "--json").json["next_page"] == web.url("a.test", "/?page=2")

@@ -22,8 +22,8 @@ def folder(request, tmp_path):
 
 
 @pytest.fixture
-def command(monkeypatch, capsys, folder):
-    return command_line(monkeypatch, capsys, folder)
+def command(capsys, folder):
+    return command_line(capsys, folder)
 
 
 def prices(command):

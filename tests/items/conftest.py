@@ -57,5 +57,5 @@ def folder(extracted, tmp_path):
 
 
 @pytest.fixture
-def warcmill(folder, monkeypatch, capsys):
-    return command_line(monkeypatch, capsys, folder)
+def warcmill(folder, capsys):
+    return command_line(capsys, folder)

@@ -157,9 +157,9 @@ def test_a_kill_at_any_write_loses_and_doubles_nothing(driver):
 
 
 @pytest.mark.parametrize("pattern", ["crawldb/logs/pages/*", "crawl-data/main/segments/*/warc/*"])
-def test_damage_stops_no_round_and_a_repair_drops_the_copies(driver, monkeypatch, capsys, pattern):
+def test_damage_stops_no_round_and_a_repair_drops_the_copies(driver, capsys, pattern):
     folder, warnings = driver.crawl.store.local_path(""), []
-    command, driver.watcher.warning = command_line(monkeypatch, capsys, folder), warnings.append
+    command, driver.watcher.warning = command_line(capsys, folder), warnings.append
     updatedb(driver)
     file = min(folder.glob(pattern))
     file.write_bytes(file.read_bytes()[:-40])

@@ -200,8 +200,8 @@ def test_a_page_that_changed_while_dedup_ran_is_not_marked(crawled, web):
     assert new["duplicate_of"].to_pylist() == ["other", None]
 
 
-def test_the_command(open_copy, deduped, monkeypatch, capsys):
-    run = command_line(monkeypatch, capsys, open_copy().crawl.store.location)
+def test_the_command(open_copy, deduped, capsys):
+    run = command_line(capsys, open_copy().crawl.store.location)
     assert f"{deduped.report['duplicates']} duplicates among" in run("dedup").out
     assert run("dedup", "--json").json["kinds"] == deduped.report["kinds"]
 

@@ -58,8 +58,8 @@ def folder(crawled, tmp_path):
 
 
 @pytest.fixture
-def command(monkeypatch, capsys, folder):
-    return command_line(monkeypatch, capsys, folder)
+def command(capsys, folder):
+    return command_line(capsys, folder)
 
 
 @pytest.fixture
@@ -235,7 +235,7 @@ def test_a_damaged_checkpoint_is_fetched_again(folder, command, driver, web, dam
 
 
 @pytest.mark.parametrize("table", ["receipts", "outcomes", "sightings"])
-def test_a_pending_segment_is_applied_as_if_it_had_been_whole(tmp_path, web, monkeypatch, capsys, table):
+def test_a_pending_segment_is_applied_as_if_it_had_been_whole(tmp_path, web, capsys, table):
     driver = open_driver(tmp_path, web, SETTINGS | {"discovery.sitemaps": True, "generate.max_urls": 3})
     inject(driver, [web.url("a.test"), web.url("moved.test")])
     generate(driver)
@@ -243,7 +243,7 @@ def test_a_pending_segment_is_applied_as_if_it_had_been_whole(tmp_path, web, mon
     found = {row["url"] for row in Stored(driver.crawl.store).rows("sightings")}
     assert {web.url("b.test"), web.url("a.test", "/sitemap.xml")} <= found
     lose(find(tmp_path, f"segments/*/{table}/*"))
-    repaired(command_line(monkeypatch, capsys, tmp_path), tmp_path)
+    repaired(command_line(capsys, tmp_path), tmp_path)
     urls = Stored(driver.crawl.store).urls()
     assert set(urls) == found | {web.url("moved.test")}
     assert (urls[web.url("a.test")]["state"], urls[web.url("moved.test")]["state"]) == ("fetched", "redirect")
@@ -292,14 +292,14 @@ def test_a_rebuilt_bucket_is_refiltered_as_the_lost_one_was(folder, command, sto
     assert stored.urls()[web.url("a.test", "/p6")]["excluded_by"]
 
 
-def test_a_retry_after_outlives_the_loss_of_its_row(tmp_path, monkeypatch, capsys):
+def test_a_retry_after_outlives_the_loss_of_its_row(tmp_path, capsys):
     with LoopbackWeb({"a.test": static_site({"/": text("", 429, [("Retry-After", "3600")])})}) as web:
         driver = open_driver(tmp_path, web)
         inject(driver, [web.url("a.test"), web.url("a.test", "/more")])
         generate(driver)
         fetch(driver)
     lose(find(tmp_path, "segments/*/hosts/*"))
-    repaired(command_line(monkeypatch, capsys, tmp_path), tmp_path)
+    repaired(command_line(capsys, tmp_path), tmp_path)
     assert Stored(driver.crawl.store).hosts()["a.test"]["earliest_request"] / 1000 > web.log[-1].start + 3600
 
 

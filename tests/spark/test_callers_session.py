@@ -82,9 +82,9 @@ def old_crawl(tmp_path):
 
 
 @pytest.fixture
-def new_crawl(tmp_path, monkeypatch, capsys):
+def new_crawl(tmp_path, capsys):
     """Every stage has run on it, and a segment waits for its fetch."""
-    command = command_line(monkeypatch, capsys, folder := tmp_path / "crawl")
+    command = command_line(capsys, folder := tmp_path / "crawl")
     markup = f'<script type="application/ld+json">{json.dumps(PRODUCT)}</script>'
     shops = {f"{name}-shop.test": static_site({"/": html(f"<title>{name}</title>{markup}")}) for name in ("a", "b")}
     (tmp_path / "job.py").write_text(JOB)

@@ -19,7 +19,7 @@ class Result(NamedTuple):
         return json.loads(self.out)
 
 
-def command_line(monkeypatch, capsys, folder):
+def command_line(capsys, folder):
     """A function that runs one command on the crawl in `folder`."""
 
     def run(*words):

@@ -33,8 +33,8 @@ def app(rendering, tmp_path_factory):
 
 
 @pytest.fixture
-def run(app, monkeypatch, capsys):
-    return command_line(monkeypatch, capsys, app.folder)
+def run(app, capsys):
+    return command_line(capsys, app.folder)
 
 
 def test_links_behind_scripts_clicks_and_scrolling_are_crawled(app):

@@ -128,6 +128,6 @@ def test_a_browser_that_cannot_start_ends_the_crawl_before_any_request(
     monkeypatch.setattr("warcmill.fetch.render.chromium.browser.try_browser", try_browser)
     with LoopbackWeb({"app.test": lambda _: FINE}) as web:
         flags = "--render", "--set", f"render.browser={program}", *loopback_flags(web)
-        result = command_line(monkeypatch, capsys, tmp_path / "crawl")("crawl", web.url("app.test"), *flags)
+        result = command_line(capsys, tmp_path / "crawl")("crawl", web.url("app.test"), *flags)
     assert (result.status, list(web.log)) == (2, [])
     assert message in " ".join(result.err.split())

@@ -54,16 +54,16 @@ def test_any_markup_gets_an_answer_and_much_text_before_it_always_says_no():
     ("setting", "words"),
     [("render.browser=/no/such/chromium", "render.browser names"), ("render.urls=(", "not a regular expression")],
 )
-def test_a_crawl_that_could_not_render_does_not_start(monkeypatch, capsys, tmp_path, setting, words):
+def test_a_crawl_that_could_not_render_does_not_start(capsys, tmp_path, setting, words):
     pytest.importorskip("playwright")
-    result = command_line(monkeypatch, capsys, tmp_path)("crawl", "http://127.0.0.1:9/", "--render", "--set", setting)
+    result = command_line(capsys, tmp_path)("crawl", "http://127.0.0.1:9/", "--render", "--set", setting)
     assert (result.status, words in result.err) == (2, True)
     assert not (tmp_path / "crawldb").exists()
 
 
 def test_a_missing_extra_is_named(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr("warcmill.fetch.render.installation.find_spec", lambda _: None)
-    result = command_line(monkeypatch, capsys, tmp_path)("crawl", "http://127.0.0.1:9/", "--render")
+    result = command_line(capsys, tmp_path)("crawl", "http://127.0.0.1:9/", "--render")
     assert (result.status, "pip install playwright" in result.err) == (2, True)
 
 

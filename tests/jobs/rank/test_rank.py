@@ -134,8 +134,8 @@ def test_the_ranks_files(ranked, level, more):
         assert values == sorted(values, reverse=True)
 
 
-def test_the_command_on_a_crawl_without_links(web, tmp_path, monkeypatch, capsys):
-    run = command_line(monkeypatch, capsys, tmp_path)
+def test_the_command_on_a_crawl_without_links(web, tmp_path, capsys):
+    run = command_line(capsys, tmp_path)
     driver = open_driver(tmp_path, web)
     driver.crawl.save_settings()
     assert "no URLs to rank" in run("rank").out
