@@ -20,6 +20,9 @@ from warcmill.net.politeness.pacing import Pace
 from warcmill.storage.concurrent import concurrently
 from warcmill.storage.lease import Lease, try_acquire
 
+# Long, since each renewal is a PUT, and nobody waits for a dead driver's claim to lapse.
+_CLAIM_TTL = 600
+
 
 def fetch(
     driver: Driver,
@@ -71,7 +74,7 @@ def _claim(driver: Driver, stack: ExitStack, waiting: list[str], *, one: bool) -
     """The claim only steers drivers apart. The lists' own leases keep the hosts safe, so none needs to wait for it."""
 
     def claim(name: str) -> Lease | None:
-        lease = try_acquire(driver.crawl.store, f"segment-{name}", driver.crawl.settings.fetch.lease)
+        lease = try_acquire(driver.crawl.store, f"segment-{name}", _CLAIM_TTL)
         return lease and stack.enter_context(lease.kept())
 
     if one:

@@ -34,9 +34,9 @@ def wait_while_paused(driver: Driver, until: float | None) -> None:
 
 def loop_ttl(crawl: Crawl) -> float:
     """How long the loop's lease lasts. A short one lets another machine take over sooner, and is renewed more often."""
-    if crawl.settings.continuous and not crawl.store.local_path(""):
-        return _IDLE_TTL
-    return min(crawl.settings.fetch.lease, _TTL)
+    if crawl.store.local_path(""):
+        return min(crawl.settings.fetch.lease, _TTL)
+    return _IDLE_TTL if crawl.settings.continuous else crawl.settings.fetch.lease
 
 
 def save_period(crawl: Crawl) -> float:
