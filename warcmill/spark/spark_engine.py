@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from warcmill.config.settings import Settings
 from warcmill.errors import WarcmillError
-from warcmill.spark.engine import Combine, Engine, InlineEngine, Item, Piece, Result, Split, combine_by_key
+from warcmill.spark.engine import TASK_TRIES, Combine, Engine, InlineEngine, Item, Piece, Result, Split, combine_by_key
 from warcmill.spark.executors import Executors, named_jobs
 from warcmill.spark.failures import cause_in, reported_in, reporting, text_of
 from warcmill.spark.properties import is_local
@@ -61,7 +61,7 @@ class SparkEngine:
     def beside_fetch(self) -> Engine:
         """On one machine, the driver's own process needs no slot."""
         with self._explaining("starting"):
-            return InlineEngine() if is_local(self._session.context().master) else self
+            return InlineEngine(tries=TASK_TRIES) if is_local(self._session.context().master) else self
 
     def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not items:
