@@ -37,7 +37,7 @@ def metered(crawl):
 def test_an_old_crawl_costs_what_a_young_one_does(tmp_path, monkeypatch):
     crawl = Crawl.open(str(tmp_path), SETTINGS | {"generate.max_urls": 1, "crawldb.keep_versions": 1}, create=True)
     monkeypatch.setattr("warcmill.jobs.fetch.fetch_list", partial(pretend_to_fetch, build(crawl, Shape(4, 1, 1, 1))))
-    monkeypatch.setattr(compact, "MIN_RECEIPTS", 2)
+    monkeypatch.setattr(compact, "MIN_RECEIPTS", 3)
     monkeypatch.setattr(manifest, "_HINT_PERIOD", 4)
 
     def two_rounds(crawl):

@@ -25,7 +25,7 @@ from warcmill.jobs.driver import Driver
 from warcmill.spark.engine import Engine, InlineEngine
 from warcmill.storage.damage import DamagedFile
 
-# Compaction is due when so many tasks' logs wait for it.
+# A crawl's first compaction waits for so many tasks' logs. After that each updatedb compacts its own.
 MIN_RECEIPTS = 6
 # A new log takes in the one before it unless that is this many times as large. So a row is copied only a few times,
 # and the number of logs grows with the logarithm of the rows.
@@ -53,7 +53,7 @@ class Compactor:
         undone = [name for name in names if name in new.rolled_back]
         try:
             receipts = load_receipts(self._store, *(name for name in names if name not in undone))
-            if len(receipts) >= MIN_RECEIPTS:
+            if len(receipts) >= (1 if new.compacted else MIN_RECEIPTS):
                 inputs = (*new.compacted, *(receipt.key for receipt in receipts))
                 if inputs not in self._done:
                     self._done[inputs] = self._compact(new, receipts)
