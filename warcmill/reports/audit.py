@@ -38,7 +38,7 @@ _REQUESTS = f"""
     )
     SELECT started, ended, address, status, failure, bytes, url, nullif(host, $host) AS on_behalf_of FROM filed
     WHERE started >= $since AND regexp_extract(url, '{REQUESTED_HOST}', 1) = $host
-    ORDER BY started, ended
+    ORDER BY started, ended, purpose <> 'robots', url
 """
 _SUBDOMAINS = """
     SELECT host FROM (SELECT host, host_key, started FROM requests UNION ALL SELECT host, host_key, started FROM staged)
