@@ -112,7 +112,8 @@ class Executors:
                 return
             except Py4JJavaError as error:
                 text = text_of(error)
-                if re.search(r"cancelled|shut ?down|stopped SparkContext|InvalidClassException", text):
+                # The last is what a context that stops while the job is being submitted leaves.
+                if re.search(r"cancelled|shut ?down|stopped SparkContext|InvalidClassException|SparkEnv", text):
                     raise  # it is not Python's fault
         if other := re.search(r"Python in worker has different version:? \(?(\d+)[., ]+(\d+)", text):
             raise UsageError(
