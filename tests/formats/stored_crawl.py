@@ -13,6 +13,7 @@ from warcmill.cli.demo import LoopbackWeb, html, links, redirect, static_site, t
 from warcmill.crawldb import optouts
 from warcmill.crawldb.manifest import FORMAT
 from warcmill.items import saved_rules
+from warcmill.jobs import compact
 from warcmill.jobs.extract import extract
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
@@ -66,6 +67,7 @@ def _anonymous(entry):
 
 
 if __name__ == "__main__":
+    compact.MIN_RECEIPTS = 1  # or a crawl this small would have no compacted logs
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         _crawl("crawl")
         for file in Path("crawl").rglob("*.json"):
