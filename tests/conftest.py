@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from warcmill import clock
+
 SHARED_SETS = Path(__file__).resolve().parents[2] / "shared" / "sets"
 
 # Set before any test imports boto3, so that none can reach AWS or its metadata service by accident.
@@ -24,6 +26,12 @@ def shared_sets():
     if not SHARED_SETS.is_dir():
         pytest.skip("the public test data is not at ../shared/sets")
     return SHARED_SETS
+
+
+@pytest.fixture(autouse=True)
+def fetch_clock():
+    """A task that ran while a test had moved the system's clock would leave its own clock moved."""
+    clock.synchronise()
 
 
 def pytest_collection_modifyitems(items):

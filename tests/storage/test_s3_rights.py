@@ -10,14 +10,14 @@ import boto3
 import pytest
 from botocore.credentials import InstanceMetadataProvider
 
-from tests.support.crawling import InlineEngine, open_driver, run_crawl
+from tests.support.crawling import InlineEngine, Stored, open_driver, run_crawl
 from tests.support.flaky_proxy import FlakyProxy
 from tests.support.reporting import json_of
 from warcmill import Crawl
 from warcmill.cli.demo import LoopbackWeb, html, links, static_site
 from warcmill.config.settings import Settings
-from warcmill.crawldb.inject.seed_sources import seeds_from
 from warcmill.jobs.index import index
+from warcmill.jobs.inject import inject
 from warcmill.jobs.output import Output
 from warcmill.jobs.run import Input, run_job
 from warcmill.jobs.run.user_code import JobFile
@@ -86,7 +86,9 @@ def test_a_public_crawl_its_archive_and_its_seeds_are_read_unsigned(published, v
     assert crawl.sql("SELECT title FROM pages WHERE url LIKE '%/1'").to_pylist() == [{"title": "One"}]
     assert crawl.get(web.url("a.test", "/1")).title == "One"
     for name in "seeds", "seeds/list.txt":
-        assert [seed.url for seed in seeds_from(f"{published}/{name}", Settings())] == ["http://b.test/"]
+        own = open_driver(tmp_path / name.replace("/", " "), web)
+        inject(own, [f"{published}/{name}"])
+        assert list(Stored(own.crawl.store).urls()) == ["http://b.test/"]
     job = JobFile("job.py", "def process(record):\n    yield record.url")
     given = Input(files=[f"{published}/crawl-data/c/warc.paths.gz"])
     settings = Settings(s3={"endpoint": proxy.endpoint})
