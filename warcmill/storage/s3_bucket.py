@@ -147,12 +147,14 @@ class _Clients:
         """One try of a boto3 operation, with any Body of the response already read."""
         if operation not in _READS:
             return self._send(bucket, operation, arguments, signed=True)
-        denials = {}
+        denials: dict[bool, Exception] = {}
         for signed in (True, False) if self._signs_reads(bucket) else (False, True):
             try:
                 response = self._send(bucket, operation, arguments, signed=signed)
             except s3_errors.FAILURES as error:
                 if not s3_errors.is_denial(error, signed=signed):
+                    if denials:  # such as "no such key", which also shows that this way is allowed
+                        self._public[bucket] = not signed
                     raise
                 denials[signed] = error
             else:
