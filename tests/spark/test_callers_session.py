@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,7 +19,7 @@ import pyspark
 import pytest
 from pyspark.sql import SparkSession
 
-import warcmill.api  # now, before a fixture puts another engine in the place of the one that it imports
+import warcmill
 from tests.formats.stored_crawl import FOLDER, sites
 from tests.support.commands import ROOT
 from tests.support.crawling import loopback_choices, loopback_flags
@@ -35,6 +36,7 @@ from warcmill.crawldb.schemas import PAGES, URLS
 from warcmill.jobs.compact import Compactor
 from warcmill.jobs.driver import Driver
 from warcmill.reports.tables import SCHEMAS
+from warcmill.spark.engine import InlineEngine
 from warcmill.spark.java import NEWEST_FOR_HADOOP, find_java, java_home
 from warcmill.spark.spark_engine import SparkEngine
 from warcmill.storage import open_store
@@ -82,9 +84,10 @@ def old_crawl(tmp_path):
 
 
 @pytest.fixture
-def new_crawl(tmp_path, capsys):
+def new_crawl(tmp_path, capsys, monkeypatch):
     """Every stage has run on it, and a segment waits for its fetch."""
     command = command_line(capsys, folder := tmp_path / "crawl")
+    monkeypatch.setattr("warcmill.spark.master.InlineEngine", partial(InlineEngine, slots=4))  # for several files
     markup = f'<script type="application/ld+json">{json.dumps(PRODUCT)}</script>'
     shops = {f"{name}-shop.test": static_site({"/": html(f"<title>{name}</title>{markup}")}) for name in ("a", "b")}
     (tmp_path / "job.py").write_text(JOB)
