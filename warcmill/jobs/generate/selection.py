@@ -1,47 +1,36 @@
-"""generate: the best URLs that are due, as fetch lists in one or more segments."""
+"""The first half of generate: the tasks select the round's URLs within its limits, and look their hosts up."""
 
 import heapq
 import math
 import threading
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from warcmill.config.url_policy import key_rules
 from warcmill.crawldb import optouts
 from warcmill.crawldb.buckets import Bucket, host_ranges
 from warcmill.crawldb.generate.addresses import ADDRESSES, LookupLimit
 from warcmill.crawldb.generate.candidates import Candidates, as_next_due
-from warcmill.crawldb.generate.fetch_lists import Selected, route, select_urls, write_lists
+from warcmill.crawldb.generate.fetch_lists import Selected, select_urls
 from warcmill.crawldb.generate.pending import PendingHosts
 from warcmill.crawldb.generate.quotas import Histogram, apportion, divide_limit
-from warcmill.crawldb.generate.ring import assign_partitions
 from warcmill.crawldb.manifest import Manifest
-from warcmill.crawldb.parquet import iso_time
-from warcmill.crawldb.pins import Pin, pinned
-from warcmill.crawldb.segments import FetchList, Segment, TableFile, load_segments
-from warcmill.errors import StorageError, WarcmillError
-from warcmill.jobs.driver import Driver, Report
-from warcmill.jobs.outages import DnsOutage
-from warcmill.jobs.tables import ReusableUpdate
+from warcmill.crawldb.pins import Pin
+from warcmill.crawldb.segments import TableFile, load_segments
+from warcmill.errors import StorageError
+from warcmill.jobs.driver import Driver
+from warcmill.jobs.tables import ReusableUpdate, Tables
 from warcmill.net.dns import NameServerDown
 
 # More than a task manages, so that an unset `generate.max_urls` only stops lists that could never be fetched.
 _MAX_PAGES_A_SECOND = 1000
 _SMALLEST_FOCUSED_ROUND, _FOCUSED_ROUNDS = 20, 10
-# A report's `more_due`: the round's limit was reached, or there was no time to look all hosts up.
-MORE_URLS, MORE_HOSTS = "urls", "hosts"
-_TRIES = 5
 _SELECTIONS, _MAX_WASTE = 4, 0.1
 _STOP_POLL = 0.5
 # Every task is told of these. The few URLs on any other are dropped after they were selected.
 _MAX_SHARED_ADDRESSES = 5000
-# These may have listed the same hosts, or taken back rows of the lists. Any other commit could just as well have
-# come after ours.
-_CONFLICTING = ("generate", "rollback", "repair")
 
 
 @dataclass(frozen=True)
@@ -53,107 +42,55 @@ class Overlap:
     partitions: int | None = None
 
 
-def generate(
-    driver: Driver,
-    max_urls: int | None = None,
-    *,
-    requisites_only: bool = False,
-    deadline: float | None = None,
-    overlap: Overlap | None = None,
-) -> Report:
-    """Generates segments of `max_urls` in all, which includes the links that their tasks follow.
-
-    While the name server is down it waits, but not past `deadline`.
-    """
-    conflicts, outage = 0, DnsOutage(driver, deadline)
-    while conflicts < _TRIES:
-        driver.start("generate")
-        try:
-            with pinned(driver.crawl.store) as pin:
-                job = _Generate(driver, pin, max_urls, deadline, overlap or Overlap())
-                if (report := job.run(requisites_only)) is not None:
-                    return driver.finish("generate", report)
-            conflicts += 1
-        except NameServerDown as down:
-            if not outage.wait(down.hosts):
-                return driver.finish("generate", _empty_report(driver.db.head()) | {"next_due": iso_time(time.time())})
-    raise WarcmillError(
-        f"Other drivers generated segments or rolled back during generate, {_TRIES} times in a row. "
-        "Nothing was generated: run it again when they have finished."
-    )
-
-
-def _empty_report(head: Manifest) -> Report:
-    report = {"segments": [], "urls": 0, "hosts": 0, "next_due": None}
-    return report | {"pending_segments": len(head.pending), "more_due": None}
-
-
-class _Generate:
-    """One try at generating, from one version of the CrawlDB."""
+class Selector:
+    """Selects one round's URLs from one version of the CrawlDB."""
 
     def __init__(
         self, driver: Driver, pin: Pin, max_urls: int | None, deadline: float | None, overlap: Overlap
     ) -> None:
-        self._deadline, self._stop_key = deadline or math.inf, f"{pin.folder}/stop"
+        self.head = driver.read(pin)
+        self.next_due: str | None = None
+        self.pending_addresses: Counter[str] = Counter()  # with their numbers of hosts
         self._driver, self._pin, self._max_urls, self._overlap = driver, pin, max_urls, overlap
         self._store, self._settings = driver.crawl.store, driver.crawl.settings
-        self._head = driver.read(pin)
-        self._pending = load_segments(self._store, self._head.pending)
-        self._pending_addresses: Counter[str] = Counter()  # with their numbers of hosts
+        self._deadline, self._stop_key = deadline or math.inf, f"{pin.folder}/stop"
+        self._pending = load_segments(self._store, self.head.pending)
         self._looked_up: list[TableFile] = []  # what the hosts table is to learn
         self._update = ReusableUpdate(driver, ADDRESSES)
-        self._report = _empty_report(self._head)
 
     @cached_property
-    def _partitions(self) -> int:
+    def partitions(self) -> int:
+        """The number of fetch lists in a segment. Asking for it may start Spark."""
         chosen = self._settings.generate.partitions or self._overlap.partitions
         # A job that runs beside a fetch may have only the slots that are left over.
         is_beside = self._overlap.is_ahead and self._pending
         return chosen or (self._pending[-1].partitions if is_beside else self._driver.engine.slots)
 
     @cached_property
-    def _limit(self) -> int:
+    def limit(self) -> int:
+        """The most URLs in the round."""
         settings = self._settings
         each = settings.generate.max_urls or max(
-            1, round(self._partitions * settings.round_seconds * _MAX_PAGES_A_SECOND)
+            1, round(self.partitions * settings.round_seconds * _MAX_PAGES_A_SECOND)
         )
         return min(each * settings.segments, self._max_urls or each * settings.segments)
 
-    def run(self, requisites_only: bool) -> Report | None:
-        """None if another driver's commit has made the fetch lists stale."""
-        store, settings, head, report = self._store, self._settings, self._head, self._report
-        if head.key_rules not in ("", key_rules(settings)):
-            self._driver.watcher.warning(
-                "The stored URLs were normalised under other rules. Run `warcmill db refilter`."
-            )
-        now = int(time.time() * 1000)
+    def select(self, now: int, requisites_only: bool) -> list[Selected]:
+        """What each host range has staged. `now` is in milliseconds."""
+        store, tables = self._store, self.head.tables
         candidates = Candidates(
-            store, settings, now, head.tables | {"urls": []}, optouts.hosts(store), [], requisites_only
+            store, self._settings, now, tables | {"urls": []}, optouts.hosts(store), [], requisites_only
         )
-        ranges = [buckets for buckets in host_ranges(head.tables["urls"]) if any(map(candidates.may_hold_due, buckets))]
+        ranges = [buckets for buckets in host_ranges(tables["urls"]) if any(map(candidates.may_hold_due, buckets))]
         if not ranges:
-            return report
+            return []
         candidates = replace(candidates, pending_hosts=self._pending_hosts(ranges))
         with self._stop_passed_on():
-            selections = self._select_what_fits(candidates, ranges)
-        if self._driver.watcher.stop.is_set():
-            return report | {"next_due": iso_time(time.time())}
-        loads = {queue: load for queue, load in _loads(selections).items() if queue not in self._pending_addresses}
-        is_full = _loads(selections).total() >= self._limit
-        is_wide = len(loads) >= settings.busy_addresses * self._partitions
-        if not loads and any(one.has_more for one in selections):
-            return report | {"next_due": iso_time(time.time())}
-        if not loads or (self._overlap.is_ahead and not (is_full or is_wide)):
-            return report
-        lists = _with_quotas(self._write_lists(selections, loads), self._limit)
-        names = sorted({listed.segment for listed in lists}, key=lambda name: int(name.partition(".")[2]))
-        for name in names:
-            own = [listed for listed in lists if listed.segment == name]
-            Segment(name, settings.collection, now / 1000, self._partitions, own).save(store)
-        report |= {"segments": names, "urls": sum(one.urls for one in lists), "hosts": sum(one.hosts for one in lists)}
-        has_more = any(one.has_more for one in selections)
-        report["more_due"] = MORE_URLS if is_full else MORE_HOSTS if has_more else None
-        return report if self._driver.commit(self._pin, self._add_segments) else None
+            return self._select_what_fits(candidates, ranges)
+
+    def with_new_addresses(self, version: Manifest) -> Tables:
+        """That version's tables, with the IP addresses that were looked up in ranges which had to leave hosts out."""
+        return self._update(version, list(self._looked_up))
 
     @contextmanager
     def _stop_passed_on(self) -> Iterator[None]:
@@ -173,15 +110,6 @@ class _Generate:
         finally:
             done.set()
 
-    def _add_segments(self, newest: Manifest) -> Manifest | None:
-        since = (self._driver.db.version(number) for number in range(self._head.version + 1, newest.version + 1))
-        if newest.key_rules != self._head.key_rules or any(one.operation in _CONFLICTING for one in since):
-            return None
-        tables = self._update(newest, list(self._looked_up))
-        return newest.successor(
-            "generate", self._report, tables=tables, pending=newest.pending + self._report["segments"]
-        )
-
     def _pending_hosts(self, ranges: list[list[Bucket]]) -> list[Bucket]:
         """Also notes their IP addresses, which wait like the hosts until their segment is applied."""
         files = [listed.key("hosts") for segment in self._pending for listed in segment.lists]
@@ -193,7 +121,7 @@ class _Generate:
         batches = [files[start::tasks] for start in range(min(tasks, len(files)))]
         groups = self._driver.engine.shuffle("find pending hosts", batches, pending.split, pending.combine, len(firsts))
         for _, addresses in groups.values():
-            self._pending_addresses.update(addresses)
+            self.pending_addresses.update(addresses)
         first, *rest = (groups[number][0] for number in sorted(groups))
         return [replace(first, first=()), *rest]
 
@@ -202,22 +130,22 @@ class _Generate:
 
         That a host is on such an address may show only when it is looked up, or when all ranges are added up.
         """
-        shared = self._pending_addresses.most_common(_MAX_SHARED_ADDRESSES)
+        shared = self.pending_addresses.most_common(_MAX_SHARED_ADDRESSES)
         closed = {address: 0 for address, hosts in shared if hosts > 1}
         own_limits: list[dict[str, int]] = [{} for _ in ranges]
         budget = self._settings.address_budget * self._settings.segments
         for number in range(_SELECTIONS):
             if number:
-                hosts = self._update(self._head, list(self._looked_up))["hosts"]
+                hosts = self.with_new_addresses(self.head)["hosts"]
                 candidates = replace(candidates, tables=candidates.tables | {"hosts": hosts})
             selections = self._select(replace(candidates, address_limits=closed), ranges, own_limits, number)
-            loads = _loads(selections)
-            room = {queue: 0 if queue in self._pending_addresses else budget for queue in loads}
+            loads = total_loads(selections)
+            room = {queue: 0 if queue in self.pending_addresses else budget for queue in loads}
             excess = {queue: load - room[queue] for queue, load in loads.items() if load > room[queue]}
             self._looked_up += [
                 one.looked_up for one in selections if one.looked_up and any(map(excess.get, one.loads))
             ]
-            if loads.total() < self._limit or sum(excess.values()) <= _MAX_WASTE * self._limit:
+            if loads.total() < self.limit or sum(excess.values()) <= _MAX_WASTE * self.limit:
                 break
             closed |= dict.fromkeys(heapq.nlargest(_MAX_SHARED_ADDRESSES, excess, key=excess.__getitem__), 0)
             by_range: dict[str, dict[int, int]] = defaultdict(dict)
@@ -233,7 +161,7 @@ class _Generate:
         self, candidates: Candidates, ranges: list[list[Bucket]], own_limits: list[dict[str, int]], number: int
     ) -> list[Selected]:
         """Stages each range's best URLs, and reports when the next URL falls due, if that is soon."""
-        settings, engine, limit = self._settings, self._driver.engine, self._limit
+        settings, engine, limit = self._settings, self._driver.engine, self.limit
         work = list(zip(own_limits, ranges, strict=True))
         shares: Sequence[dict[str, int]] = [{"": limit}] * len(ranges)
         later, follow = [], settings.fetch.follow and not candidates.requisites_only
@@ -256,14 +184,14 @@ class _Generate:
         if unresolved := next(filter(None, (one.unresolved for one in selections.values())), None):
             raise NameServerDown(unresolved)
         soonest = min(filter(None, [*later, *(one.next_due for one in selections.values())]), default=None)
-        self._report["next_due"] = as_next_due(soonest)
+        self.next_due = as_next_due(soonest)
         return [selections.get(index, Selected("")) for index in range(len(ranges))]
 
     def _lookup_limit(self, tasks: int) -> LookupLimit:
         slots, overlap = self._driver.engine.slots, self._overlap
-        free_slots = max(1, slots - self._partitions) if overlap.is_ahead else slots
+        free_slots = max(1, slots - self.partitions) if overlap.is_ahead else slots
         # Twice as many as make a wide round, since names fail and share addresses.
-        names = 2 * self._settings.busy_addresses * self._partitions
+        names = 2 * self._settings.busy_addresses * self.partitions
         return LookupLimit(
             min(tasks, slots),
             overlap.lookup_seconds / math.ceil(tasks / free_slots),
@@ -272,19 +200,6 @@ class _Generate:
             self._deadline,
             self._stop_key,
         )
-
-    def _write_lists(self, selections: list[Selected], loads: dict[str, int]) -> list[FetchList]:
-        store, partitions = self._store, self._partitions
-        ring = assign_partitions(loads, partitions)
-        orders = [
-            (one, {queue: ring[queue] for queue in one.loads if queue in ring}) for one in selections if one.loads
-        ]
-        names = [f"{self._pin.name}.{number}" for number in range(self._settings.segments)]
-        write = partial(write_lists, store, self._settings, names)
-        written = self._driver.engine.shuffle(
-            "write fetch lists", orders, lambda order: route(store, *order), write, partitions
-        )
-        return [listed for partition in sorted(written) for listed in written[partition]]
 
 
 def _count_range(candidates: Candidates, work: tuple[dict[str, int], list[Bucket]]) -> tuple[Histogram, int | None]:
@@ -302,7 +217,8 @@ def _select_range(
     return select_urls(candidates.with_address_limits(order[0]), follow, is_limited, lookups, *order[1:])
 
 
-def _loads(selections: Iterable[Selected]) -> Counter[str]:
+def total_loads(selections: Iterable[Selected]) -> Counter[str]:
+    """The selected URLs by IP address, or by name for a host that has none."""
     loads: Counter[str] = Counter()
     for selected in selections:
         loads.update(selected.loads)
@@ -312,9 +228,3 @@ def _loads(selections: Iterable[Selected]) -> Counter[str]:
 def _focused_size(histograms: Sequence[Histogram]) -> int:
     """A round that took all that is due would be breadth-first, however well its URLs were ordered."""
     return max(_SMALLEST_FOCUSED_ROUND, sum(sum(histogram.values()) for histogram in histograms) // _FOCUSED_ROUNDS)
-
-
-def _with_quotas(lists: Sequence[FetchList], limit: int) -> list[FetchList]:
-    wishes = [listed.follow_quota for listed in lists]
-    quotas = apportion(min(sum(wishes), limit - sum(listed.urls for listed in lists)), wishes)
-    return [replace(listed, follow_quota=quota) for listed, quota in zip(lists, quotas, strict=True)]
