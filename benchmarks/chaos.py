@@ -18,6 +18,7 @@ from tests.support.crawling import Stored, loopback_flags
 from tests.support.minio import Minio
 from tests.support.spark_cluster import SparkCluster
 from warcmill.cli.demo import politeness
+from warcmill.crawldb.history import versions
 from warcmill.storage import open_store
 
 HOSTS, DELAY, CHECKPOINT, LEASE = 6, 0.5, 3, 8
@@ -33,7 +34,6 @@ MIX = {
 }
 OUTAGE = "S3 outage"
 MAX_RESTARTS = 30
-ROUND_PAGES = 3  # of a host, which is all that it has due
 
 
 class Fault(NamedTuple):
@@ -97,6 +97,11 @@ class Chaos:
             "refetched beyond the checkpoint": sum(not self.may_be_lost(visit.end) for visit in self.web.refetched()),
         }
 
+    def rounds(self) -> Counter[bool]:
+        """The rounds, by whether an earlier one was still pending when they were generated."""
+        generated = (one for one in versions(open_store(self.location)) if one.operation == "generate")
+        return Counter(bool(one.summary["pending_segments"]) for one in generated)
+
     def may_be_lost(self, moment: float) -> bool:
         costly = [fault for fault in self.faults if fault.may_lose_work]
         return any(fault.start - CHECKPOINT <= moment <= fault.end + DELAY for fault in costly)
@@ -124,8 +129,8 @@ class Chaos:
     def _start_driver(self) -> None:
         self.starts += 1
         settings = [f"fetch.checkpoint={CHECKPOINT}", f"fetch.lease={LEASE}", "fetch.time_limit=30"]
-        if self.overlap:  # half of the hosts fill a round
-            settings += [f"generate.max_per_host={ROUND_PAGES}", f"generate.max_urls={ROUND_PAGES * HOSTS // 2}"]
+        if self.overlap:  # A round takes half of the hosts, which leaves the others for the next.
+            settings += ["generate.max_per_host=1", f"generate.max_urls={HOSTS // 2}"]
         options = ["--master", self.cluster.master, "--delay", DELAY, *(f"--set={one}" for one in settings)]
         command = [*WARCMILL, "crawl", *self.web.seeds, "--dir", self.location, *options, *loopback_flags(self.web)]
         # The executors have the libraries installed, as on EMR, which spares each new one the unpacking.
@@ -153,9 +158,10 @@ def main() -> None:
         for kind in plan(max(1, arguments.faults), chaos.random):
             chaos.strike(kind)
         chaos.finish()
-        damage = chaos.damage()
+        damage, rounds = chaos.damage(), chaos.rounds()
     allowed = sum(chaos.may_be_lost(visit.end) for visit in chaos.web.page_visits())
     print(f"\n{len(chaos.web.pages)} pages, {chaos.starts} starts of the driver, {time.time() - started:.0f} s")
+    print(f"{rounds.total()} rounds, of which {rounds[True]} overlapped the one before")
     fetches = len(chaos.web.page_visits())
     print(f"refetched: {len(chaos.web.refetched())} of {fetches} fetches, where the checkpoint allows {allowed}")
     for name, count in damage.items():
