@@ -39,6 +39,7 @@ def test_the_demo_is_quiet_and_leaves_nothing_behind(tmp_path, temporary):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.cluster  # for its time
 def test_a_crawl_is_interrupted_in_every_way_and_loses_nothing(tmp_path, temporary):
     with EndlessWeb(hosts=3) as web:
         words = [*WARCMILL, "crawl", *web.seeds, "--dir", tmp_path, "--delay", DELAY, *loopback_flags(web)]

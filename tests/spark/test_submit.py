@@ -39,6 +39,7 @@ def timeless(rows):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.cluster  # for its time
 def test_the_five_stages_give_what_a_round_of_crawl_gives(tmp_path, activated):
     folder = tmp_path / "stages"
     with EndlessWeb(hosts=3) as web:
