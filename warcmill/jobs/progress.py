@@ -24,21 +24,32 @@ def watched(
     crawl: Crawl, lists: Sequence[FetchList], watcher: Watcher, stop_key: str, deadline: float
 ) -> Iterator[None]:
     done = threading.Event()
-    threading.Thread(target=_pass_on_stop, args=(crawl.store, watcher, stop_key, done), daemon=True).start()
     threading.Thread(target=_show_progress, args=(crawl, lists, watcher, deadline, done), daemon=True).start()
+    try:
+        with stop_passed_on(crawl.store, watcher, stop_key, on_pause=True):
+            yield
+    finally:
+        done.set()
+
+
+@contextmanager
+def stop_passed_on(store: Store, watcher: Watcher, stop_key: str, *, on_pause: bool) -> Iterator[None]:
+    """Writes `stop_key` for the block's tasks when the run is stopped, and with `on_pause` when it is paused."""
+    done = threading.Event()
+    threading.Thread(target=_pass_on_stop, args=(store, watcher, stop_key, on_pause, done), daemon=True).start()
     try:
         yield
     finally:
         done.set()
 
 
-def _pass_on_stop(store: Store, watcher: Watcher, stop_key: str, done: threading.Event) -> None:
+def _pass_on_stop(store: Store, watcher: Watcher, stop_key: str, on_pause: bool, done: threading.Event) -> None:
     period, next_look = _LOCAL_PERIOD if store.local_path("") else _REMOTE_PERIOD, 0.0
     while not done.wait(_TICK):
         if is_time_to_look := time.monotonic() >= next_look:
             next_look = time.monotonic() + period
         with suppress(StorageError):  # the tasks meet the same trouble, and report it
-            if watcher.stop.is_set() or (is_time_to_look and is_paused(store)):
+            if watcher.stop.is_set() or (on_pause and is_time_to_look and is_paused(store)):
                 store.write(stop_key, b"", durable=False)
                 return
 

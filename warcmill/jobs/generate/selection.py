@@ -2,10 +2,8 @@
 
 import heapq
 import math
-import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -19,8 +17,8 @@ from warcmill.crawldb.generate.quotas import Histogram, apportion, divide_limit
 from warcmill.crawldb.manifest import Manifest
 from warcmill.crawldb.pins import Pin
 from warcmill.crawldb.segments import TableFile, load_segments
-from warcmill.errors import StorageError
 from warcmill.jobs.driver import Driver
+from warcmill.jobs.progress import stop_passed_on
 from warcmill.jobs.tables import ReusableUpdate, Tables
 from warcmill.net.dns import NameServerDown
 
@@ -28,7 +26,6 @@ from warcmill.net.dns import NameServerDown
 _MAX_PAGES_A_SECOND = 1000
 _SMALLEST_FOCUSED_ROUND, _FOCUSED_ROUNDS = 20, 10
 _SELECTIONS, _MAX_WASTE = 4, 0.1
-_STOP_POLL = 0.5
 # Every task is told of these. The few URLs on any other are dropped after they were selected.
 _MAX_SHARED_ADDRESSES = 5000
 
@@ -85,30 +82,13 @@ class Selector:
         if not ranges:
             return []
         candidates = replace(candidates, pending_hosts=self._pending_hosts(ranges))
-        with self._stop_passed_on():
+        # The look-ups can take minutes.
+        with stop_passed_on(store, self._driver.watcher, self._stop_key, on_pause=False):
             return self._select_what_fits(candidates, ranges)
 
     def with_new_addresses(self, version: Manifest) -> Tables:
         """That version's tables, with the IP addresses that were looked up in ranges which had to leave hosts out."""
         return self._update(version, list(self._looked_up))
-
-    @contextmanager
-    def _stop_passed_on(self) -> Iterator[None]:
-        """Tells the tasks of a Ctrl-C, since their look-ups can take minutes."""
-        done = threading.Event()
-
-        def watch() -> None:
-            while not done.wait(_STOP_POLL):
-                if self._driver.watcher.stop.is_set():
-                    with suppress(StorageError):
-                        self._store.write(self._stop_key, b"", durable=False)
-                        return
-
-        threading.Thread(target=watch, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
 
     def _pending_hosts(self, ranges: list[list[Bucket]]) -> list[Bucket]:
         """Also notes their IP addresses, which wait like the hosts until their segment is applied."""
