@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from warcmill.crawldb.buckets import Key, joined_keys, range_numbers, slices_by
 from warcmill.crawldb.logs import LOG_TABLES, SortedFile, file_key, segment_of_file
-from warcmill.crawldb.parquet import concat, pack, read_table, unpack, write_table
+from warcmill.crawldb.parquet import concat, map_distinct, pack, read_table, unpack, write_table
 from warcmill.crawldb.schemas import LINKS, REQUESTS, TEXT
 from warcmill.crawldb.segments import TableFile
 from warcmill.storage import Store
@@ -71,5 +71,4 @@ class TableCompaction:
         if self.table != REQUESTS.name:
             return rows["host_key"]
         hosts = pc.struct_field(pc.extract_regex(rows["url"], REQUESTED_HOST), "host").fill_null("")
-        distinct = hosts.unique()
-        return pa.array(map(host_key, distinct.to_pylist()), TEXT).take(pc.index_in(hosts, distinct))
+        return map_distinct(host_key, hosts)

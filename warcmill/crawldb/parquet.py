@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from warcmill.storage import Store
@@ -101,6 +102,14 @@ def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
         for field in schema
     ]
     return pa.Table.from_arrays(columns, schema=schema)
+
+
+def map_distinct(function: Callable[[str], str], names: pa.ChunkedArray) -> pa.Array:
+    """The result of `function` for each name. It is called once for each distinct one."""
+    distinct = names.unique()
+    return pa.array(map(function, distinct.to_pylist()), pa.string()).take(
+        pc.index_in(names, distinct).combine_chunks()
+    )
 
 
 def to_rows(table: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:

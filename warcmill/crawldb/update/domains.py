@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.config.settings import Settings
-from warcmill.crawldb.parquet import concat
+from warcmill.crawldb.parquet import concat, map_distinct
 from warcmill.crawldb.query import query, sql_file
 from warcmill.crawldb.schemas import DOMAINS, HOSTS, LINKS, PAGES, TEXT
 from warcmill.records import ON_TOPIC
@@ -68,6 +68,4 @@ def apply_to_domains(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]
 
 
 def _domains_of(sites: pa.ChunkedArray) -> pa.Array:
-    distinct = sites.unique()
-    domains = [registered_domain(host_of(f"http://{site}/")) for site in distinct.to_pylist()]
-    return pa.array(domains, TEXT).take(pc.index_in(sites, distinct))
+    return map_distinct(lambda site: registered_domain(host_of(f"http://{site}/")), sites)

@@ -4,11 +4,10 @@ The CrawlDB's URLs are numbered in its own order, so that most of a host's links
 targets that it lacks come after them. Hosts and domains are numbered in the order of their reversed names.
 """
 
-from collections.abc import Callable
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from warcmill.crawldb.parquet import map_distinct
 from warcmill.crawldb.query import query
 from warcmill.records import LinkKind
 from warcmill.spark.datasets import Dataset
@@ -83,23 +82,18 @@ def domain_pairs(sql: Sql, hosts: Dataset, edges: Dataset) -> tuple[Dataset, Dat
 
 def hosts_of(urls: pa.ChunkedArray) -> pa.Array:
     """The reversed name of each URL's host."""
-    return _for_each(host_key, pc.struct_field(pc.extract_regex(urls, _HOST), "host"))
+    return map_distinct(host_key, pc.struct_field(pc.extract_regex(urls, _HOST), "host"))
 
 
 def domains_of(hosts: pa.ChunkedArray) -> pa.Array:
     """The registered domain of each host. The names of both are reversed."""
-    return _for_each(lambda name: host_key(registered_domain(_unreversed(name))), hosts)
+    return map_distinct(lambda name: host_key(registered_domain(_unreversed(name))), hosts)
 
 
 def _between_hosts(links: pa.Table) -> pa.Table:
     sources = hosts_of(links["url"]).take(pc.list_parent_indices(links["targets"]))
     pairs = pa.table({"source": sources, "target": hosts_of(pc.list_flatten(links["targets"]))})
     return query("SELECT DISTINCT * FROM pairs WHERE source <> target", pairs=pairs)
-
-
-def _for_each(function: Callable[[str], str], names: pa.ChunkedArray) -> pa.Array:
-    coded = names.combine_chunks().dictionary_encode()
-    return pa.array(map(function, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
 
 
 def _unreversed(name: str) -> str:
