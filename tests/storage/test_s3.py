@@ -77,7 +77,7 @@ def test_a_swallowed_write_error_does_not_publish_a_gap(store, proxy):
         ((503, "SlowDown"), "slow down", True),
         ((502, "BadGateway"), "keeps failing", True),
         ("hang up", "does not answer", True),
-        ((403, "AccessDenied"), "permission denied", False),
+        ((403, "AccessDenied"), "permission denied", True),
         ((403, "InvalidAccessKeyId"), "credentials were refused", False),
         ((400, "ExpiredToken"), "expired", False),
         ((507, "XMinioStorageFull"), "is full", False),
@@ -92,6 +92,12 @@ def test_lasting_faults_are_explained_without_credentials(moto_endpoint, fault, 
     assert "s3://crawls/p/k" in str(caught.value)
     assert os.environ["AWS_ACCESS_KEY_ID"] + "/" not in "".join(traceback.format_exception(caught.value))
     assert len(proxy.requests) in (range(2, 8) if retried else [1])
+
+
+def test_a_write_that_is_denied_only_for_a_moment_succeeds(store, proxy):
+    proxy.spoil((403, "AccessDenied"), times=3)
+    store.write("k", b"v")
+    assert not proxy.faults and store.read("k") == b"v"
 
 
 def test_a_missing_bucket_is_not_a_missing_file(endpoint):

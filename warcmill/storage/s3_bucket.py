@@ -39,6 +39,8 @@ WRITE_TOKEN = "warcmill-write"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{1,254}")
 _ENDPOINT = re.compile(r"https?://(\[[0-9a-fA-F:.]+\]|[A-Za-z0-9.-]+)(:(?P<port>[0-9]{1,5}))?(/[\w./-]*)?")
 _MAX_PAUSE = 2.0
+_WRITES = ("put_object", "complete_multipart_upload")
+_MAX_DENIALS = 4
 
 
 class _Status(NamedTuple):
@@ -83,7 +85,12 @@ class Bucket:
                 failures += 1
                 url = self.url(arguments.get("Key") or arguments.get("Prefix", ""))
                 # There is always a second try, as one dead connection can use up all the patience.
-                if not s3_errors.is_transient(error) or (failures > 1 and time.monotonic() >= deadline):
+                may_pass = s3_errors.is_transient(error) and (failures == 1 or time.monotonic() < deadline)
+                # MinIO denies a write while it removes the key's folder, which a delete has just left empty.
+                may_pass |= (
+                    operation in _WRITES and s3_errors.name_of(error) == "AccessDenied" and failures < _MAX_DENIALS
+                )
+                if not may_pass:
                     raise s3_errors.explain(error, action, operation, url, self.endpoint or "S3") from None
                 log.info("retrying %s on %s after %s (try %d)", operation, url, s3_errors.name_of(error), failures)
             time.sleep(min(0.025 * 2 ** min(failures, 10), _MAX_PAUSE) * random.uniform(0.5, 1))
