@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from tests.support.crawling import Stored, open_driver, run_crawl
@@ -14,7 +15,7 @@ from warcmill.cli.commands.crawl.summary import show_summary
 from warcmill.cli.demo import LoopbackWeb, html
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.generate.domain_budgets import FREE_HOSTS
+from warcmill.crawldb.generate.domain_budgets import FREE_HOSTS, within_domain_budgets
 from warcmill.crawldb.history import rollback
 from warcmill.crawldb.update import domains
 from warcmill.jobs.crawl import crawl_loop
@@ -121,6 +122,21 @@ def test_hosts_in_a_pending_segment_count_and_those_that_opted_out_do_not(tmp_pa
     for host in subdomains("farm.test")[:30]:
         optouts.add(driver.crawl.store, host, "")
     assert [generate(driver, limit)["hosts"] for limit in (20, None, None)] == [20, 5, 0]
+
+
+def test_a_host_that_was_only_looked_up_is_not_tried_and_stays_within_the_budget(tmp_path, farm):
+    hosts = subdomains("farm.test")
+    with LoopbackWeb(farm.sites, dict.fromkeys(hosts, "127.0.0.1")) as shared:
+        crowded = {"generate.budget_domains": False, "ip_delay": 1, "fetch.time_limit": 2}
+        driver = open_driver(tmp_path, shared, crowded)
+        assert generate(driver)["hosts"] == 2
+    stored = Stored(driver.crawl.store)
+    assert set(hosts) <= set(stored.hosts())
+    assert json_of("stats", "--dir", tmp_path)["hosts"]["tried"] == 2
+    urls = stored.table("urls").filter(pc.field("state") == "unfetched")
+    urls = urls.append_column("position", [range(len(urls))])
+    settings = open_driver(tmp_path, farm, {"generate.budget_domains": True}).crawl.settings
+    assert len(within_domain_budgets(stored.store, settings, stored.head.tables, (), urls)) == 25
 
 
 def test_the_budget_can_be_turned_off(tmp_path, farm):

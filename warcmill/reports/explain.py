@@ -143,7 +143,7 @@ def _obstacles(crawl: Crawl, connection: duckdb.DuckDBPyConnection, url: str, ro
     yield from _by_rules(crawl, url, row)
     yield from _by_bounds(settings, url, bounded, rows(connection, "SELECT host_key, kind FROM scope"))
     yield from _by_host_limit(settings, row, host)
-    if bounded and bounded["needs_budget"] and not host:
+    if bounded and bounded["needs_budget"] and not (host and host["requests"]):
         yield from (
             Obstacle("over_budget", _OVER_BUDGET.format_map(one)) for one in rows(connection, "FROM spent_budgets")
         )

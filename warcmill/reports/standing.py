@@ -97,8 +97,8 @@ _STANDINGS = f"""
             WHEN NOT is_free AND off_topic THEN 'off_topic'
             WHEN NOT is_free AND low_score THEN 'low_score'
             WHEN is_new AND host IN (SELECT host FROM hosts WHERE urls_tried >= $max_pages_per_host) THEN 'host_full'
-            WHEN needs_budget AND domain IN (SELECT domain FROM spent_budgets) AND host NOT IN (SELECT host FROM hosts)
-                THEN 'over_budget'
+            WHEN needs_budget AND domain IN (SELECT domain FROM spent_budgets)
+                AND host NOT IN (SELECT host FROM hosts WHERE requests > 0) THEN 'over_budget'
             WHEN is_due THEN coalesce(hold, 'due')
             WHEN has_failed THEN 'retry'
             ELSE 'later'

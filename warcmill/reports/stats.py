@@ -62,7 +62,7 @@ def stats(crawl: Crawl) -> dict[str, Any]:
             **{name: _tally(connection, sql) for name, sql in _TALLIES.items()},
             "hosts": {
                 "known": rows(connection, "SELECT count(DISTINCT host) AS hosts FROM standings")[0]["hosts"],
-                "tried": head.rows("hosts"),
+                "tried": rows(connection, "SELECT count(*) AS hosts FROM hosts WHERE requests > 0")[0]["hosts"],
                 **{hold: holds.get(hold, 0) for hold in standing.HOLDS},
                 "opted_out": len(optouts.hosts(store)),
             },

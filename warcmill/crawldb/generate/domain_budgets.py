@@ -74,6 +74,7 @@ def within_domain_budgets(
         return urls
     if opted_out:
         hosts = hosts.filter([not optouts.covering(opted_out, host) for host in hosts["host"].to_pylist()])
-    tried = rows_of_hosts(store, HOSTS, tables[HOSTS.name], hosts["host_key"].to_pylist(), ["host_key"])
+    known = rows_of_hosts(store, HOSTS, tables[HOSTS.name], hosts["host_key"].to_pylist(), ["host_key", "requests"])
+    tried = known.filter(pc.field("requests") > 0)  # A host that was only looked up has a row too.
     held_back = query(with_bounds(_HELD_BACK), values, urls=urls, hosts=hosts, tried=tried)["position"]
     return urls.filter(pc.invert(pc.is_in(urls["position"], held_back)))
