@@ -21,7 +21,7 @@ from benchmarks.report import Row, add_common_options, publish, say
 from benchmarks.synthetic.database import host_rows, write_buckets
 from benchmarks.synthetic.rows import DAY
 from benchmarks.synthetic.segments import sightings_of, write_results
-from warcmill.config.url_policy import key_rules
+from warcmill.config.url_policy import key_fingerprint
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.parquet import conform, read_table
@@ -114,7 +114,7 @@ def build(crawl: Crawl, shape: Shape) -> pa.Table:
         ],
         "hosts": write_buckets(store, HOSTS, known, 1000),
     }
-    rules = key_rules(crawl.settings)
+    rules = key_fingerprint(crawl.settings)
     CrawlDb(store).commit(lambda head: head.successor("import", {}, tables=head.tables | tables, key_rules=rules))
     return urls.filter(~is_first).select(["url", "host", "domain", "host_key", "depth", "chain", "score", "referrer"])
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from benchmarks.meter import Usage
 from benchmarks.report import Row, say
 from benchmarks.synthetic.database import write_buckets
-from warcmill.config.url_policy import key_rules
+from warcmill.config.url_policy import key_fingerprint
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.schemas import LINKS, PAGES, URLS
@@ -78,6 +78,6 @@ def store_crawl(folder: Path, pages: pa.Table, links: Iterable[pa.Table] = ()) -
     Receipt(_SEGMENT, 0, "fetch", True, tables=files).save(store)
     urls = pages.sort_by([(column, "ascending") for column in URLS.key])
     buckets = write_buckets(store, URLS, urls, crawl.settings.crawldb.bucket_rows)
-    rules = key_rules(crawl.settings)
+    rules = key_fingerprint(crawl.settings)
     CrawlDb(store).commit(lambda h: h.successor("import", {}, tables=h.tables | {"urls": buckets}, key_rules=rules))
     return crawl

@@ -40,7 +40,8 @@ def _session() -> Iterator[tuple[str, ...]]:
     with LoopbackWeb(sites("12.00"), port=web.port) as again:
         yield "crawl --json", "--recrawl", *loopback_flags(again)
     yield from ((f"{name} --json",) for name in ("dedup", "rank", "index", "extract", "stats", "validate", "changes"))
-    yield from [("changes --csv",), ("stats --by domain --json",)]
+    yield from [("changes --csv",), ("stats --by domain --json",), ("stats --by pattern --json",)]
+    yield "keygen --json", "bot.test"
     yield from [("explain --json", kettle), ("get --json", kettle)]
     yield from [("audit --json", "news.test"), ("audit --csv", "news.test")]
     yield from [("export --json", "corpus"), ("export --items --json", "items.csv"), ("run --json", "job.py")]
@@ -50,7 +51,7 @@ def _session() -> Iterator[tuple[str, ...]]:
 
 def _names(command: str, arguments: list[str]) -> list[str]:
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err, suppress(SystemExit):
-        main([*command.split(), *arguments, "--dir", "crawl", NO_SPARK])
+        main([*command.split(), *arguments, *([] if command.startswith("keygen") else ["--dir", "crawl", NO_SPARK])])
     if not out.getvalue():
         raise RuntimeError(f"warcmill {command} printed nothing: {err.getvalue()}")
     if command.endswith("--csv"):

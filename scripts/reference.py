@@ -8,7 +8,7 @@ from scripts import surface
 from scripts.outputs import output_names
 from warcmill.cli.usage import description, signature
 from warcmill.config.examples import shown_default
-from warcmill.config.sources import FIELDS
+from warcmill.config.sources import FIELDS, SITE_FIELDS
 
 PAGE = surface.ROOT / "docs/reference/commands.md"
 _OPENING = """# Reference
@@ -18,8 +18,9 @@ Made from the code by `make docs`. Every name here keeps working in later releas
 signatures. Later releases may add names. Modules below `warcmill`, text that is printed for people and the
 dashboard's HTML may change.
 
-Exit status is 0 for done, 1 for failed and 2 for wrong usage or configuration. A `TIME` is a duration, such as `90` or
-`2h`; a `WHEN` is a date or time in UTC, such as `2027-01-31T09:00`. `warcmill help COMMAND` prints a command's options.
+Exit status is 0 for done, 1 for failed and 2 for wrong usage or configuration. `crawl --strict` also uses 3. A `TIME`
+is a duration, such as `90` or `2h`; a `WHEN` is a date or time in UTC, such as `2027-01-31T09:00`.
+`warcmill help COMMAND` prints a command's options.
 The shared options may come before or after the command.
 """
 _EVERYWHERE = ("--dir", "--config", "--set", "--json", "--verbose")
@@ -50,7 +51,7 @@ def reference() -> Iterator[str]:
         if own := [row for row in rows if row not in common]:
             yield from ("\n| | |", "| --- | --- |", *own)
     yield from ("\n## Settings\n", "| setting | default | |", "| --- | --- | --- |")
-    for name, field in FIELDS.items():
+    for name, field in (FIELDS | SITE_FIELDS).items():
         default = "" if field.default is None else f"`{json.dumps(shown_default(field))}`"
         yield _row(f"`{name}`", default, field.description or "")
     yield from _names()

@@ -15,7 +15,7 @@ from scripts.outputs import output_names
 from warcmill.archive.index import columnar
 from warcmill.cli.app import app
 from warcmill.cli.usage import choices
-from warcmill.config.sources import FIELDS
+from warcmill.config.sources import FIELDS, SITE_FIELDS
 from warcmill.jobs.export import columns
 from warcmill.reports import tables
 from warcmill.server.app import ROUTES
@@ -91,7 +91,7 @@ def surface() -> Iterator[str]:
     yield from (f"flag crawl.sh {flag}" for flag in script_flags())
     yield from (f"job {name}" for name in job_files())
     yield from (f"variable {name}" for name in variables())
-    yield from (f"setting {name}" for name in FIELDS)
+    yield from (f"setting {name}" for name in FIELDS | SITE_FIELDS)
     yield from (f"route {route}" for route in routes())
     for name, parameters in exports():
         yield f"export {name}"

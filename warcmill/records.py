@@ -20,6 +20,8 @@ class Failure(StrEnum):
     # A kept-alive connection closed before the first byte of the answer. Usually the server never saw the request.
     STALE_CONNECTION = "stale_connection"
     PROTOCOL = "protocol"
+    # libcurl refused a head that a browser may read. The request is made again, and its answer read leniently.
+    MALFORMED_HEAD = "malformed_head"
     PROXY = "proxy"
     # We gave the request up ourselves, which says nothing about the host.
     CANCELLED = "cancelled"
@@ -27,7 +29,16 @@ class Failure(StrEnum):
     NETWORK_DOWN = "network_down"
 
 
-NOT_THE_HOSTS_FAULT = (Failure.CANCELLED, Failure.STALE_CONNECTION, Failure.NETWORK_DOWN)
+NOT_THE_HOSTS_FAULT = (Failure.CANCELLED, Failure.STALE_CONNECTION, Failure.MALFORMED_HEAD, Failure.NETWORK_DOWN)
+
+
+class Block(StrEnum):
+    """What a site has answered with in place of a page."""
+
+    CHALLENGE = "challenge"  # a check that the visitor is a person, or a flat refusal of robots
+    PAYMENT = "payment"
+    LOGIN = "login"
+    SIGNATURE = "signature"  # It admits only crawlers that sign their requests.
 
 
 class Truncation(StrEnum):
@@ -52,6 +63,7 @@ class LinkKind(StrEnum):
     FEED = "feed"
     ENTRY = "entry"  # of a sitemap or feed
     REQUISITE = "requisite"
+    SUBSTITUTE = "substitute"  # in place of a link into a learnt trap: the same URL without the part that adds nothing
 
 
 class UrlKind(StrEnum):
@@ -89,6 +101,7 @@ class Exchange:
     protocols: tuple[str, ...] = ()  # such as ("http/1.1", "tls/1.3")
     cipher: str = ""
     connected: bool = False  # a new connection was made for it
+    block: Block | None = None
 
     def header(self, lower_name: str) -> str | None:
         """The first value of a header."""

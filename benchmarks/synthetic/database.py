@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from benchmarks.report import say
 from benchmarks.synthetic.rows import DAY, join, url_rows, vocabulary, words
 from benchmarks.synthetic.segments import sightings_of, write_links
-from warcmill.config.url_policy import key_rules
+from warcmill.config.url_policy import key_fingerprint
 from warcmill.crawldb import parquet
 from warcmill.crawldb.buckets import Bucket, Key, split
 from warcmill.crawldb.crawl import Crawl
@@ -72,7 +72,7 @@ def build(crawl: Crawl, rows: int) -> None:
         "hosts": write_buckets(store, HOSTS, host_rows(hosts, now), most // 10),
         "scope": write_buckets(store, SCOPE, pa.table({"host_key": domains, "kind": ["domain"] * len(domains)}), most),
     }
-    rules = key_rules(crawl.settings)
+    rules = key_fingerprint(crawl.settings)
     CrawlDb(store).commit(lambda head: head.successor("import", {}, tables=head.tables | tables, key_rules=rules))
 
 

@@ -153,6 +153,10 @@ def _rarities(rng: Generator, urls: pa.Array, domains: pa.Array, owner: np.ndarr
     """Each host's first URL is a seed. One URL in a hundred is kept out, and one in a thousand a sitemap or respelt."""
     is_seed, draw = np.append(True, owner[1:] != owner[:-1]), rng.random(len(urls))
     return {
+        "url_pattern": pc.if_else(draw > 0.9, "/*?sort", "/*"),
+        "trap": pc.if_else(draw > 0.97, "parameter sort", None),
+        "block": pc.if_else(draw < 0.002, "challenge", None),
+        "redirect_target": pc.if_else(draw < 0.05, True, None),
         "excluded_by": pc.if_else(draw > 0.99, "trap:max_query_parameters", None),
         "kind": pc.if_else(draw < 0.001, "sitemap", None),
         "owner": pc.if_else(draw < 0.001, domains, None),

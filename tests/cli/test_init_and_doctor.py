@@ -25,7 +25,9 @@ def test_every_line_of_the_configuration_can_be_uncommented(tmp_path):
             if all(sources.FIELDS[name].default is not None for name in choices):
                 assert sources.build(choices) == Settings(), line
     assert {"delay", "contact", "fetch.retry_waits", "rules.drop_parameters"} <= names
-    assert len(re.findall(r"^##? \w+ = ", "\n".join(lines), re.MULTILINE)) == len(sources.FIELDS)
+    assert len(re.findall(r"^##? \w+ = ", "\n".join(lines), re.MULTILINE)) == len(sources.FIELDS) - 1 + len(
+        sources.SITE_FIELDS
+    )
 
 
 def test_init_never_overwrites(tmp_path):

@@ -16,12 +16,12 @@ DAY = 86_400_000
 THEN, NOW = 20_000 * DAY, 20_050 * DAY
 # Written out again, so that the test does not ask the code under test. "=" keeps the state.
 EXPECTED = """
-              success  not_modified  redirect  retry      gone  denied  excluded  deferred  not_attempted
-    unfetched fetched  fetched       redirect  =          gone  denied  =         =         =
-    fetched   fetched  fetched       redirect  =          gone  denied  =         =         =
-    redirect  fetched  fetched       redirect  =          gone  denied  =         =         =
-    gone      fetched  fetched       redirect  =          gone  denied  =         =         =
-    denied    fetched  fetched       redirect  unfetched  gone  denied  =         =         =
+              success  not_modified  redirect  retry      gone  denied  excluded  deferred  not_attempted  blocked
+    unfetched fetched  fetched       redirect  =          gone  denied  =         =         =              =
+    fetched   fetched  fetched       redirect  =          gone  denied  =         =         =              =
+    redirect  fetched  fetched       redirect  =          gone  denied  =         =         =              =
+    gone      fetched  fetched       redirect  =          gone  denied  =         =         =              =
+    denied    fetched  fetched       redirect  unfetched  gone  denied  =         =         =              unfetched
 """
 HEADINGS, *LINES = (line.split() for line in EXPECTED.strip().splitlines())
 NEW_STATE = {(state, outcome): new for state, *news in LINES for outcome, new in zip(HEADINGS, news, strict=True)}

@@ -88,7 +88,7 @@ REQUESTS = {
     "markup": (site(html(b"<?xml version='1.0'?>\0" + b"<b>" * 400 + b"</html><a href=/ok>x</a>")), ["/ok"]),
     "pit": (site(links("/pit", "/ok"), pit=html("<ul>" * 70_000)), ["/pit", "/ok"]),
     "odd-statuses": (site(links("/a", "/b", "/ok"), a=Reply(304), b=text("", 999)), ["/a", "/b", "/ok"]),
-    "not-http": (site(links("/a", "/ok"), a=wire(b"\x00\xff\xfe garbage\r\n\r\n")), ["/a", "/ok"]),
+    "not-http": (site(links("/a", "/ok"), a=wire(b"\x00\xff\xfe garbage\r\n\r\n")), ["/a", "/a", "/ok"]),
     "growing-path": (site(links("in/"), links("in/")), ["/in/", "/in/in/", "/in/in/in/"]),
     "growing-query": (
         site(links("/s?f=1"), lambda request: links(request.target + "&amp;f=1")),

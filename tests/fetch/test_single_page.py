@@ -10,6 +10,7 @@ from warcmill.cli.demo.replies import text
 from warcmill.config import sources
 from warcmill.errors import WarcmillError
 from warcmill.fetch.single_page import fetch_pages
+from warcmill.parse.seeds import Seed
 
 PAGE = f"""<meta charset="windows-1252"><title>Grüße \x1b[2J</title><meta name="robots" content="noarchive">
 <p>{GERMAN} <a href="../b?utm_source=x#top">weiter</a> <a href="/cart" rel="nofollow">Korb</a>""".encode("cp1252")
@@ -82,7 +83,7 @@ def test_a_private_address_gets_no_request(web):
 
 def test_a_page_leads_to_no_site_that_has_opted_out(web):
     with pytest.raises(WarcmillError, match="opted out"):
-        fetch_pages(sources.build(loopback_choices(web)), [web.url("jump.test")], frozenset({"shop.test"}))
+        fetch_pages(sources.build(loopback_choices(web)), [Seed(web.url("jump.test"))], frozenset({"shop.test"}))
     assert {visit.host for visit in web.log} == {"jump.test"}
 
 
@@ -121,7 +122,7 @@ def test_a_robots_txt_that_redirects_waits_for_the_other_hosts_turn():
     slow = static_site({"/robots.txt": text("User-agent: *\nCrawl-delay: 0.5"), "/": html("<title>B</title>")})
     alias = static_site({"/robots.txt": redirect("http://b.test:{port}/robots.txt"), "/": html("<title>A</title>")})
     with LoopbackWeb({"a.test": alias, "b.test": slow}) as web:
-        fetch_pages(sources.build(loopback_choices(web)), [web.url("b.test"), web.url("a.test")])
+        fetch_pages(sources.build(loopback_choices(web)), [Seed(web.url("b.test")), Seed(web.url("a.test"))])
     at_b = [visit for visit in web.log if visit.host == "b.test"]
     assert [visit.target for visit in at_b] == ["/robots.txt", "/", "/robots.txt"]
     assert politeness(at_b, 0.5).too_soon == 0
@@ -129,7 +130,7 @@ def test_a_robots_txt_that_redirects_waits_for_the_other_hosts_turn():
 
 def test_a_failing_robots_txt_is_requested_once_however_short_the_wait(web):
     with pytest.raises(WarcmillError, match="http_503"):
-        fetch_pages(sources.build(loopback_choices(web) | {"fetch.retry_waits": [0]}), [web.url("broken.test")])
+        fetch_pages(sources.build(loopback_choices(web) | {"fetch.retry_waits": [0]}), [Seed(web.url("broken.test"))])
     assert len(web.log) == 1
 
 
@@ -139,5 +140,5 @@ def test_a_loop_between_two_spellings_ends_after_four_requests():
 
     site = static_site({"/a": flip, "/a?utm_source=x": flip})
     with LoopbackWeb({"a.test": site}) as web, pytest.raises(WarcmillError, match="in a loop"):
-        fetch_pages(sources.build(loopback_choices(web)), [web.url("a.test", "/a")])
+        fetch_pages(sources.build(loopback_choices(web)), [Seed(web.url("a.test", "/a"))])
     assert len(web.log) == 1 + 4

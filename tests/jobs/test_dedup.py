@@ -66,7 +66,7 @@ def sites():
 @pytest.fixture(scope="module")
 def crawled(web, tmp_path_factory):
     folder = tmp_path_factory.mktemp("crawled")
-    run_crawl(folder, web, PLAIN)
+    run_crawl(folder, web, PLAIN | {"traps.learn": False})
     return folder
 
 

@@ -272,7 +272,7 @@ def test_the_seeds_of_a_lost_version_are_kept(folder, command, driver, stored, w
     cut(find(folder, "last crawldb/manifests/*"))
     repaired(command, folder)
     assert "http://late.test/" in stored.urls()
-    assert {"host_key": "test.late", "kind": "host"} in stored.rows("scope")
+    assert {"host_key": "test.late", "kind": "host", "prefix": None} in stored.rows("scope")
 
 
 def test_a_lost_version_of_the_newest_round_takes_no_row_along(folder, command, driver, stored, web):

@@ -41,10 +41,6 @@ WHOLE = {
     "two coding headers": sized(gzip.compress(gzip.compress(b"hi")), GZIP + b"content-encoding: gzip\r\n"),
 }
 FAILED = {
-    "no colon": (OK + b"junk\r\n" + HI, Failure.PROTOCOL),
-    "two lengths": (OK + b"Content-Length: 3\r\n" + HI, Failure.PROTOCOL),
-    "NUL": (OK + b"A: b\0c\r\n" + HI, Failure.PROTOCOL),
-    "no status": (b"HTTP/1.1 OK\r\n" + HI, Failure.PROTOCOL),
     "another protocol": (b"SSH-2.0\x1b[2J\r\n", Failure.PROTOCOL),
     "upgrade": (b"HTTP/1.1 101 Switching\r\nUpgrade: websocket\r\n\r\nabc", Failure.PROTOCOL),
     "not chunked after all": (CHUNKED + b"<p>hi", Failure.PROTOCOL),
@@ -55,6 +51,25 @@ FAILED = {
     "nothing": (b"", Failure.DISCONNECTED),
     "half a head": (OK + b"A: b\r\n", Failure.DISCONNECTED),
     "only 1xx": (b"HTTP/1.1 100 Continue\r\n\r\n", Failure.DISCONNECTED),
+}
+# libcurl refuses these heads. Each has the body that a second, lenient reading gives, if any.
+MALFORMED = {
+    "no colon": (OK + b"junk\r\n" + HI, b"hi"),
+    "no colon, chunked and compressed": (
+        OK
+        + b"junk\r\nContent-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n"
+        + chunk(gzip.compress(b"hi"))
+        + chunk(b""),
+        b"hi",
+    ),
+    "no colon, and too long": (OK + b"junk\r\n\r\n" + b"x" * 300_000, b"x" * 1000),
+    "no number for a length": (OK + b"Content-Length: two\r\n\r\nhi", b"hi"),
+    "unknown transfer coding": (OK + b"Transfer-Encoding: 8bit\r\n" + HI, b"hi"),
+    "blank lines first": (b"\r\n\r\n" + OK + HI, b"hi"),
+    "odd version": (b"HTTP/1.2 200 OK\r\n" + HI, b"hi"),
+    "two lengths": (OK + b"Content-Length: 3\r\n" + HI, None),
+    "NUL": (OK + b"A: b\0c\r\n" + HI, None),
+    "no status": (b"HTTP/1.1 OK\r\n" + HI, None),
 }
 CUT = {
     "short": (OK + b"Content-Length: 9\r\n\r\nhi", Truncation.DISCONNECT),
@@ -69,6 +84,26 @@ CUT = {
 def test_sloppy_but_whole(fetch, wire):
     exchange = fetch(wire)
     assert (exchange.failure, exchange.status, exchange.body, exchange.truncated) == (None, 200, b"hi", None)
+
+
+@pytest.mark.parametrize(("wire", "body"), MALFORMED.values(), ids=MALFORMED)
+def test_a_malformed_head_is_read_at_the_second_try_if_browsers_read_it(serve, new_client, wire, body):
+    web, client = serve(Reply(wire=[wire])), new_client()
+    first, second = (
+        client.get(web.url("a.test"), "127.0.0.1", headers=[("Cookie", "a=1"), ("X", "")]) for _ in range(2)
+    )
+    assert first.failure is Failure.MALFORMED_HEAD
+    assert (second.failure, second.body) == ((None, body) if body else (Failure.PROTOCOL, b""))
+    assert web.log[1].headers == web.log[0].headers | {"connection": "close"}
+
+
+def test_a_lenient_reading_keeps_the_deadline(serve, new_client):
+    def wire():
+        yield OK + b"junk\r\n\r\nhi"
+        time.sleep(3)
+
+    web, client = serve(Reply(wire=wire)), new_client(timeout=1)
+    assert [client.get(web.url("a.test"), "127.0.0.1") for _ in range(2)][1].truncated is Truncation.TIME
 
 
 @pytest.mark.parametrize(("wire", "failure"), FAILED.values(), ids=FAILED)

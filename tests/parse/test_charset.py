@@ -55,7 +55,7 @@ def test_an_undeclared_encoding_is_guessed_even_after_a_long_script(text, codec)
 @pytest.mark.parametrize("label", sorted(set(webencodings.LABELS.values())))
 def test_every_encoding_decodes_any_bytes_and_has_a_query_codec(label):
     page = parse_html(bytes(range(256)), f"text/html;charset={label}")
-    assert page.charset.lower() == label
+    assert page.charset.lower() == label or label == "utf-8"  # which these bytes contradict
     assert "a=1".encode(page.codec) == b"a=1"
 
 

@@ -29,6 +29,7 @@ def test_links_are_those_that_html5lib_finds(articles):
         expected = [a.get("href") for a in tree.findall(".//{*}a[@href]")]
         for tag, name in (("area", "href"), ("frame", "src"), ("iframe", "src")):
             expected += [element.get(name) for element in tree.iter(tag) if element.get(name)]
+        expected += [link.get("href") for link in tree.findall(".//link[@hreflang][@rel='alternate']")]
         assert hrefs(parse_html(body, "text/html; charset=utf-8")) == sorted(expected)
 
 

@@ -24,8 +24,8 @@ class InlineEngine(_InlineEngine):
 
 
 def loopback_choices(web):
-    """Without the extras that a test must ask for: sitemaps, and the dedup and index at a crawl's end."""
-    extras = dict.fromkeys(("discovery.sitemaps", "auto.dedup", "auto.index"), False)
+    """Without the extras that a test must ask for: sitemaps, tdmrep.json, and the dedup and index at a crawl's end."""
+    extras = dict.fromkeys(("discovery.sitemaps", "discovery.tdmrep", "auto.dedup", "auto.index"), False)
     return {"allow_private": True, "delay": 0, "dns.servers": [web.dns_server]} | extras
 
 

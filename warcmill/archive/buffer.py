@@ -1,5 +1,6 @@
 """The start and the end of one growing archive file: its warcinfo record, and the gzip members added to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from email.utils import formatdate
 
@@ -24,15 +25,19 @@ class ArchiveInfo:
     agent: str
     contact: str | None
     created: float  # seconds since the epoch
+    ignore_robots: Sequence[str] = ()  # hosts
+    ignore_nofollow: Sequence[str] = ()
 
     def block(self, subset: str) -> bytes:
         """The body of the warcinfo record for a file of this subset."""
+        lifted = {"robots.txt": self.ignore_robots, "nofollow": self.ignore_nofollow}
+        exceptions = [f"; {what} ignored on {' '.join(hosts)}" for what, hosts in lifted.items() if hosts]
         crawl = {
             "isPartOf": self.collection,
             "publisher": self.agent,
             "description": f"Crawl {self.collection}",
             "operator": self.contact or self.agent,
-            "robots": f"obeyed as {self.agent} (RFC 9309)",
+            "robots": f"obeyed as {self.agent} (RFC 9309){''.join(exceptions)}",
         }
         extraction = {"Software-Info": _SOFTWARE, "Extracted-Date": formatdate(int(self.created), usegmt=True)}
         if subset == "wat":

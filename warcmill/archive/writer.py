@@ -82,13 +82,13 @@ class ArchiveWriter:
         earlier: EarlierCapture | None = None,
         derive_files: bool = True,
         rendered: bytes | None = None,
-        only_for_rendering: bool = False,
+        is_no_page: bool = False,
     ) -> Written:
         """Append the records of one exchange that got an HTTP response. With `earlier`, it is stored as a revisit.
 
-        A response that `only_for_rendering` is no page of the collection, whatever its status.
+        A response that `is_no_page`, such as a script for a browser or a bot check, goes with the diagnostics.
         """
-        is_diagnostic = earlier or only_for_rendering or not (is_robots or exchange.status == 200)
+        is_diagnostic = earlier or is_no_page or not (is_robots or exchange.status == 200)
         subset = "crawldiagnostics" if is_diagnostic else "robotstxt" if is_robots else "warc"
         file = self._captures[subset]
         payload_sha1 = earlier.payload_sha1 if earlier else sha1(exchange.body).digest()

@@ -14,7 +14,7 @@ _SECTIONS = {
     "Examine a crawl": ("status", "stats", "explain", "audit", "sql", "validate", "serve"),
     "Use its data": ("get", "export", "teach", "changes", "run"),
     "Run one stage": ("inject", "generate", "fetch", "parse", "updatedb", "dedup", "rank", "index", "extract"),
-    "Manage it": ("optout", "train", "db", "emr"),
+    "Manage it": ("optout", "keygen", "train", "db", "emr"),
 }
 _MODULES = dict.fromkeys(("generate", "fetch", "parse", "updatedb"), "round_stages")
 

@@ -75,7 +75,11 @@ _SOURCES = {
 _FOLDER = Annotated[str, option("DIR", "The crawl: a folder or s3://bucket/prefix.", "--dir", envvar="WARCMILL_DIR")]
 # Each sets the setting of its name, unless _SETTING_OF says otherwise. The settings check the values.
 _FLAGS = {
-    "scope": _setting("host|domain|any", "Stay on the seeds' hosts or domains, or go anywhere. Default: domain."),
+    "scope": _setting(
+        "prefix|host|domain|any", "Stay in the seeds' folders, hosts or domains, or go anywhere. Default: domain."
+    ),
+    "include_url": Annotated[Words, repeated("GLOB", "Fetch only pages that match, such as '/docs/*'.")],
+    "exclude_url": Annotated[Words, repeated("GLOB", "Fetch no page that matches, such as '*.pdf'.")],
     "rounds": _setting("N", "End this run after N rounds of generate, fetch and updatedb."),
     "max_pages": _setting("N", "End this run after N pages."),
     "max_time": _setting("TIME", "End this run after this time, such as 30m."),
@@ -95,6 +99,7 @@ _FLAGS = {
     "master": Master,
 }
 _SETTING_OF = {"master": "spark.master", "render": "render.shells"}
+_SETTING_OF |= {"include_url": "rules.include_urls", "exclude_url": "rules.exclude_urls"}
 
 
 @dataclass(frozen=True)

@@ -141,6 +141,7 @@ def _padded(cell: str, width: int, to_the_right: bool) -> str:
 
 def fetched(counters: dict[str, int]) -> str:
     """Summarise a fetch's counters: "12 pages (80 kB), 1 error"."""
+    counters = counters | {"requeued": counters.get("outcome:not_attempted", 0) - counters.get("held", 0)}
     parts = [f"{counted(counters.get('pages', 0), 'page')} ({size(counters.get('bytes', 0))})"]
     for name, noun in ("outcome:redirect", "redirect"), ("errors", "error"):
         parts += [counted(counters[name], noun)] if counters.get(name) else []
@@ -149,8 +150,9 @@ def fetched(counters: dict[str, int]) -> str:
         ("rendered", "rendered"),
         ("render_errors", "not rendered"),
         ("outcome:deferred", "waiting to be rendered"),
-        ("outcome:denied", "denied by robots.txt"),
-        ("outcome:not_attempted", "requeued"),
+        ("denied_pages", "denied by robots.txt"),
+        ("held", "held back as traps"),
+        ("requeued", "requeued"),
     ):
         parts += [f"{counters[name]:,} {words}"] if counters.get(name) else []
     return ", ".join(parts)

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
@@ -10,8 +10,9 @@ from warcmill import __version__
 from warcmill.config.units import Bytes, Count, OneOrMany, Seconds, Strings
 from warcmill.languages import language_code
 from warcmill.memory import MIB, MIN_TASK_MEMORY
+from warcmill.records import is_credential_header
 from warcmill.textfiles import on_this_machine
-from warcmill.urls import DEFAULT_DROP_PARAMETERS, TrapLimits
+from warcmill.urls import DEFAULT_DROP_PARAMETERS, TrapLimits, enclosing_names
 
 DAY = 86_400
 _CONTINUOUS_ROUND = 90
@@ -52,6 +53,25 @@ def _name_server(text: str) -> str:
     return text
 
 
+def _headers_fit_on_the_wire(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch(r"[\t -~]*", value):
+            raise ValueError(f"the header {name!r} needs a one-word name and a one-line ASCII value")
+        if name.lower() in ("host", "user-agent", "content-length", "transfer-encoding"):
+            raise ValueError(f"{name} cannot be set here; `agent` and `contact` make the User-Agent")
+    return headers
+
+
+def _pairs(value: object) -> object:
+    is_list = isinstance(value, list | tuple)
+    pairs = [value] if is_list and value and isinstance(value[0], str) else value  # type: ignore[index]
+    if not isinstance(pairs, list | tuple) or not all(isinstance(one, list | tuple) and len(one) == 2 for one in pairs):
+        raise ValueError("write a list of [pattern, replacement] pairs")
+    return pairs
+
+
+_Headers = Annotated[dict[str, str], AfterValidator(_headers_fit_on_the_wire)]
+_Rewrites = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)]
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _IpRanges = Annotated[tuple[Annotated[str, AfterValidator(_ip_range)], ...], OneOrMany]
 _NameServers = Annotated[tuple[Annotated[str, AfterValidator(_name_server)], ...], OneOrMany]
@@ -59,6 +79,11 @@ _Proxy = Annotated[str, _matching(r"https?://[!-~]+", "write an http:// or https
 _Collection = Annotated[str, _matching(r"[A-Za-z0-9][\w.-]{0,99}", "use letters, digits, dots, dashes and underscores")]
 _Agent = Annotated[
     str, _matching(r"[A-Za-z][\w-]{0,63}", "write one word, as robots.txt does; a URL goes in --contact")
+]
+_Origin = Annotated[
+    str,
+    _matching(r"https://[a-z0-9.-]+(:\d+)?/?", "write https:// and a host in lower case, with no path"),
+    AfterValidator(lambda text: text.removesuffix("/")),
 ]
 _Contact = Annotated[
     str, _matching(r"https?://[!-~]+|[!-~]+@[!-~]+", "write a URL or an e-mail address, in ASCII and with no spaces")
@@ -146,8 +171,10 @@ class FetchSettings(Section):
     """The size at which a WARC file is closed."""
     proxy: _Proxy | None = Field(default=None, examples=["http://proxy.example:3128"])
     """An HTTP proxy, such as http://proxy.example:3128. A user name and password in it are used but never saved."""
-    headers: dict[str, str] = Field(default={}, examples=[{"Accept-Language": "de"}])
-    """Extra request headers, sent to every host. Those that hold credentials are never saved."""
+    headers: _Headers = Field(default={}, examples=[{"Accept-Language": "de"}])
+    """Extra request headers. Those that hold credentials go only to the seeds' domains, and are never saved."""
+    cookies: bool = True
+    """Keep the cookies that a host sets, and send them back to that host."""
     ca_file: str | None = Field(default=None, examples=["authorities.pem"])
     """A PEM file of certificate authorities to trust instead of Mozilla's. It is sent to the executors."""
     verify_tls: bool = True
@@ -157,16 +184,6 @@ class FetchSettings(Section):
     def local_ca_file(self) -> str | None:
         """Where this machine has `ca_file`."""
         return self.ca_file and on_this_machine(self.ca_file)
-
-    @field_validator("headers")
-    @classmethod
-    def _headers_fit_on_the_wire(cls, headers: dict[str, str]) -> dict[str, str]:
-        for name, value in headers.items():
-            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch(r"[\t -~]*", value):
-                raise ValueError(f"the header {name!r} needs a one-word name and a one-line ASCII value")
-            if name.lower() in ("host", "user-agent", "content-length", "transfer-encoding"):
-                raise ValueError(f"{name} cannot be set here; `agent` and `contact` make the User-Agent")
-        return headers
 
 
 class DnsSettings(Section):
@@ -183,6 +200,10 @@ class RuleSettings(Section):
     """Regular expressions. If there are any, a URL must match one."""
     exclude: Strings = Field(default=(), examples=[["/cart/", "[?&]sort="]])
     """Regular expressions. A URL that matches one is kept out."""
+    include_urls: Strings = Field(default=(), examples=[["/docs/*"]])
+    """Globs. If there are any, a page that is not a seed must match one. `--include-url` sets it."""
+    exclude_urls: Strings = Field(default=(), examples=[["*.pdf", "/cart/*"]])
+    """Globs. A URL that matches one is kept out, unless it is a requisite. `--exclude-url` sets it."""
     include_hosts: Strings = Field(default=(), examples=[["www.example.com"]])
     """If these or `include_domains` are given, only URLs on one of them are crawled."""
     exclude_hosts: Strings = Field(default=(), examples=[["shop.example.com"]])
@@ -197,6 +218,8 @@ class RuleSettings(Section):
     """Your own rules, as module:object. Each is called with a URL and returns a reason to keep it out, or None."""
     drop_parameters: Strings = Field(default=tuple(DEFAULT_DROP_PARAMETERS), examples=[["utm_*", "sessionid"]])
     """Query parameters to remove from URLs, such as tracking and session IDs. A final * matches anything."""
+    rewrite: _Rewrites = Field(default=(), examples=[[["/print/", "/"]]])
+    """Pairs of a regular expression and its replacement, applied to every URL in order. $1 is the first group."""
 
 
 class TrapSettings(Section):
@@ -216,6 +239,8 @@ class TrapSettings(Section):
     """The most links in a row that change only a date, as a calendar's "next" and "previous" do."""
     max_pages_per_host: Count = Field(default=1_000_000, ge=1)
     """The most distinct URLs ever fetched from one host."""
+    learn: bool = True
+    """Learn which of a site's URLs give nothing new, hold those back, and share requests among URL patterns."""
 
 
 class ParseSettings(Section):
@@ -247,6 +272,8 @@ class DiscoverySettings(Section):
     """Read the sitemaps that robots.txt names, or else /sitemap.xml."""
     feeds: bool = True
     """Read the RSS and Atom feeds that pages announce."""
+    tdmrep: bool | None = Field(default=None, examples=[True])
+    """Read each site's /.well-known/tdmrep.json, which costs it a request a week. Unset: unless `scope` is any."""
     max_bytes: Bytes = Field(default=50 * MIB, ge=1, le=256 * MIB)
     """The size limit for a sitemap or feed, instead of `max_bytes`."""
     max_sitemaps_per_host: Count = 1000
@@ -294,10 +321,6 @@ class RenderSettings(Section):
     max_waits: Count = Field(default=10, le=100)
     """The most times that a page is deferred to a later round, usually for subresources on other hosts."""
 
-    @property
-    def is_on(self) -> bool:
-        return self.shells or bool(self.urls)
-
 
 class ExtractSettings(Section):
     plugins: Strings = Field(default=(), examples=[["my_extractors:recipes"]])
@@ -341,11 +364,73 @@ class SparkSettings(Section):
         return (self.master or "").lower() == "none"
 
 
+class SigningSettings(Section):
+    key: str | None = Field(default=None, examples=["bot-key/private.pem"])
+    """The private key from `warcmill keygen`. With one, requests are signed by Web Bot Auth."""
+    directory: _Origin | None = Field(default=None, examples=["https://bot.example.com"])
+    """The site that publishes the public key, which is sent as Signature-Agent."""
+    form: Annotated[Literal["draft", "cloudflare"], _AnyCase] = "draft"
+    """Write Signature-Agent as the IETF draft does (a dictionary), or as Cloudflare asks (a string)."""
+
+
+class SiteSettings(Section):
+    """The settings of one [sites."NAME"] table, which hold for that host and its subdomains."""
+
+    delay: Seconds | None = Field(default=None, le=DAY, examples=["5s"])
+    """Instead of `delay`."""
+    max_pages: Count | None = Field(default=None, ge=1, examples=[5000])
+    """The most distinct URLs ever fetched from each host, instead of `traps.max_pages_per_host`."""
+    interval: Seconds | None = Field(default=None, ge=1, le=3650 * DAY, examples=["1d"])
+    """The time between two fetches of a page. It is not adapted."""
+    include: Strings = Field(default=(), examples=[["/wiki/"]])
+    """As `rules.include`, which holds too."""
+    exclude: Strings = Field(default=(), examples=[["[?&]do="]])
+    """As `rules.exclude`, which holds too."""
+    include_urls: Strings = Field(default=(), examples=[["/docs/*"]])
+    """As `rules.include_urls`, which holds too."""
+    exclude_urls: Strings = Field(default=(), examples=[["*.pdf"]])
+    """As `rules.exclude_urls`, which holds too."""
+    drop_parameters: Strings = Field(default=(), examples=[["sid"]])
+    """Query parameters to remove, besides `rules.drop_parameters`."""
+    rewrite: _Rewrites = Field(default=(), examples=[[["/print/", "/"]]])
+    """As `rules.rewrite`, and applied after it."""
+    render: bool | None = Field(default=None, examples=[True])
+    """Render every page in Chromium (true) or none (false), whatever the `render` section says."""
+    headers: _Headers = Field(default={}, examples=[{"Accept-Language": "de"}])
+    """Extra request headers. Those that hold credentials are never saved."""
+    cookies: str | None = Field(default=None, examples=["cookies.txt"])
+    """A cookies.txt, as browsers' extensions and curl write it. Only its path is saved."""
+    user: Annotated[str, _matching(r"[^:\n]+", "write a name with no colon")] | None = Field(
+        default=None, examples=["crawler"]
+    )
+    """The user name for basic authentication."""
+    password: str | None = Field(default=None, examples=["secret"])
+    """The password for basic authentication. It is never saved."""
+    token: Annotated[str, _matching(r"[!-~]*", "write the token alone, with no spaces")] | None = Field(
+        default=None, examples=["secret"]
+    )
+    """A token for bearer authentication. It is never saved."""
+    ca_file: str | None = Field(default=None, examples=["intranet-ca.pem"])
+    """A PEM file of the certificate authorities to trust for this site, instead of the usual ones."""
+    ignore_nofollow: bool = False
+    """For a site of your own: follow links that are marked nofollow. It holds for no subdomain."""
+    ignore_robots: bool = False
+    """For a site of your own: ignore the rules and Crawl-delay of robots.txt. It holds for no subdomain."""
+
+    @property
+    def has_login(self) -> bool:
+        return bool(self.user or self.token or self.cookies or any(map(is_credential_header, self.headers)))
+
+
+_ANY_SITE = SiteSettings.model_construct(set())
+OWNERS_SETTINGS = ("ignore_nofollow", "ignore_robots")
+
+
 class Settings(Section):
     """All the settings: the common ones, then one section for each [table] of the TOML file."""
 
-    scope: Annotated[Literal["host", "domain", "any"], _AnyCase] = "domain"
-    """Stay on the seeds' hosts (host) or their registered domains (domain), or follow links anywhere (any)."""
+    scope: Annotated[Literal["prefix", "host", "domain", "any"], _AnyCase] = "domain"
+    """Stay in the seeds' folders (prefix), on their hosts (host) or registered domains (domain), or go anywhere."""
     depth: Count = Field(default=1000, le=10**9)
     """The most links between a seed and a fetched page."""
     collection: _Collection = "main"
@@ -394,6 +479,47 @@ class Settings(Section):
     crawldb: CrawlDbSettings = Field(default_factory=CrawlDbSettings)
     s3: S3Settings = Field(default_factory=S3Settings)
     spark: SparkSettings = Field(default_factory=SparkSettings)
+    signing: SigningSettings = Field(default_factory=SigningSettings)
+    sites: dict[str, SiteSettings] = Field(default={}, examples=[{"wiki.example": {"delay": "5s"}}])
+    """Settings for one host and its subdomains, each in a table such as [sites."wiki.example"]."""
+
+    def site(self, host: str) -> SiteSettings:
+        """What the `sites` tables say of a host. Where two give one setting, that of the longer name holds."""
+        names = [name for name in enclosing_names(host) if name in self.sites] if self.sites else []
+        if not names:
+            return _ANY_SITE
+        given: dict[str, Any] = {}
+        for site in map(self.sites.__getitem__, reversed(names)):
+            given |= site.model_dump(exclude_unset=True) | {"headers": given.get("headers", {}) | site.headers}
+        own = self.sites.get(host, _ANY_SITE)
+        return _ANY_SITE.model_copy(update=given | {name: getattr(own, name) for name in OWNERS_SETTINGS})
+
+    def hosts_with(self, owners_setting: str) -> list[str]:
+        """The hosts for which one of OWNERS_SETTINGS is on."""
+        return sorted(name for name, site in self.sites.items() if getattr(site, owners_setting))
+
+    @property
+    def task_files(self) -> list[str]:
+        """The files that fetch tasks read. No copy of them is saved with the crawl."""
+        of_sites = [path for site in self.sites.values() for path in (site.ca_file, site.cookies)]
+        return [path for path in (self.fetch.ca_file, self.signing.key, *of_sites) if path]
+
+    @property
+    def has_credentials(self) -> bool:
+        return any(map(is_credential_header, self.fetch.headers)) or any(one.has_login for one in self.sites.values())
+
+    @property
+    def shares_by_pattern(self) -> bool:
+        """Whether a host's requests are shared among URL patterns. Focus and sampling have orders of their own."""
+        return self.traps.learn and not (self.focus.is_on or self.generate.sampling)
+
+    @property
+    def renders(self) -> bool:
+        return self.render.shells or bool(self.render.urls) or any(site.render for site in self.sites.values())
+
+    @property
+    def reads_tdmrep(self) -> bool:
+        return self.scope != "any" if self.discovery.tdmrep is None else self.discovery.tdmrep
 
     @property
     def address_delay(self) -> float:
@@ -424,7 +550,7 @@ class Settings(Section):
     @property
     def fetches_requisites(self) -> bool:
         """Whether requisites are fetched, out of scope too. Without `requisites`, only a browser asks for any."""
-        return self.requisites or self.render.is_on
+        return self.requisites or self.renders
 
     @property
     def user_agent(self) -> str:

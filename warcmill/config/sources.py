@@ -13,10 +13,11 @@ from pydantic.fields import FieldInfo
 
 from warcmill.config.examples import as_toml, example
 from warcmill.config.nutch_names import SETTING_FOR
-from warcmill.config.settings import RUN_ONLY, Section, Settings
+from warcmill.config.settings import RUN_ONLY, Section, Settings, SiteSettings
 from warcmill.errors import UsageError
 from warcmill.records import is_credential_header
 from warcmill.textfiles import read_text_file
+from warcmill.urls import parse_host
 
 # Settings by dotted name, such as {"fetch.checkpoint": "2s"}. None puts a setting back to its default.
 Choices = dict[str, Any]
@@ -32,8 +33,15 @@ def _fields(section: type[Section], prefix: str = "") -> Iterator[tuple[str, Fie
 
 FIELDS = dict(_fields(Settings))
 _TABLES = [name for name, field in FIELDS.items() if get_origin(field.annotation) is dict]
-PATH_SETTINGS = ("rules.files", "fetch.ca_file", "focus.model")
-_MAY_HOLD_SECRETS = ("fetch.proxy", "fetch.headers", "spark.conf")
+# A site's name holds dots, so its settings are told by how they end. These tables have NAME in its place.
+SITE_FIELDS = dict(_fields(SiteSettings, "sites.NAME."))
+_OF_A_SITE = re.compile(r"sites\.(?P<site>.+?)\.(?P<setting>headers(?=\.[^.]+$)|[^.]+$)(?P<entry>.*)")
+PATH_SETTINGS = (
+    *("rules.files", "fetch.ca_file", "focus.model", "signing.key", "sites.NAME.cookies", "sites.NAME.ca_file"),
+)
+_SECRETS = ("sites.NAME.password", "sites.NAME.token")
+_HEADERS = ("fetch.headers", "sites.NAME.headers")
+_MAY_HOLD_SECRETS = ("fetch.proxy", "spark.conf", "sites", "sites.NAME.user", *_HEADERS, *_SECRETS)
 # Our words for pydantic's types of error, by the whole type or by its first word.
 _ADVICE = {
     "value_error": "{error}",
@@ -67,7 +75,8 @@ def from_file(path: Path) -> Choices:
             f'{path} is not valid TOML {where}. Text needs quotes, as in delay = "2s"; patterns and Windows paths '
             "need single quotes; a key or [section] may appear only once."
         ) from None
-    return checked(dict(_flatten(document)), str(path), path.parent)
+    # The file's sites replace the saved ones, or taking a line out would not end what it allowed.
+    return checked(({"sites": None} if "sites" in document else {}) | dict(_flatten(document)), str(path), path.parent)
 
 
 def from_assignments(assignments: Sequence[str]) -> Choices:
@@ -90,7 +99,7 @@ def checked(flat: Mapping[str, Any], source: str, folder: Path = Path()) -> Choi
     choices = {_known_name(name, source): value for name, value in flat.items()}
     for name, value in choices.items():
         build({name: value}, source)
-        if value and name in PATH_SETTINGS:
+        if value and _setting_of(name) in PATH_SETTINGS:
             choices[name] = _absolute(value, folder)
     return choices
 
@@ -99,7 +108,7 @@ def layered(*layers: Choices) -> Choices:
     """Merge choices, later layers winning. Resetting a table to its default drops its entries too."""
     choices: Choices = {}
     for layer in layers:
-        cleared = tuple(f"{name}." for name in _TABLES if name in layer)
+        cleared = tuple(f"{name}." for name in layer if name in _TABLES or name.endswith(".headers"))
         choices = {name: value for name, value in choices.items() if not name.startswith(cleared)} | layer
     return choices
 
@@ -109,7 +118,7 @@ def build(choices: Choices, source: str = "the settings") -> Settings:
     nested: dict[str, Any] = {}
     for name, value in choices.items():
         if value is not None:
-            *sections, leaf = name.split(".", 2)
+            *sections, leaf = _path_of(name)
             level = nested
             for section in sections:
                 level = level.setdefault(section, {})
@@ -119,28 +128,44 @@ def build(choices: Choices, source: str = "the settings") -> Settings:
     except ValidationError as error:
         problem = error.errors()[0]
         path = [part for part in problem["loc"] if isinstance(part, str)]
-        name, setting, value = ".".join(path), ".".join(path[:2]), problem["input"]
+        name, value = ".".join(path), problem["input"]
+        setting = _setting_of(name)
+        field = (FIELDS | SITE_FIELDS).get(setting)
         shown = (
             "" if setting in _MAY_HOLD_SECRETS else f" = {repr(value) if isinstance(value, str) else as_toml(value)}"
         )
         advice = _ADVICE.get(problem["type"]) or _ADVICE.get(problem["type"].partition("_")[0], "the form is wrong")
-        right = f" Example: {setting} = {example(FIELDS[setting])}" if setting in FIELDS else ""
+        right = f" Example: {setting} = {example(field)}" if field else ""
         raise UsageError(f"{name}{shown} in {source}: {advice.format_map(problem.get('ctx', {}))}.{right}") from None
 
 
 def to_save(choices: Choices) -> Choices:
     """Return the choices that are saved with a crawl: no credentials, and none that describe only one run."""
     saved = {
-        name: value
+        # An empty secret stays, so that a later run asks for it instead of crawling the login page.
+        name: "" if _setting_of(name) in _SECRETS else value
         for name, value in choices.items()
         if value is not None
         and name.partition(".")[0] not in RUN_ONLY
-        and not (name.startswith("fetch.headers.") and is_credential_header(name.removeprefix("fetch.headers.")))
+        and not (_setting_of(name) in _HEADERS and is_credential_header(_path_of(name)[-1]))
     }
     # The proxy itself stays, so that a later run fails at it instead of quietly going round it.
     if "fetch.proxy" in saved:
         saved["fetch.proxy"] = re.sub(r"(?<=://).*@", "", saved["fetch.proxy"])
     return saved
+
+
+def _path_of(name: str) -> list[str]:
+    """The keys that lead to a choice in the settings."""
+    if match := _OF_A_SITE.fullmatch(name):
+        return ["sites", match["site"], match["setting"], *filter(None, [match["entry"][1:]])]
+    return name.split(".", 2)
+
+
+def _setting_of(name: str) -> str:
+    """The key in FIELDS or SITE_FIELDS of a choice, which may be one entry of a table."""
+    path = _path_of(name)
+    return f"sites.NAME.{path[2]}" if path[0] == "sites" and path[2:] else ".".join(path[:2])
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -151,7 +176,24 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, value
 
 
+def _site_setting(name: str, source: str) -> str:
+    match = _OF_A_SITE.fullmatch(re.sub("[\"']", "", name))
+    setting = match["setting"].replace("-", "_") if match else ""
+    if not match or setting not in SiteSettings.model_fields:
+        near = difflib.get_close_matches(setting, SiteSettings.model_fields)
+        hint = f"Did you mean {near[0]}?" if near else f"A site takes {', '.join(SiteSettings.model_fields)}."
+        raise UsageError(f'{name} in {source} is not a setting of the form sites."wiki.example".delay. {hint}')
+    host = parse_host(match["site"].removeprefix("*."))
+    if host is None or re.search(r"[^/:]/.|@|:\d+/?$", match["site"]):
+        raise UsageError(
+            f'A table of sites in {source} is not named by a host. Write [sites."wiki.example"], with no port or path.'
+        )
+    return f"sites.{host}.{setting}{match['entry']}"
+
+
 def _known_name(name: str, source: str) -> str:
+    if name.startswith("sites."):
+        return _site_setting(name, source)
     if any(name.startswith(f"{table}.") for table in _TABLES):
         return name
     spelled = name.replace("-", "_")

@@ -31,7 +31,7 @@ class Bucket:
 
 def key_at(table: pa.Table, spec: TableSpec, row: int) -> Key:
     """The key of one row."""
-    return tuple(table[column][row].as_py() for column in spec.key)
+    return tuple(table[column][row].as_py() or "" for column in spec.key)
 
 
 def position_of(table: pa.Table, spec: TableSpec, key: Key, start: int = 0) -> int:
@@ -52,7 +52,7 @@ def slices_by_range(table: pa.Table, spec: TableSpec, firsts: Sequence[Key]) -> 
 
 def joined_keys(table: pa.Table, columns: Sequence[str]) -> pa.ChunkedArray:
     """Each row's key as one string. No key holds a NUL, so these sort as the tuples do."""
-    return pc.binary_join_element_wise(*(table[column] for column in columns), "\0")
+    return pc.binary_join_element_wise(*(table[column] for column in columns), "\0", null_handling="replace")
 
 
 def range_numbers(keys: pa.ChunkedArray, firsts: Sequence[Key]) -> np.ndarray:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from warcmill.crawldb.buckets import Key, joined_keys, key_at
 from warcmill.crawldb.logs import CompactedLog, segment_of_file
 from warcmill.crawldb.manifest import Manifest
-from warcmill.crawldb.parquet import read_table
+from warcmill.crawldb.parquet import conform, read_table
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, TableSpec
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.update.ranges import KeyRange
@@ -58,11 +58,13 @@ def _read(store: Store, key: str, rows: int, named_by: str) -> pa.Table:
 def _key_problem(table: pa.Table, spec: TableSpec, first: Key, end: Key | None) -> str | None:
     if not len(table):
         return None
-    if not set(spec.key) <= set(table.column_names):
+    needed = [name for name in spec.key if name != "prefix"]  # Most of scope's rows have none, and nor has format 1.
+    if not set(needed) <= set(table.column_names):
         return f"is not a file of the table {spec.name}"
-    keys = joined_keys(table, spec.key)
-    if keys.null_count:
+    if any(table[name].null_count for name in needed):
         return "has a row without a key"
+    table = conform(table, pa.schema(map(spec.schema.field, spec.key)))
+    keys = joined_keys(table, spec.key)
     if (row := pc.index(pc.less(keys[:-1], keys[1:]), False).as_py()) >= 0:
         fault = "holds this key twice" if keys[row] == keys[row + 1] else "is not sorted at"
         return f"{fault}: {' '.join(key_at(table, spec, row + 1))}"

@@ -13,8 +13,8 @@ from warcmill.config.settings import Settings
 from warcmill.config.sources import Choices
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.errors import UsageError
+from warcmill.net.access import SiteAccess
 from warcmill.net.proxy import parse_proxy
-from warcmill.net.request import RequestHeaders
 from warcmill.parse.scoring import build_scorer
 from warcmill.storage import NotFound, Store, open_store
 from warcmill.storage.damage import MissingFile, reading
@@ -64,6 +64,14 @@ class Crawl:
     def url_rules(self) -> UrlRules:
         return url_policy.url_rules(self.settings, self.rule_files)
 
+    def rules(self) -> dict[str, Any]:
+        """What `Manifest.rules` gives once the stored URLs are under this run's settings."""
+        return {
+            "key_rules": url_policy.key_fingerprint(self.settings),
+            "filter_rules": url_policy.filter_fingerprint(self.settings, self.rule_files),
+            "ignore_nofollow": self.settings.hosts_with("ignore_nofollow"),
+        }
+
     def check_settings(self) -> None:
         """Refuse now what would otherwise fail inside a task."""
         settings = self.settings
@@ -74,10 +82,11 @@ class Crawl:
             )
         if settings.fetch.local_ca_file and not os.path.isfile(settings.fetch.local_ca_file):
             raise UsageError(f"fetch.ca_file names {settings.fetch.ca_file}, which is not a file. Check the path.")
-        RequestHeaders(settings.user_agent, settings.fetch.headers)
         if settings.fetch.proxy:
             parse_proxy(settings.fetch.proxy)
         self.url_rules()
+        url_policy.normaliser(settings)
+        SiteAccess(settings)
         for plugin in settings.parse.plugins.values():
             load_plugin(plugin)
         if (focus := settings.focus).is_on:

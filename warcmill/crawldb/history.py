@@ -54,7 +54,7 @@ def rollback(store: Store, version: int) -> Manifest:
         tables = old.tables | {HOSTS.name: head.tables[HOSTS.name]}
         undone = sorted({*old.rolled_back, *first_applied_after(db, old, head)})
         summary = {"to": version, "segments": undone}
-        new = head.successor("rollback", summary, tables=tables, key_rules=old.key_rules, rolled_back=undone)
+        new = head.successor("rollback", summary, tables=tables, rolled_back=undone, **old.rules())
         if not new.files() <= {entry.key for entry in stored_files(store)}:
             raise UsageError(
                 f"The files of version {version} have been collected. `warcmill db history` shows which versions are "

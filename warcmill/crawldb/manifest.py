@@ -36,7 +36,9 @@ class Manifest:
     created: float = 0.0
     operation: str = ""
     summary: dict[str, Any] = field(default_factory=dict)
-    key_rules: str = ""
+    key_rules: str = ""  # fingerprints of the rules under which the URLs were normalised,
+    filter_rules: str = ""  # and filtered
+    ignore_nofollow: list[str] = field(default_factory=list)  # the hosts whose nofollow links have been taken in
     tables: dict[str, list[Bucket]] = field(default_factory=lambda: {name: [] for name in CRAWLDB_TABLES})
     pending: list[str] = field(default_factory=list)  # segments generated and not yet applied
     applied: list[str] = field(default_factory=list)  # segments that this version added
@@ -49,6 +51,10 @@ class Manifest:
     def successor(self, operation: str, summary: dict[str, Any], **changes: Any) -> "Manifest":
         fresh = replace(self, version=self.version + 1, created=time.time(), operation=operation, applied=[])
         return replace(fresh, format=FORMAT, summary=summary, **changes)
+
+    def rules(self) -> dict[str, Any]:
+        """The fields that say which rules its URLs are under."""
+        return {name: getattr(self, name) for name in ("key_rules", "filter_rules", "ignore_nofollow")}
 
     def rows(self, table: str) -> int:
         return sum(bucket.rows for bucket in self.tables[table])

@@ -55,6 +55,11 @@ def read_table(
         return file.read_row_groups(groups, columns=columns, use_threads=False)
 
 
+def read_columns(store: Store, key: str, schema: pa.Schema, columns: Sequence[str]) -> pa.Table:
+    """Reads some of a schema's columns. One that a file of an earlier format lacks is null."""
+    return conform(read_table(store, key, columns), pa.schema(map(schema.field, columns)))
+
+
 def read_tables(store: Store, keys: Iterable[str], schema: pa.Schema) -> pa.Table:
     """Reads the schema's columns of several Parquet files, as one table."""
     return concat(concurrently(store, lambda key: read_table(store, key, schema.names), keys), schema)

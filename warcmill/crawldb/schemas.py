@@ -26,6 +26,7 @@ _CAPTURE = {"capture_file": TEXT, "capture_offset": pa.int64(), "capture_length"
 _VALIDATORS = {"etag": TEXT, "last_modified": TEXT}
 _FROM_SEED = {"interval": pa.int32(), "fixed_interval": pa.bool_(), "guessed_scheme": pa.bool_(), "metadata": TEXT}
 _POSITION = {"depth": pa.int32(), "chain": pa.int16(), "score": pa.float32(), "tunnel": pa.int16(), "owner": TEXT}
+_FOR_TRAPS = {"url_pattern": TEXT, "trap": TEXT, "redirect_target": pa.bool_()}
 _HINTS = {"modified": TIME, "interval_hint": pa.int32()}
 
 # The CrawlDB.
@@ -67,6 +68,8 @@ URLS = _table(
     capture_time=TIME,
     **_CAPTURE,
     **_FROM_SEED,
+    **_FOR_TRAPS,
+    block=TEXT,
 )
 
 ROBOTS_FILE = pa.struct(
@@ -80,6 +83,11 @@ ROBOTS_FILE = pa.struct(
         "failure": TEXT,
     }
 )
+
+PATTERN = pa.struct(
+    {"pattern": TEXT, "requests": pa.int32(), "gain": pa.float32(), "idle": pa.int32(), "weight": pa.float32()}
+)
+TRAP = pa.struct({"name": TEXT, "evidence": TEXT})
 
 HOSTS = _table(
     "hosts",
@@ -103,9 +111,14 @@ HOSTS = _table(
     sitemaps=pa.int32(),
     sitemap_urls=pa.int64(),
     updated=TIME,
+    cookies=TEXT,
+    tdmrep=TEXT,
+    patterns=pa.list_(PATTERN),
+    traps=pa.list_(TRAP),
+    trials=TEXT,
 )
 
-SCOPE = _table("scope", ("host_key", "kind"), host_key=TEXT, kind=TEXT)
+SCOPE = _table("scope", ("host_key", "kind", "prefix"), host_key=TEXT, kind=TEXT, prefix=TEXT)
 
 DOMAINS = _table(
     "domains",
@@ -151,6 +164,7 @@ REQUESTS = _table(
     digest=pa.binary(),
     redirect_to=TEXT,
     **_CAPTURE,
+    block=TEXT,
 )
 
 OUTCOMES = _table(
@@ -173,6 +187,10 @@ OUTCOMES = _table(
     digest=pa.binary(),
     **_CAPTURE,
     site_signal=TEXT,
+    site_usage=TEXT,
+    site_reservation=pa.bool_(),
+    block=TEXT,
+    trap=TEXT,
 )
 
 PAGES = _table(
@@ -208,6 +226,8 @@ STAGED_LINKS = _table(
     kind=TEXT,
     target_kind=TEXT,
     **_POSITION,
+    guessed_scheme=pa.bool_(),
+    trap=TEXT,
     adds_up=pa.bool_(),
     **_HINTS,
     time=TIME,
@@ -228,9 +248,10 @@ SIGHTINGS = _table(
     time=TIME,
     **_HINTS,
     **_FROM_SEED,
+    **_FOR_TRAPS,
 )
 
-# The two files of a fetch list. The hosts of a list are HOSTS rows with two more columns.
+# The two files of a fetch list. The hosts of a list are HOSTS rows with what else generate has found.
 
 LISTED_URLS = TableSpec(
     "urls",
@@ -242,11 +263,21 @@ LISTED_URLS = TableSpec(
                 ("host_key", "url", "request_url", "kind", *_POSITION, "guessed_scheme", "last_fetch"),
             ),
             *map(URLS.schema.field, (*_VALIDATORS, "digest", "capture_time", *_CAPTURE, "retries", "reason")),
+            URLS.schema.field("redirect_target"),
         ]
     ),
 )
-LISTED_HOSTS = TableSpec(
-    "hosts", ("host_key",), pa.schema([*HOSTS.schema, ("lookup_failure", TEXT), ("spare", pa.int64())])
+LISTED_HOSTS = _table(
+    "hosts",
+    ("host_key",),
+    **dict(zip(HOSTS.schema.names, HOSTS.schema.types, strict=True)),
+    lookup_failure=TEXT,
+    spare=pa.int64(),
+    prefixes=pa.list_(TEXT),  # in scope; null for all of the host
+    is_seeds_domain=pa.bool_(),
+    has_http_seed=pa.bool_(),
+    has_www=pa.bool_(),  # for a bare name that has failed: it resolves with www
+    has_twin=pa.bool_(),  # the name with or without www has served more pages
 )
 
 CRAWLDB_TABLES = {spec.name: spec for spec in (URLS, HOSTS, SCOPE, DOMAINS, VERDICTS)}

@@ -24,6 +24,7 @@ class Outcome(StrEnum):
     REDIRECT = "redirect"
     RETRY = "retry"
     GONE = "gone"
+    BLOCKED = "blocked"  # by a bot check, a login or a demand for payment
     DENIED = "denied"  # by robots.txt
     EXCLUDED = "excluded"  # by a URL rule that is newer than the row
     DEFERRED = "deferred"  # it can be rendered only in a later round
@@ -36,6 +37,7 @@ class Wait(StrEnum):
     UNCHANGED = "unchanged"
     INTERVAL = "interval"
     RETRY = "retry"  # the next step of `fetch.retry_waits`
+    BLOCKED = "blocked"  # a day, and twice as long each time, up to its interval
     LONG = "long"  # LONG_WAIT_FACTOR intervals
 
 
@@ -55,6 +57,8 @@ def transition(state: State, outcome: Outcome) -> tuple[State, Wait]:
             return State.DENIED, Wait.INTERVAL
         case (_, Outcome.GONE) | (State.GONE, Outcome.RETRY):
             return State.GONE, Wait.LONG
+        case _, Outcome.BLOCKED:
+            return State.UNFETCHED if state is State.DENIED else state, Wait.BLOCKED
         case State.DENIED, Outcome.RETRY:
             return State.UNFETCHED, Wait.RETRY
         # A page that fails once is still the page that we hold, so it keeps its state.

@@ -17,15 +17,17 @@ class FetchItem:
     score: float
     tunnel: int = 0  # off-topic pages in a row
     kind: str | None = None  # a UrlKind, or None for a page
-    owner: str | None = None  # for a sitemap: the domain whose robots.txt led to it
+    owner: str | None = None  # for a sitemap: the domain whose robots.txt led to it; at depth 0, the seed that did
     request_url: str | None = None  # where a redirect has insisted on another spelling
     guessed_scheme: bool = False
+    is_redirect_target: bool = False
     is_new: bool = True  # never requested before
     followed: bool = False  # found by this task, not listed
     etag: str | None = None
     last_modified: str | None = None
     earlier: EarlierCapture | None = None
     repeats: int = 0  # requests made for it in this task that gave no outcome
+    cookie_version: int = 0  # of its host's cookies, when it was last requested
     retries: int = 0  # failures in a row before this round
     reason: str | None = None  # of its last outcome
     headers: tuple[tuple[str, str], ...] = ()  # for a subresource: those of the script that wants it
@@ -48,6 +50,7 @@ class FetchItem:
             row["owner"],
             row["request_url"],
             guessed_scheme=bool(row["guessed_scheme"]),
+            is_redirect_target=bool(row.get("redirect_target")),
             is_new=row["last_fetch"] is None,
             etag=row["etag"],
             last_modified=row["last_modified"],

@@ -11,6 +11,7 @@ from warcmill.crawldb.states import Outcome
 from warcmill.fetch.downloader import Downloader
 from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.frontier import Frontier
+from warcmill.fetch.guesses import next_guess
 from warcmill.fetch.heartbeat import Heartbeat, check_lease
 from warcmill.fetch.host import Host
 from warcmill.fetch.lease_note import TaskProgress
@@ -71,7 +72,7 @@ class Fetcher:
         self._parked: list[Host] = []  # until the renderer has room
         self._awaited: set[Host] = set()  # Slow hosts that have had no turn yet. A wide list does not end without them.
         self._is_cutting_off = False
-        if settings.render.is_on:
+        if settings.renders:
             from warcmill.fetch.render import renderer
 
             self._renderer = tasks.closing(renderer.Renderer(crawl, downloader, writer))
@@ -125,9 +126,9 @@ class Fetcher:
             )
             if not skipped:
                 return item
-            self._frontier.refund(host, item)
+            self._frontier.refund(host, item, is_held=bool(skipped.held))
             # A followed link that is not attempted reaches the CrawlDB by the links table.
-            if skipped.outcome is not Outcome.NOT_ATTEMPTED or not item.followed:
+            if skipped.outcome is not Outcome.NOT_ATTEMPTED or not item.followed or skipped.held:
                 self._writer.add(skipped, self._follow_links)
         return None
 
@@ -168,7 +169,8 @@ class Fetcher:
         """Leaves the host's remaining URLs for a later round."""
         self._awaited.discard(host)
         for item in self._frontier.drain(host):
-            self._writer.add_at_once(Skipped(host, item, Outcome.NOT_ATTEMPTED, reason))
+            guess = next_guess(host, item) if reason == host.lookup_failure else None
+            self._writer.add_at_once(guess or Skipped(host, item, Outcome.NOT_ATTEMPTED, reason))
 
     # The round.
 

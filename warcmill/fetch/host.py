@@ -1,12 +1,17 @@
 """What a fetch task knows of one host."""
 
+import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from warcmill import clock
 from warcmill.config.settings import Settings
+from warcmill.crawldb.scope import WHOLE_HOST
 from warcmill.crawldb.states import Outcome
 from warcmill.fetch.fetch_item import FetchItem
+from warcmill.fetch.traps.site import SiteTraps
+from warcmill.net.access import HostAccess, SiteAccess
 from warcmill.net.politeness.backoff import (
     FIRST_SUCCESS_RATE,
     PATIENCE,
@@ -16,11 +21,14 @@ from warcmill.net.politeness.backoff import (
     success_rate_after,
 )
 from warcmill.parse.robots import Access, RobotsRules, parse_robots, policy_for_status
+from warcmill.parse.robots.rights import Reservations, parse_tdmrep
 from warcmill.records import NOT_THE_HOSTS_FAULT, Exchange, Failure, UrlKind
 from warcmill.urls import origin_of
 
 _ROBOTS_LIFE = 86_400.0
-_CONNECT_FAILURES = (Failure.REFUSED, Failure.UNREACHABLE, Failure.TIMEOUT)
+_TDMREP_LIFE = 7 * _ROBOTS_LIFE
+_MAX_ADDRESSES_TRIED = 4
+CONNECT_FAILURES = (Failure.REFUSED, Failure.UNREACHABLE, Failure.TIMEOUT)
 
 
 @dataclass(slots=True)
@@ -57,6 +65,13 @@ class Host:
         self.lookup_failure = Failure(row["lookup_failure"]) if row["lookup_failure"] else None
         self._addresses_expire: int | None = row["addresses_expire"]
         self._unreachable = False
+        self.site = settings.site(self.name)
+        self._own_delay = settings.delay if self.site.delay is None else self.site.delay
+        self.prefixes = WHOLE_HOST if row.get("prefixes") is None else frozenset(row["prefixes"])
+        self.has_www, self.has_twin = bool(row.get("has_www")), bool(row.get("has_twin"))
+        self.has_earlier_pages = bool(row["pages"])
+        self._seeds = {name: bool(row.get(name)) for name in ("is_seeds_domain", "has_http_seed")}
+        self._access: HostAccess | None = None
         self.adopt(row)
 
     def adopt(self, row: dict[str, Any]) -> None:
@@ -87,16 +102,45 @@ class Host:
         self.success_rate: float = FIRST_SUCCESS_RATE if row["success_rate"] is None else row["success_rate"]
         self.sitemaps: int = row["sitemaps"] or 0
         self.sitemap_urls: int = row["sitemap_urls"] or 0
+        self._cookies: str | None = row.get("cookies")
+        self._tdmrep: dict[str, tuple[float, Reservations]] = json.loads(row.get("tdmrep") or "{}")
+        self._learnt = {name: row.get(name) for name in ("patterns", "traps", "trials")}
+
+    @cached_property
+    def traps(self) -> SiteTraps:
+        return SiteTraps(self._learnt if self._settings.traps.learn else {})
+
+    def access(self, shared: SiteAccess) -> HostAccess:
+        """Its headers and cookies."""
+        self._access = self._access or HostAccess(shared, self.name, self._cookies, **self._seeds)
+        return self._access
+
+    @property
+    def cookie_version(self) -> int:
+        return self._access.cookie_version if self._access else 0
+
+    @property
+    def is_full(self) -> bool:
+        return self.urls_tried >= (self.site.max_pages or self._settings.traps.max_pages_per_host)
 
     @property
     def delay(self) -> float:
         """The seconds between its requests. Past the cap on Crawl-delay, only robots.txt is still requested."""
-        return max(self._settings.delay, min(self.crawl_delay, self._settings.fetch.max_crawl_delay))
+        return max(self._own_delay, min(self._asked_delay, self._settings.fetch.max_crawl_delay))
 
     @property
     def is_too_slow(self) -> bool:
         """Whether its Crawl-delay is over the cap, so that its URLs are skipped with the reason `set_aside`."""
-        return self.crawl_delay > max(self._settings.fetch.max_crawl_delay, self._settings.delay)
+        return self._asked_delay > max(self._settings.fetch.max_crawl_delay, self._own_delay)
+
+    @property
+    def _asked_delay(self) -> float:
+        return 0 if self.site.ignore_robots else self.crawl_delay
+
+    @property
+    def other_addresses(self) -> int:
+        """How many more of its IP addresses are worth a try before it counts as unreachable."""
+        return max(0, min(len(self.addresses), _MAX_ADDRESSES_TRIED) - 1)
 
     @property
     def is_slow(self) -> bool:
@@ -136,8 +180,23 @@ class Host:
         """Stops requests to an origin whose robots.txt could not be read, for longer each time."""
         failures = min(self.robots[origin].failures if origin in self.robots else 0, 1000) + 1
         waits = self._settings.fetch.retry_waits
-        until = exchange.ended + waits[min(failures, len(waits)) - 1]
+        step = max(1, failures - self.other_addresses) if exchange.failure in CONNECT_FAILURES else failures
+        until = exchange.ended + waits[min(step, len(waits)) - 1]
         self.robots[origin] = RobotsFile(exchange.status, b"", exchange.ended, until, failures, failure_name(exchange))
+
+    def reservations(self, url: str) -> Reservations | None:
+        """The rules of the tdmrep.json for a URL, unless that has yet to be requested or has expired."""
+        expires, rules = self._tdmrep.get(origin_of(url).partition("://")[2], (0, []))
+        return rules if expires > clock.now() else None
+
+    def keep_tdmrep(self, exchange: Exchange) -> None:
+        """One file serves both schemes. Unlike robots.txt, it defers no page if it cannot be read."""
+        site, has_failed = origin_of(exchange.url).partition("://")[2], exchange.failure or is_error(exchange, None)
+        rules = parse_tdmrep(exchange.body) if exchange.status == 200 else []
+        if has_failed or exchange.block:
+            rules = self._tdmrep.get(site, (0, []))[1]
+        is_final = not has_failed and not 300 <= exchange.status < 400
+        self._tdmrep[site] = exchange.ended + (_TDMREP_LIFE if is_final else _ROBOTS_LIFE), rules
 
     def after_request(
         self, exchange: Exchange, item: FetchItem | None = None, outcome: Outcome | None = None, blameless: bool = False
@@ -181,7 +240,7 @@ class Host:
         pause = pause_after(self.delay, self.strikes, exchange.ended - exchange.started, retry_after)
         self.next_request = exchange.ended + pause
         self.earliest_request = exchange.ended + pause_after(self.delay, 0, 0, retry_after)
-        self._unreachable = exchange.failure in _CONNECT_FAILURES
+        self._unreachable = exchange.failure in CONNECT_FAILURES
 
     def inherit_pause(self, last_request: float, until: float, crawl_delay: float) -> None:
         """Keeps a pause that an earlier task has not recorded, and that the host may have asked for."""
@@ -225,6 +284,9 @@ class Host:
             "sitemaps": self.sitemaps,
             "sitemap_urls": self.sitemap_urls,
             "updated": milliseconds(now),
+            "cookies": self._access.stored_cookies() if self._access else self._cookies,
+            "tdmrep": json.dumps(self._tdmrep) if self._tdmrep else None,
+            **(self.traps.columns() if self._settings.traps.learn else self._learnt),
         }
 
 
@@ -232,13 +294,19 @@ def is_error(exchange: Exchange, item: FetchItem | None) -> bool:
     """Whether a request counts against its host. A missing robots.txt or sitemap does not."""
     if exchange.failure:
         return exchange.failure not in NOT_THE_HOSTS_FAULT
-    return exchange.status >= (400 if item and item.kind is None else 500) or exchange.status == 429
+    return (
+        bool(exchange.block and item)
+        or exchange.status >= (400 if item and item.kind is None else 500)
+        or exchange.status == 429
+    )
 
 
 def failure_name(exchange: Exchange) -> str:
     """What went wrong with an exchange, as the tables name it."""
     if exchange.failure:
         return exchange.failure.value
+    if exchange.block:
+        return f"blocked_{exchange.block}"
     return f"http_{exchange.status}" if exchange.status >= 300 else "unreadable_body"
 
 

@@ -6,6 +6,8 @@ from warcmill.crawldb.states import Outcome
 from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.host import Host
 from warcmill.fetch.output.outlinks import Outlinks
+from warcmill.fetch.parsing.page_parser import NO_SIGNALS, SiteSignals
+from warcmill.fetch.traps.site import Held
 from warcmill.parse import sniff_type
 from warcmill.records import Exchange
 from warcmill.urls import resolve_location
@@ -21,17 +23,19 @@ class Skipped:
     item: FetchItem
     outcome: Outcome
     reason: str
-    redirect_to: str | None = None  # from a guessed https:// to http://
+    redirect_to: str | None = None  # for a bare name: from https:// to http://, or to the name with www
+    held: Held | None = None
 
 
 @dataclass(slots=True)
 class RobotsResult:
-    """A request for robots.txt, or the failed DNS lookup that prevented it."""
+    """A request that must come before a host's pages, or the failed DNS lookup that prevented it."""
 
     host: Host
     exchange: Exchange
     mime: str = ""
     sitemaps: Outlinks | None = None
+    purpose: str = "robots"  # or tdmrep, or certificate
 
 
 @dataclass(slots=True)
@@ -53,7 +57,7 @@ class PageResult(Attempt):
     outcome: Outcome
     reason: str | None = None
     redirect_to: str | None = None
-    site_signal: str | None = None  # the Content-Signal of robots.txt
+    site_signals: SiteSignals = NO_SIGNALS
 
 
 @dataclass(slots=True)

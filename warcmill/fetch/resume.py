@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from warcmill.crawldb.bloom import BloomFilter
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.parquet import concat, read_batches, read_table, to_rows
+from warcmill.crawldb.parquet import concat, conform, read_batches, read_table, to_rows
 from warcmill.crawldb.query import query
 from warcmill.crawldb.schemas import HOSTS, OUTCOMES, STAGED_LINKS, TableSpec
 from warcmill.crawldb.segments import FetchList, load_receipt
@@ -56,7 +56,7 @@ def load_frontier(crawl: Crawl, listed: FetchList, own: Checkpoints) -> Frontier
     known = _known_urls(store, listed) if quota > 0 else None
     frontier = Frontier(crawl, hosts, Spool(rows), known, spare, quota)
     for file in own.files(STAGED_LINKS.name) if known is not None else ():
-        _offer_again(frontier, hosts, own.read(file))
+        _offer_again(frontier, hosts, conform(own.read(file), STAGED_LINKS.schema))
     return frontier
 
 
@@ -79,7 +79,7 @@ def _offer_again(frontier: Frontier, hosts: dict[str, Host], links: pa.Table) ->
     for source, url, kind, score, *place in zip(*columns, strict=True):
         # The source need not be ours: robots.txt may have redirected to another host.
         if (name := host_of(url)) == host_of(source) and (host := hosts.get(host_key(name))):
-            frontier.offer(host, kind, followed_item(url, score, Place(*place)))
+            frontier.offer(host, kind, followed_item(url, kind, score, Place(*place)))
 
 
 def _lane_history(store: Store, listed: FetchList, spec: TableSpec) -> Iterator[pa.Table]:

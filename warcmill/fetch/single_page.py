@@ -3,6 +3,8 @@
 import gzip
 import mimetypes
 import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,10 +13,11 @@ from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.fetch.parsing.page_parser import Response
 from warcmill.fetch.results import location_of
-from warcmill.fetch.standalone import StandaloneFetcher
+from warcmill.fetch.standalone import NoServer, StandaloneFetcher
 from warcmill.fetch.task_group import TaskGroup
 from warcmill.parse import is_html, sniff_type
 from warcmill.parse.charset import decode
+from warcmill.parse.seeds.seed import Seed, www_guess
 
 if TYPE_CHECKING:
     from warcmill.fetch.render.standalone import StandaloneRenderer
@@ -30,6 +33,7 @@ class SinglePage(NamedTuple):
     truncated: str | None = None
     redirects: tuple[str, ...] = ()  # the URLs that led here
     rendering: str | None = None  # how it went, if the settings ask for any
+    block: str | None = None
 
 
 def load_page(settings: Settings, path: Path, url: str) -> SinglePage:
@@ -47,17 +51,32 @@ def load_page(settings: Settings, path: Path, url: str) -> SinglePage:
     return SinglePage(Response(url, url_policy.normaliser(settings).normalise(url), mime, [], body), None, truncated)
 
 
-def fetch_pages(settings: Settings, urls: list[str], opted_out: frozenset[str] = frozenset()) -> list[SinglePage]:
+def fetch_pages(settings: Settings, seeds: list[Seed], opted_out: frozenset[str] = frozenset()) -> list[SinglePage]:
     """Fetches pages one after another. Raises WarcmillError where a crawl would not have got a page either."""
-    if not urls:
+    if not seeds:
         return []
     with TaskGroup() as tasks:
-        fetcher, renderer = StandaloneFetcher(settings, tasks, opted_out), None
-        if settings.render.is_on:
+        fetcher, renderer = StandaloneFetcher(settings, tasks, opted_out, [seed.url for seed in seeds]), None
+        if settings.renders:
             from warcmill.fetch.render.standalone import StandaloneRenderer
 
             renderer = tasks.closing(StandaloneRenderer(settings, fetcher))
-        return [_fetch(fetcher, renderer, settings, url) for url in urls]
+        return [_first_to_answer(partial(_fetch, fetcher, renderer, settings), seed) for seed in seeds]
+
+
+def _first_to_answer(fetch: Callable[[str], SinglePage], seed: Seed) -> SinglePage:
+    """Tries a bare name as a crawl does. If no guess has a server, the error is that of the first."""
+    guesses = [seed.url]
+    if seed.bare:
+        secure = filter(None, [seed.url, www_guess(seed.url)])
+        guesses = [guess for one in secure for guess in (one, one.replace("https", "http", 1))]
+    errors = []
+    for url in guesses:
+        try:
+            return fetch(url)
+        except NoServer as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def _fetch(
@@ -70,11 +89,13 @@ def _fetch(
         if exchange.url != url:  # The downloader has followed a redirect to another spelling.
             visited.append(url)
             url = exchange.url
-        if (location := location_of(exchange)) is None:
+        if exchange.block or (location := location_of(exchange)) is None:
             key = url_policy.normaliser(settings).normalise(url)
-            response = Response(url, key, page.mime, exchange.headers, exchange.body, page.site_signal)
-            response, rendering = renderer.render(response, exchange) if renderer else (response, None)
-            return SinglePage(response, exchange.status, exchange.truncated, tuple(visited), rendering)
+            response = Response(url, key, page.mime, exchange.headers, exchange.body, page.site_signals)
+            response, rendering = (
+                renderer.render(response, exchange) if renderer and not exchange.block else (response, None)
+            )
+            return SinglePage(response, exchange.status, exchange.truncated, tuple(visited), rendering, exchange.block)
         visited.append(url)
         url = location
         if page.reason == "redirect_loop":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import count
 from typing import NoReturn, cast
 
 import gevent
@@ -13,27 +14,38 @@ from warcmill.crawldb.states import Outcome
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.fetch.downloader import Downloader
 from warcmill.fetch.fetch_item import FetchItem
-from warcmill.fetch.host import Host
+from warcmill.fetch.guesses import NO_SERVER
+from warcmill.fetch.host import CONNECT_FAILURES, Host
 from warcmill.fetch.results import Attempt, PageResult, RobotsResult, Skipped
 from warcmill.fetch.scheduler import Scheduler
 from warcmill.fetch.task_group import TaskGroup
 from warcmill.net.guard import AddressGuard
 from warcmill.parse.robots import MAX_ROBOTS_BYTES
 from warcmill.records import Exchange
-from warcmill.urls import host_key, host_of, origin_of
+from warcmill.urls import host_key, host_of, origin_of, registered_domain, www_twin
 
 _TICK = 0.01
+
+
+class NoServer(WarcmillError):
+    """The host has no IP address, or nothing there has answered."""
 
 
 class StandaloneFetcher:
     """Fetches single URLs through the scheduler and downloader that a crawl uses, and stores nothing."""
 
-    def __init__(self, settings: Settings, tasks: TaskGroup, opted_out: frozenset[str]) -> None:
+    def __init__(
+        self, settings: Settings, tasks: TaskGroup, opted_out: frozenset[str], seeds: Sequence[str] = ()
+    ) -> None:
+        """`seeds` are the URLs that the user has named, which decide where credentials may go."""
         clock.synchronise()
         self._settings = settings
         self._scheduler = Scheduler(settings.address_delay, tasks)
         self._downloader = tasks.closing(Downloader(settings, self._scheduler, lambda: opted_out))
         self._downloader.get_foreign_robots = self._get_foreign_robots
+        self._downloader.reads_tdmrep = bool(settings.discovery.tdmrep)
+        self._seeds = seeds
+        self._numbers = count()
         self._hosts: dict[str, Host] = {}
         tasks.spawn(self._dispatch)
 
@@ -43,7 +55,11 @@ class StandaloneFetcher:
         requests: list[RobotsResult | Attempt] = []
         result = self._downloader.fetch_and_wait(self._host(url), item, requests.append)
         if isinstance(result, Skipped):
-            raise WarcmillError(_explain(result, requests[-1].exchange.detail if requests else ""))
+            failure = requests[-1].exchange.failure if requests else None
+            if failure in CONNECT_FAILURES and self._move_on(result.host):
+                return self.fetch(url, headers)
+            error = NoServer if failure in NO_SERVER else WarcmillError
+            raise error(_explain(result, requests[-1].exchange.detail if requests else ""))
         if failure := result.exchange.failure:
             raise WarcmillError(f"{url} could not be fetched: {failure} ({result.exchange.detail}).")
         return result
@@ -71,18 +87,37 @@ class StandaloneFetcher:
         if name not in self._hosts:
             if self._downloader.has_opted_out(name):
                 raise WarcmillError(f"{url} is on a site that has opted out of this crawl.")
-            row = {"host": name, "host_key": host_key(name), "address": self._resolve(name)}
-            self._hosts[name] = Host(dict.fromkeys(LISTED_HOSTS.schema.names) | row, self._settings)
-            self._scheduler.add(self._hosts[name])
+            self._add(name, self._resolve(name), 0)
         return self._hosts[name]
 
-    def _resolve(self, name: str) -> str:
+    def _move_on(self, host: Host) -> bool:
+        """Goes to the host's next IP address, and returns whether this origin has one left to try."""
+        tried = host.addresses.index(host.address) + 1
+        if host.other_addresses:
+            self._add(host.name, host.addresses, tried if tried <= host.other_addresses else 0)
+        return tried <= host.other_addresses
+
+    def _add(self, name: str, addresses: list[str], number: int) -> None:
+        row = {
+            "host": name,
+            "host_key": f"{host_key(name)} {next(self._numbers)}",  # The scheduler takes each key only once.
+            "address": addresses[number],
+            "addresses": addresses,
+            "is_seeds_domain": registered_domain(name) in [registered_domain(host_of(url)) for url in self._seeds],
+            "has_http_seed": any(
+                url.startswith("http:") and host_of(url) in (name, www_twin(name)) for url in self._seeds
+            ),
+        }
+        self._hosts[name] = Host(dict.fromkeys(LISTED_HOSTS.schema.names) | row, self._settings)
+        self._scheduler.add(self._hosts[name])
+
+    def _resolve(self, name: str) -> list[str]:
         answer = self._downloader.resolver.resolve(name)
         if answer.failure:
-            raise WarcmillError(f"{name} has no IP address: {answer.failure}. Check its spelling, and dns.servers.")
+            raise NoServer(f"{name} has no IP address: {answer.failure}. Check its spelling, and dns.servers.")
         guard = AddressGuard(self._settings.allow_private, self._settings.allow_ranges)
-        if address := next(filter(guard.allows, answer.addresses), None):
-            return address
+        if addresses := list(filter(guard.allows, answer.addresses)):
+            return addresses
         raise UsageError(
             f"{name} is at {', '.join(answer.addresses)}, which is not a public IP address. If the site is yours, "
             "add --allow-private. A link-local range must be named in allow_ranges."

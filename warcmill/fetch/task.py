@@ -97,7 +97,7 @@ def _fetch_and_publish(
             frontier = tasks.closing(load_frontier(crawl, listed, checkpoints))
             _log.info("%s: fetching %d URLs on %d hosts", lease.name, frontier.waiting, frontier.busy_hosts)
             heartbeat = Heartbeat(crawl, lease, eviction, order.stop_key, frontier.hosts)
-            recorder = Recorder(crawl.settings, segment, listed, checkpoint)
+            recorder = Recorder(crawl, segment, listed, checkpoint)
             writer = ResultWriter(crawl, recorder, checkpoints, heartbeat, tasks)
             ending = Fetcher(crawl, frontier, writer, heartbeat, tasks).run(order.deadline or math.inf, order.pace)
         heartbeat.finish()

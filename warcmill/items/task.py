@@ -37,10 +37,12 @@ _RESULTS = {
     Outcome.SUCCESS: Result.READ,
     Outcome.NOT_MODIFIED: Result.SAME,
     Outcome.REDIRECT: Result.MOVED,
-    **dict.fromkeys((Outcome.GONE, Outcome.RETRY, Outcome.DENIED, Outcome.NOT_ATTEMPTED), Result.FAILED),
+    **dict.fromkeys(
+        (Outcome.GONE, Outcome.RETRY, Outcome.BLOCKED, Outcome.DENIED, Outcome.NOT_ATTEMPTED), Result.FAILED
+    ),
 }
 # The last three are how a fetch task may end before its list does.
-_OUR_OWN_CHOICES = ("opted_out", "host_full", "time_limit", "slow_tail", "stopped")
+_OUR_OWN_CHOICES = ("opted_out", "host_full", "trap", "time_limit", "slow_tail", "stopped")
 _TEXT_COLUMNS = "currency", "sku", "availability"
 _GONE = (404, 410)  # Any other refusal says nothing of whether the page is still there.
 

@@ -62,11 +62,11 @@ def fetch(
 
 def check_browser(settings: Settings) -> None:
     """Not among the settings' checks, since only a fetch needs a browser. A process tries one only once."""
-    if settings.render.is_on:
+    if settings.renders:
         from warcmill.fetch.render.chromium.browser import try_browser
         from warcmill.fetch.render.installation import check_rendering
 
-        check_rendering(settings.render)
+        check_rendering(settings)
         try_browser(settings)
 
 

@@ -11,7 +11,9 @@ from warcmill.jobs.driver import Driver
 from warcmill.net.politeness.backoff import SHORT_STRIKES
 
 _ALL_URLS = "SELECT * REPLACE (least(next_fetch, $now) AS next_fetch) FROM rows"
-_FAILED_URLS = "SELECT * REPLACE (if(retries > 0, least(next_fetch, $now), next_fetch) AS next_fetch) FROM rows"
+_FAILED_URLS = """
+    SELECT * REPLACE (if(retries > 0 OR block NOT NULL, least(next_fetch, $now), next_fetch) AS next_fetch) FROM rows
+"""
 _HOSTS = """
     SELECT * REPLACE (
         least(next_request, coalesce(

@@ -10,7 +10,6 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.buckets import Bucket, Key, slices_by
 from warcmill.crawldb.logs import LOG_TABLES, Logs, segment_of_file
 from warcmill.crawldb.manifest import Manifest
@@ -141,8 +140,10 @@ def add_urls(
     def add(head: Manifest) -> Manifest | None:
         tables = update(head, files)
         report["new_urls"] = sum(bucket.rows for bucket in tables["urls"]) - head.rows("urls")
-        made_by = head.key_rules or key_rules(driver.crawl.settings)
-        return head.successor(operation, report, tables=tables, key_rules=made_by) if tables != head.tables else None
+        rules = driver.crawl.rules()
+        if head.rows("urls") and rules != head.rules():
+            rules = head.rules() | {"filter_rules": ""}  # The URLs are under two sets of rules until a refilter.
+        return head.successor(operation, report, tables=tables, **rules) if tables != head.tables else None
 
     driver.commit(pin, add)
 

@@ -6,7 +6,7 @@ import resource
 import socket
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -19,15 +19,32 @@ from warcmill.memory import body_memory
 from warcmill.net.bodies import BodyStore
 from warcmill.net.guard import AddressGuard
 from warcmill.net.proxy import Proxy, parse_proxy
-from warcmill.net.request import Location, RequestHeaders, locate, to_bytes
-from warcmill.net.tls import Handshake, trusted_certificates
+from warcmill.net.request import Location, RequestHeaders, as_sent, locate, to_bytes
+from warcmill.net.tls import Handshake, allow_servers_without_rfc_5746, trusted_certificates
 from warcmill.net.transfer import LimitFor, OnReady, Transfer
 from warcmill.net.watchers import NO_SOCKET, READ, WRITE, Watchers
 from warcmill.records import Exchange, Failure
+from warcmill.urls import origin_of
 
 # Left to the rest of the process: archives, S3, DNS, Spark.
 SPARE_FILES = 256
 _ROOM_POLL = 0.01
+# The values that a handle goes back to after a request that needed others.
+_USUAL = {
+    pycurl.CAINFO_BLOB: None,
+    pycurl.SSL_OPTIONS: 0,
+    pycurl.SSL_CIPHER_LIST: None,
+    pycurl.OPT_CERTINFO: False,
+    pycurl.CONNECT_ONLY: False,
+    pycurl.FRESH_CONNECT: False,
+    pycurl.SSL_SESSIONID_CACHE: True,
+}
+_WITHOUT_DH = {pycurl.SSL_CIPHER_LIST: "DEFAULT:!DH"}
+_LENIENTLY = {pycurl.CONNECT_ONLY: True}
+_ONLY_THE_CERTIFICATES = {pycurl.SSL_VERIFYPEER: False, pycurl.OPT_CERTINFO: True, pycurl.FRESH_CONNECT: True} | {
+    pycurl.SSL_SESSIONID_CACHE: False,
+    pycurl.CONNECT_ONLY: False,
+}
 
 
 class HttpClient:
@@ -52,6 +69,7 @@ class HttpClient:
         verify_tls: bool = True,
         may_send: Callable[[], bool] | None = None,
     ) -> None:
+        allow_servers_without_rfc_5746()
         self.has_room: Callable[[], bool] = lambda: True
         self._bodies = BodyStore(body_memory())
         self._decoding = Semaphore()
@@ -66,6 +84,8 @@ class HttpClient:
         self._slots = Semaphore(self.max_connections)
         self._idle: list[Transfer] = []
         self._running: dict[pycurl.Curl, Transfer] = {}
+        self._timeout = timeout
+        self._needs: dict[str, dict[int, Any]] = {}  # by authority: the options that its server has turned out to need
         self._handshakes: OrderedDict[tuple[str, str], Handshake] = OrderedDict()
         self._cancellations = 0
         self._closed = False
@@ -84,6 +104,7 @@ class HttpClient:
         max_bytes: int | None = None,
         on_sent: OnReady | None = None,
         limit_for: LimitFor | None = None,
+        ca_file: str | None = None,
     ) -> Exchange:
         """Send at most one request. Past `max_connections` requests at a time, wait for a turn first.
 
@@ -94,14 +115,56 @@ class HttpClient:
             return _unsent(url, address, Failure.PROTOCOL, "The URL cannot be written as an HTTP request")
         if refused := self._refusal(location, address):
             return _unsent(url, address, Failure.PRIVATE_ADDRESS, refused)
+        limit, needs = self._max_bytes if max_bytes is None else max_bytes, self._needs.get(location.authority, {})
         cancellations = self._cancellations
-        with self._slots:
+        with self._transfer(needs | {pycurl.CAINFO: ca_file} if ca_file else needs) as transfer:
             if self._closed or cancellations != self._cancellations:
                 return _unsent(url, address, Failure.CANCELLED, "Cancelled")
+            transfer.reset(limit, on_sent, limit_for)
+            transfer.only_connects = pycurl.CONNECT_ONLY in needs
+            exchange = self._exchange(transfer, url, location, address, headers)
+        if exchange.failure is Failure.MALFORMED_HEAD:
+            self._needs[location.authority] = needs | _LENIENTLY
+        elif exchange.failure is Failure.PROTOCOL and pycurl.CONNECT_ONLY in needs:
+            self._needs[location.authority] = {name: one for name, one in needs.items() if name not in _LENIENTLY}
+        # Browsers offer no DH at all. We do at first, since some servers have nothing else.
+        elif exchange.failure is Failure.TLS and "dh key" in exchange.detail and pycurl.SSL_CIPHER_LIST not in needs:
+            self._needs[location.authority] = needs | _WITHOUT_DH
+            options = {"headers": headers, "max_bytes": max_bytes, "limit_for": limit_for, "ca_file": ca_file}
+            return self.get(url, address, on_sent=on_sent, **options)  # type: ignore[arg-type]
+        return exchange
+
+    def certificates_of(self, url: str, address: str) -> list[bytes]:
+        """The certificates that a server presents, unchecked and in PEM. No request is sent."""
+        location = locate(url)
+        if location is None or self._refusal(location, address) or self._closed:
+            return []
+        with self._transfer(self._needs.get(location.authority, {}) | _ONLY_THE_CERTIFICATES) as transfer:
+            transfer.reset(0, lambda: False)
+            self._exchange(transfer, url, location, address, ())
+            chain = transfer.curl.getinfo_raw(pycurl.INFO_CERTINFO)
+        return [value for fields in chain for name, value in fields if name == b"Cert"]
+
+    def check_against(self, url: str, certificates: bytes) -> bool:
+        """From now on, the URL's server must lead to a root among these. Returns whether that is a change."""
+        authority = origin_of(url).partition("://")[2]
+        before = self._needs.get(authority, {})
+        trust = {pycurl.CAINFO_BLOB: certificates, pycurl.SSL_OPTIONS: pycurl.SSLOPT_NO_PARTIALCHAIN}
+        self._needs[authority] = before | trust
+        return self._needs[authority] != before
+
+    @contextlib.contextmanager
+    def _transfer(self, options: Mapping[int, Any]) -> Iterator[Transfer]:
+        """Waits for a handle, which has these options besides the usual ones."""
+        with self._slots:
             transfer = self._idle.pop() if self._idle else Transfer(self._options, self._may_send, self._bodies)
             try:
-                transfer.reset(self._max_bytes if max_bytes is None else max_bytes, on_sent, limit_for)
-                return self._exchange(transfer, url, location, address, headers)
+                if options != transfer.special_options:
+                    usual = {name: (_USUAL | self._options)[name] for name in transfer.special_options}
+                    for name, value in (usual | dict(options)).items():
+                        transfer.curl.setopt(name, value)
+                    transfer.special_options = options
+                yield transfer
             finally:
                 self._release(transfer)
 
@@ -131,7 +194,8 @@ class HttpClient:
     def _exchange(
         self, transfer: Transfer, url: str, location: Location, address: str, headers: Sequence[tuple[str, str]]
     ) -> Exchange:
-        request = self._aim(transfer.curl, location, address, headers)
+        target, header_list, request = self._aim(transfer.curl, location, address, headers)
+        deadline = time.monotonic() + self._timeout
         is_tls, peer = location.scheme == "https", (location.authority, address)
         started, cancellations = clock.now(), self._cancellations
         # Only libcurl's log tells the cipher, and it is too dear to keep on for connections that we know.
@@ -142,6 +206,10 @@ class HttpClient:
         if is_tls and transfer.connects_anew:
             transfer.curl.setopt(pycurl.VERBOSE, True)
         self._wait_for_answer(transfer)
+        if transfer.curl in self._running:
+            transfer.exchange_leniently(as_sent(target, header_list), deadline)
+            if transfer.curl in self._running:
+                self._finish(transfer)
         if not self.has_room():
             self._wait_for_room(transfer, cancellations)
         exchange = Exchange(url, address, started, transfer.ended, request=request if transfer.sent else b"")
@@ -170,8 +238,10 @@ class HttpClient:
         if cancellations != self._cancellations:
             transfer.give_up(Failure.CANCELLED, "Cancelled")
 
-    def _aim(self, curl: pycurl.Curl, location: Location, address: str, headers: Sequence[tuple[str, str]]) -> bytes:
-        """Set the options that differ between requests. Returns the request as the archive keeps it."""
+    def _aim(
+        self, curl: pycurl.Curl, location: Location, address: str, headers: Sequence[tuple[str, str]]
+    ) -> tuple[bytes, list[bytes], bytes]:
+        """Set the options that differ between requests. Returns the target, the headers and the archive's copy."""
         host, target = to_bytes(location.authority), to_bytes(location.target)
         origin = b"%b://%b" % (location.scheme.encode(), host)
         # With no host or port to match, the rule holds whatever libcurl makes of the URL.
@@ -187,7 +257,7 @@ class HttpClient:
         curl.setopt(pycurl.REQUEST_TARGET, target)
         curl.setopt(pycurl.CONNECT_TO, connect_to or None)
         curl.setopt(pycurl.HTTPHEADER, header_list)
-        return request
+        return target, header_list, request
 
     def _latest_handshake(self, peer: tuple[str, str], new: Handshake | None) -> Handshake | None:
         if new:
@@ -217,8 +287,11 @@ class HttpClient:
         _, still_running = self._multi.socket_action(fd, events)
         if still_running < len(self._running):
             _, succeeded, failed = self._multi.info_read(len(self._running))
-            for curl in succeeded:
-                self._finish(self._running[curl])
+            for transfer in map(self._running.__getitem__, succeeded):
+                if transfer.only_connects:  # Its connection lasts only while the handle stays.
+                    transfer.done.set()
+                else:
+                    self._finish(transfer)
             for curl, code, message in failed:
                 self._running[curl].error = (code, message)
                 self._finish(self._running[curl])

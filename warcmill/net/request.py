@@ -76,6 +76,12 @@ class RequestHeaders:
         )
 
 
+def as_sent(target: bytes, header_list: Sequence[bytes]) -> bytes:
+    """The request that libcurl makes of a header list, for a connection that is used only once."""
+    lines = [line if b":" in line else line[:-1] + b":" for line in header_list if b" " in line or line[-1:] == b";"]
+    return b"\r\n".join([b"GET %b HTTP/1.1" % target, *lines, b"Connection: close", b"", b""])
+
+
 def _usable(headers: Iterable[tuple[str, str]]) -> dict[str, Header]:
     """These values come from servers, as an ETag does: they go back as the bytes that came, or not at all."""
     return {

@@ -1,10 +1,16 @@
 """The trusted certificates, and the names that WARC gives to what a handshake agreed on."""
 
+import ctypes
 import re
 import ssl
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import certifi
+import pycurl
 
 from warcmill.errors import UsageError
 
@@ -27,10 +33,27 @@ def trusted_certificates(ca_file: str | None) -> str:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(ca_file)
     except (OSError, ValueError) as error:
-        raise UsageError(
-            f"Cannot read certificates from {ca_file!r}: {error}. Name a PEM file in fetch.ca_file."
-        ) from None
+        raise UsageError(f"Cannot read certificates from {ca_file!r}: {error}. Name a PEM file in ca_file.") from None
     return ca_file
+
+
+@cache
+def allow_servers_without_rfc_5746() -> None:
+    """Has libcurl connect to servers that lack the renegotiation extension, as browsers do.
+
+    libcurl has no option for it, and pycurl's build of it reads no OpenSSL configuration, so we load one ourselves.
+    A pycurl that shares Python's OpenSSL is left alone, since the setting would hold for S3 too.
+    """
+    with suppress(OSError, AttributeError, KeyError):
+        names = "_ssl", getattr(pycurl, "_pycurl", pycurl).__name__
+        of_python, of_curl = (ctypes.CDLL(getattr(sys.modules[name], "__file__", None)) for name in names)
+        if _address(of_curl, "CONF_modules_load_file") != _address(of_python, "CONF_modules_load_file"):
+            of_curl.OPENSSL_load_builtin_modules()
+            of_curl.CONF_modules_load_file(bytes(Path(__file__).with_name("openssl.cnf")), None, ctypes.c_ulong(0))
+
+
+def _address(library: ctypes.CDLL, name: str) -> int | None:
+    return ctypes.cast(getattr(library, name), ctypes.c_void_p).value if hasattr(library, name) else None
 
 
 def read_handshake(log_line: bytes) -> Handshake | None:

@@ -4,8 +4,11 @@ import errno
 import re
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
 
+import gevent
 import pycurl
 from gevent.event import Event
 
@@ -13,16 +16,21 @@ from warcmill.errors import StorageError
 from warcmill.net import codings
 from warcmill.net.bodies import Body, BodyStore
 from warcmill.net.head import Head, final_head
+from warcmill.net.lenient import CutShort, LenientReader, Unreadable
 from warcmill.net.tls import Handshake, read_handshake
 from warcmill.records import Exchange, Failure, Truncation
 
+T = TypeVar("T")
 # Runs when the connection is ready. If it returns False, the request is not sent.
 OnReady = Callable[[], bool | None]
 # Gives the limit for a body that is past the usual one, from its decoded start.
 LimitFor = Callable[[bytes], int]
 
 _SNIFFED_BYTES = 16 << 10
-_E_TOO_LARGE = 100  # pycurl has no name for it
+_POLL = 0.01
+_RECEIVED_BYTES = 64 << 10
+_E_WEIRD_SERVER_REPLY, _E_TOO_LARGE = 8, 100  # pycurl has no names for them
+_REFUSED_HEADS = (_E_WEIRD_SERVER_REPLY, pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_BAD_CONTENT_ENCODING)
 _TLS_EOF = re.compile("unexpected (tls )?eof", re.IGNORECASE)  # its wording differs between releases
 _FAILURES = {
     pycurl.E_OPERATION_TIMEDOUT: Failure.TIMEOUT,
@@ -54,6 +62,7 @@ class Transfer:
         self._head = bytearray()
         self._body = Body(bodies)
         self.done = Event()
+        self.special_options: Mapping[int, Any] = {}  # in which its handle now differs from the others
         self.reset(0)
         self.curl = pycurl.Curl()
         for option, value in options.items():
@@ -79,6 +88,7 @@ class Transfer:
         self.sent = False
         self.sent_at = 0.0  # by the monotonic clock
         self.connects_anew = False
+        self.only_connects = False  # libcurl leaves the request and the answer to `exchange_leniently`
         self.handshake: Handshake | None = None
         self.done.clear()
 
@@ -90,6 +100,33 @@ class Transfer:
     def give_up(self, failure: Failure, detail: str) -> None:
         """Notes our own reason to stop, which overrides the error that libcurl makes of it."""
         self._verdict = self._verdict or (failure, detail)
+
+    def exchange_leniently(self, request: bytes, deadline: float) -> None:
+        """Sends the request on the connection that libcurl has made, and reads the answer."""
+
+        def when_ready(call: Callable[[], T]) -> T:
+            # Polled, since a cancellation closes the socket. Few servers need this.
+            while self._verdict is None and time.monotonic() < deadline:
+                with suppress(BlockingIOError):
+                    gevent.sleep(0)
+                    return call()
+                gevent.sleep(_POLL)
+            raise pycurl.error(pycurl.E_OPERATION_TIMEDOUT, "Operation timed out")
+
+        reader = LenientReader(partial(when_ready, partial(self.curl.recv, _RECEIVED_BYTES)))
+        try:
+            while request:
+                request = request[when_ready(partial(self.curl.send, request)) :]
+            self._head += reader.head()
+            for piece in reader.body():
+                if self._on_body(piece) == 0:
+                    break
+        except Unreadable as error:
+            self.error = _E_WEIRD_SERVER_REPLY, str(error)
+        except CutShort:
+            self.error = pycurl.E_PARTIAL_FILE, "The connection closed before the answer was whole"
+        except pycurl.error as error:
+            self.error = error.args[0], str(error.args[-1])
 
     def report(self, exchange: Exchange) -> None:
         """Fill in the answer or the failure."""
@@ -103,7 +140,7 @@ class Transfer:
             exchange.failure, exchange.detail = self._verdict or self._failure()
         elif self._proxied and head.status == 407:
             exchange.failure, exchange.detail = Failure.PROXY, "The proxy wants a user and password that it knows"
-        elif self.error[0] and not self._body.size and self._failure()[0] is Failure.PROTOCOL:
+        elif self.error[0] and not self._body.size and self._failure()[0] in (Failure.PROTOCOL, Failure.MALFORMED_HEAD):
             exchange.failure, exchange.detail = self._failure()
         else:
             self._answer(head, exchange)
@@ -142,6 +179,8 @@ class Transfer:
             return Failure.PROTOCOL, detail
         if code == pycurl.E_RECV_ERROR and " alert " in message:  # TLS 1.3 turns a client away after the handshake
             return Failure.TLS, detail
+        if code in _REFUSED_HEADS and self.sent and not (self.only_connects or self._body.size):
+            return Failure.MALFORMED_HEAD, detail
         if code == 0:
             if self.curl.getinfo(pycurl.RESPONSE_CODE) == 101:
                 return Failure.PROTOCOL, "The server switched to another protocol"
@@ -180,7 +219,8 @@ class Transfer:
         if not self._head and not self._is_markup and piece.strip():
             self._is_markup = piece.lstrip().startswith(b"<")
             if not self._is_markup:
-                self.give_up(Failure.PROTOCOL, f"The answer does not begin with a status line: {piece[:40]!r}")
+                failure = Failure.MALFORMED_HEAD if piece.lstrip()[:4].upper() == b"HTTP" else Failure.PROTOCOL
+                self.give_up(failure, f"The answer does not begin with a status line: {piece[:40]!r}")
                 return 0
         try:
             self._body.append(piece)

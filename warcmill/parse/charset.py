@@ -1,4 +1,7 @@
-"""A page's encoding by the HTML Standard's rules: byte-order mark, header, <meta>; then UTF-8; then a guess."""
+"""A page's encoding by the HTML Standard's rules: byte-order mark, header, <meta>; then UTF-8; then a guess.
+
+Unlike a browser, we pass over a label that the bytes plainly contradict, since no reader is there to notice.
+"""
 
 import codecs
 import re
@@ -34,6 +37,7 @@ _NEXT_META = re.compile(
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
 _XML_DECLARATION = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([^"'>]*)""")
+_NON_ASCII_RUN = re.compile(rb"[\xa1-\xff]{4,}")
 _NON_ASCII_TEXT = re.compile(rb"[\x80-\xff][^<]{0,1000}")
 
 
@@ -48,9 +52,15 @@ class Decoded(NamedTuple):
 def decode(body: bytes, content_type: str | None, *, is_markup: bool = True) -> Decoded:
     """Converts a body to UTF-8 from its declared or detected charset."""
     # A <meta> in plain text is only quoted there, but a byte-order mark counts.
-    encoding = declared_encoding(body if is_markup else body[:3], content_type) or _undeclared_encoding(body)
+    encoding = declared_encoding(body if is_markup else body[:3], content_type)
     if body.startswith(_ANY_MARK):
         body = body[3 if encoding == "utf-8" else 2 :]
+    elif encoding is None:
+        encoding = _undeclared_encoding(body)
+    elif _is_contradicted(encoding, body, is_markup):
+        own = declared_encoding(body, None) if is_markup else None
+        encoding = own if own and not _is_contradicted(own, body, False) else _undeclared_encoding(body)
+    assert encoding
     if encoding != "utf-8":
         body = _decode_as(encoding, body).encode(errors="replace")
     return Decoded(body, *_names(encoding))
@@ -109,13 +119,44 @@ def _meta_encoding(markup: str) -> str | None:
     return None
 
 
+def _is_contradicted(encoding: str, body: bytes, may_have_own_label: bool) -> bool:
+    """Whether the bytes are plainly not in the declared encoding. A stray byte or a cut does not show that."""
+    if encoding.startswith("utf-16"):
+        return b"\0" not in body[:_PRESCAN_BYTES] and body.lstrip().startswith(b"<")
+    if body.isascii() or encoding in ("replacement", "x-user-defined", "iso-2022-jp"):
+        return False
+    try:
+        text = codecs.utf_8_decode(body, "strict", False)[0]
+    except UnicodeDecodeError:
+        text = None
+    if encoding == "utf-8" and text is not None:
+        return False
+    own = declared_encoding(body, None) if may_have_own_label else None
+    # Text in any other encoding is hardly ever valid UTF-8 for long.
+    if text is not None and _non_ascii(text) >= (1 if own == "utf-8" else _MIN_GUESS_CHARACTERS):
+        return True
+    text = _decode_as(encoding, body)
+    invalid, is_disputed = text.count("\ufffd"), own not in (None, encoding, "utf-8")
+    if 2 * invalid > _non_ascii(text) and invalid >= (2 if is_disputed else _MIN_GUESS_CHARACTERS):
+        return True
+    if not is_disputed or encoding == "utf-8":
+        return False
+    # Windows-1252 is many servers' default, and turns other scripts into words of nothing but accented letters.
+    garbled = sum(map(len, _NON_ASCII_RUN.findall(body))) if encoding == _DEFAULT else 0
+    return 2 * garbled > _non_ascii(text) or (_non_ascii(text) >= _MIN_GUESS_CHARACTERS and _guess(body) == own)
+
+
+def _non_ascii(text: str) -> int:
+    return len(text) - len(text.encode("ascii", "ignore"))
+
+
 def _undeclared_encoding(body: bytes) -> str:
     if body.isascii():
         return "iso-2022-jp" if b"\x1b" in body and b"\x1b$B" in body else "utf-8"
     # A cut at the end or a stray byte does not make a UTF-8 page something else.
     text, used = codecs.utf_8_decode(body, "replace", False)
     invalid = text.count("\ufffd")
-    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
+    valid = _non_ascii(text) - invalid
     if valid > 4 * invalid or (not invalid and used == len(body)):
         return "utf-8"
     return _guess(body) if valid + invalid >= _MIN_GUESS_CHARACTERS else _DEFAULT

@@ -33,10 +33,12 @@ COLUMNS = ("started", "ended", "gap", "address", "status", "failure", "bytes", "
 _REQUESTS = f"""
     WITH filed AS (
         SELECT * EXCLUDE (segment) FROM requests WHERE host_key = $key
-        UNION SELECT * EXCLUDE (segment) FROM requests WHERE purpose = 'robots' AND contains(url, $host)
+        UNION SELECT * EXCLUDE (segment) FROM requests
+        WHERE purpose IN ('robots', 'certificate') AND contains(url, $host)
         UNION FROM staged
     )
-    SELECT started, ended, address, status, failure, bytes, url, nullif(host, $host) AS on_behalf_of FROM filed
+    SELECT started, ended, address, status, failure, bytes, url, nullif(host, $host) AS on_behalf_of, purpose
+    FROM filed
     WHERE started >= $since AND regexp_extract(url, '{REQUESTED_HOST}', 1) = $host
     ORDER BY started, ended, purpose <> 'robots', url
 """
@@ -67,13 +69,17 @@ def audit(crawl: Crawl, spelling: str, since: str | None = None) -> dict[str, An
         subdomains = [row["host"] for row in rows(connection, _SUBDOMAINS, terms)]
     requests = _with_gaps([row for row in attempts if row["address"] and row["failure"] != Failure.PRIVATE_ADDRESS])
     known = _newest_row(store, head, host) or {"crawl_delay": None, "robots": []}
+    site = settings.site(host)
+    own_delay = settings.delay if site.delay is None else site.delay
     return plain(
         {
             "host": host,
             "since": start,
             "user_agent": settings.user_agent,
             "agent": settings.agent,
-            "delay": max(settings.delay, known["crawl_delay"] or 0),
+            "delay": max(own_delay, 0 if site.ignore_robots else known["crawl_delay"] or 0),
+            "ignore_robots": site.ignore_robots,
+            "ignore_nofollow": site.ignore_nofollow,
             "crawl_delay": known["crawl_delay"],
             "opted_out": optouts.covering(optouts.hosts(store), host),
             "smallest_gap": min((row["gap"] for row in requests[1:]), default=None),

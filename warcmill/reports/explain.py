@@ -15,6 +15,7 @@ from warcmill.crawldb.generate.candidates import Candidates
 from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.schemas import URLS
+from warcmill.crawldb.scope import Scope, is_in_scope
 from warcmill.crawldb.segments import FetchList, load_segments, next_stage
 from warcmill.errors import UsageError
 from warcmill.net.guard import AddressGuard
@@ -22,6 +23,7 @@ from warcmill.parse.robots import parse_robots
 from warcmill.parse.seeds.seed import BadSeed, parse_seed
 from warcmill.reports import standing
 from warcmill.reports.lookup import Lookup, Row, first_row
+from warcmill.reports.shortfalls import BLOCKS, nofollow_advice
 from warcmill.reports.tables import connect, plain, reporting_damage, rows
 from warcmill.storage import NotFound, Store
 from warcmill.storage.concurrent import concurrently
@@ -131,7 +133,10 @@ def _why_absent(head: Manifest, link: Row | None, history: list[Row]) -> Obstacl
     if history or followable:
         return Obstacle("removed", "It was seen, but a rollback or refilter has taken it out of the CrawlDB.")
     if link:
-        return Obstacle("nofollow", f"Every link to it is marked nofollow, such as the one on {link['source']}")
+        mend = nofollow_advice(host_of(link["source"]))
+        return Obstacle(
+            "nofollow", f"Every link to it is marked nofollow, such as the one on {link['source']} ({mend})"
+        )
     return Obstacle("never_seen", "Never seen: it is not a seed, and no fetched page links to it.")
 
 
@@ -141,8 +146,11 @@ def _obstacles(crawl: Crawl, connection: duckdb.DuckDBPyConnection, url: str, ro
     host = next(iter(rows(connection, "FROM hosts")), None)
     bounded = next(iter(standing.bounded_rows(connection, settings)), None)
     yield from _by_rules(crawl, url, row)
-    yield from _by_bounds(settings, url, bounded, rows(connection, "SELECT host_key, kind FROM scope"))
+    yield from _by_bounds(settings, url, bounded, Scope(settings, connection.sql("FROM scope").to_arrow_table()))
+    yield from _by_trap(settings, row, host)
     yield from _by_host_limit(settings, row, host)
+    if row and row["block"]:
+        yield Obstacle("blocked", f"The site answered with {BLOCKS[row['block']].what}. {BLOCKS[row['block']].advice}")
     if bounded and bounded["needs_budget"] and not (host and host["requests"]):
         yield from (
             Obstacle("over_budget", _OVER_BUDGET.format_map(one)) for one in rows(connection, "FROM spent_budgets")
@@ -172,7 +180,7 @@ def _next_fetch(row: Row | None, in_the_way: list[Obstacle]) -> str | None:
     """Return when the URL is fetched next, or None if a lasting obstacle keeps it out."""
     if not row or not row["next_fetch"]:
         return None
-    passing = ("pending", "denied", *standing.HOLDS)
+    passing = ("pending", "denied", "blocked", *standing.HOLDS)
     if any(obstacle.kind not in passing for obstacle in in_the_way):
         return None
     return max([plain(row["next_fetch"]), *(obstacle.until for obstacle in in_the_way if obstacle.until)])
@@ -190,22 +198,24 @@ def _path(lookup: Lookup, url: str, referrer: str | None) -> list[str]:
 
 def _by_rules(crawl: Crawl, url: str, row: Row | None) -> Iterator[Obstacle]:
     """Yield the URL rule, trap or opt-out that keeps a URL out."""
-    stored, today = row and row["excluded_by"], crawl.url_rules().check(url)
+    stored, today = row and row["excluded_by"], crawl.url_rules().check(url, *map((row or {}).get, ("kind", "depth")))
     if reason := today or stored:
-        stale = "" if today else ". If the rule has changed since, `warcmill db refilter` lets it in."
+        stale = "" if today else ". If the rule has changed since, the next crawl lets it in."
         yield Obstacle("excluded", f"Kept out by {reason}{stale}")
     if name := optouts.covering(optouts.hosts(crawl.store), host_of(url)):
         yield Obstacle("opted_out", f"{name} has opted out. See `warcmill optout list`.")
 
 
-def _by_bounds(settings: Settings, url: str, row: Row | None, scope: list[Row]) -> Iterator[Obstacle]:
+def _by_bounds(settings: Settings, url: str, row: Row | None, scope: Scope) -> Iterator[Obstacle]:
     """Yield the limits of scope, depth, topic and score that a URL is past. `row` has the columns of bounds.sql."""
     if row and row["is_free"]:
         return
-    kind = settings.scope
-    name = host_of(url) if kind == "host" else registered_domain(host_of(url))
-    if kind != "any" and {"host_key": host_key(name), "kind": kind} not in scope:
-        yield Obstacle("out_of_scope", f"Out of scope: no seed is on the {kind} {name}. Add one, or widen --scope.")
+    host, prefixes = host_of(url), scope.prefixes(host_of(url))
+    if not is_in_scope(settings, prefixes, url, (row or {}).get("kind")):
+        kind, name = ("domain", registered_domain(host)) if settings.scope == "domain" else ("host", host)
+        folders = ", ".join(prefix if "?" in prefix else f"{prefix}/" for prefix in sorted(prefixes)[:3])
+        cause = f"on {host}, the seeds bring in only {folders}" if prefixes else f"no seed brings in the {kind} {name}"
+        yield Obstacle("out_of_scope", f"Out of scope: {cause}. Add a seed, or widen --scope.")
     if row is None:
         return
     if row["too_deep"]:
@@ -218,15 +228,28 @@ def _by_bounds(settings: Settings, url: str, row: Row | None, scope: list[Row]) 
         yield Obstacle("low_score", f"Its score, {row['importance']:.4g}, is below generate.min_score, {least:g}.")
 
 
+def _by_trap(settings: Settings, row: Row | None, host: Row | None) -> Iterator[Obstacle]:
+    """Yield the learnt trap that holds a URL back, with its evidence."""
+    for trap in (host and host["traps"]) or ():
+        if settings.traps.learn and row and row["trap"] == trap["name"]:
+            words = f"Held back by a learnt trap, {trap['name']}. {trap['evidence']} (traps.learn = false lets it in)"
+            yield Obstacle("trap", words)
+
+
 def _by_host_limit(settings: Settings, row: Row | None, host: Row | None) -> Iterator[Obstacle]:
     """Yield an obstacle if the URL is new and its host has reached its limit of pages."""
-    limit = settings.traps.max_pages_per_host
+    own = host and settings.site(host["host"]).max_pages
+    limit, name = (
+        (own, "its site's max_pages") if own else (settings.traps.max_pages_per_host, "traps.max_pages_per_host")
+    )
     if host and host["urls_tried"] >= limit and not (row and row["last_fetch"]):
-        yield Obstacle("host_full", f"{host['host']} has reached traps.max_pages_per_host, {limit:,}.")
+        yield Obstacle("host_full", f"{host['host']} has reached {name}, {limit:,}.")
 
 
 def _by_robots(settings: Settings, url: str, row: Row | None, host: Row | None) -> Iterator[Obstacle]:
     """Yield the robots.txt rule that forbids a URL."""
+    if settings.site(host_of(url)).ignore_robots:
+        return
     origin = origin_of(url)
     files = host["robots"] if host else []
     file = next((one for one in files if one["origin"] == origin and not one["failures"]), None)

@@ -15,9 +15,11 @@ from warcmill.parse.documents import is_document
 from warcmill.parse.documents.isolated import read_document
 from warcmill.parse.html.licence import find_licence
 from warcmill.parse.main_text import main_text
-from warcmill.records import LinkKind
+from warcmill.records import LinkKind, UrlKind
 from warcmill.textfiles import read_text_file
 from warcmill.urls import UrlRules
+
+_TARGETS: dict[str, str] = {kind.value: kind.value for kind in UrlKind}
 
 
 def describe(
@@ -36,6 +38,7 @@ def describe(
     return {
         "url": response.url,
         "status": single.status,
+        "block": single.block,
         "redirects": list(single.redirects),
         "mime": response.mime,
         "bytes": len(response.body),
@@ -91,6 +94,11 @@ def _items(response: Response) -> list[dict[str, Any]]:
 def _links(result: ParseResult, rules: UrlRules) -> list[dict[str, Any]]:
     kinds = result.links.kinds
     return [
-        {"url": url, "anchor": anchor, "kind": kinds.get(url, LinkKind.LINK.value), "excluded_by": rules.check(url)}
+        {
+            "url": url,
+            "anchor": anchor,
+            "kind": kinds.get(url, LinkKind.LINK.value),
+            "excluded_by": rules.check(url, _TARGETS.get(kinds.get(url, ""))),
+        }
         for url, anchor in result.links.anchors.items()
     ]

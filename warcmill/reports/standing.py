@@ -1,5 +1,6 @@
 """Gives each URL a standing: whether it will be fetched and, if not, why. It mirrors generate's conditions."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import duckdb
@@ -12,6 +13,8 @@ from warcmill.crawldb.generate.bounds import bound_values, with_bounds
 from warcmill.crawldb.generate.domain_budgets import budget_values
 from warcmill.crawldb.query import sql_file
 from warcmill.crawldb.schemas import TEXT
+from warcmill.crawldb.scope import Scope, is_in_scope
+from warcmill.crawldb.sites import site_table
 from warcmill.net.guard import AddressGuard
 from warcmill.net.politeness.backoff import PATIENCE
 from warcmill.reports.tables import plain, rows
@@ -24,8 +27,10 @@ STANDINGS = {
     "too_deep": "too deep",
     "off_topic": "too far from any page on topic",
     "low_score": "below generate.min_score",
-    "host_full": "past traps.max_pages_per_host",
+    "trap": "held back as learnt traps",
+    "host_full": "past their host's limit of pages",
     "over_budget": "on new hosts of domains that are over their budget",
+    "blocked": "blocked by their sites",
     "private_address": "on private IP addresses",
     "no_dns": "on hosts with no IP address in DNS",
     "set_aside": "on hosts skipped for too long a Crawl-delay",
@@ -42,16 +47,20 @@ VIEWS = ("urls", "hosts", "scope", "domains")
 
 _HOLDS = """
     CREATE TEMP TABLE holds AS
+    WITH paced AS (
+        SELECT *, coalesce(site_delay, $delay) AS own_delay, if(ignore_robots, NULL, crawl_delay) AS asked_delay
+        FROM hosts LEFT JOIN sites USING (host)
+    )
     SELECT host, NULL::TEXT AS origin, 'private_address' AS hold, addresses_expire AS until,
         array_to_string(addresses, ', ') AS cause
     FROM hosts WHERE host IN (FROM private_hosts)
     UNION ALL
-    SELECT host, NULL, if(len(addresses) = 0, 'no_dns', 'host_paused'), next_request, last_failure FROM hosts
-    WHERE len(addresses) = 0 OR epoch(next_request) > epoch(now()) + greatest(crawl_delay, $delay, $patience)
+    SELECT host, NULL, if(len(addresses) = 0, 'no_dns', 'host_paused'), next_request, last_failure FROM paced
+    WHERE len(addresses) = 0 OR epoch(next_request) > epoch(now()) + greatest(asked_delay, own_delay, $patience)
     UNION ALL
     SELECT host, NULL, 'set_aside', min(file.expires), printf('Crawl-delay: %g', any_value(crawl_delay))
-    FROM hosts, unnest(robots) AS files (file)
-    WHERE crawl_delay > greatest($max_crawl_delay, $delay) AND file.failures = 0 GROUP BY host
+    FROM paced, unnest(robots) AS files (file)
+    WHERE asked_delay > greatest($max_crawl_delay, own_delay) AND file.failures = 0 GROUP BY host
     UNION ALL
     SELECT host, file.origin, 'robots_deferred', file.expires, file.failure
     FROM hosts, unnest(robots) AS files (file) WHERE file.failures > 0
@@ -62,25 +71,20 @@ _HOLDS = """
 _GROUPS = """
     SELECT host, domain, array_to_string(string_split(url, '/')[:3], '/') AS origin, state, excluded_by,
         referrer IS NULL AS is_seed, last_fetch IS NULL AS is_new, is_free, too_deep, off_topic, low_score,
-        needs_budget, reason IS NOT DISTINCT FROM 'no_https' AS fell_back,
+        needs_budget, reason IS NOT DISTINCT FROM 'no_https' OR reason IS NOT DISTINCT FROM 'only_www' AS fell_back,
+        url IN (FROM outside) OR host IN (FROM hosts_outside) AS out_of_scope, trap, block,
         next_fetch <= now()::TIMESTAMP OR is_new AND next_fetch = first_seen AS is_due,
         retries > 0 AND state <> 'gone' AS has_failed,
         count(*) AS urls, min(next_fetch) AS next_fetch
     FROM bounded GROUP BY ALL
 """
-_OUT_OF_SCOPE = r"""
-    $scope <> 'any' AND if($scope = 'host', host, domain) NOT IN (
-        SELECT if(regexp_matches(host_key, '^\[|^[\d.]+$'), host_key,
-            array_to_string(list_reverse(string_split(host_key, '.')), '.'))
-        FROM scope WHERE kind = $scope
-    )
-"""
-_WANTED = f"""
+_WANTED = """
     SELECT url, next_fetch FROM bounded
     WHERE state = 'fetched' AND excluded_by IS NULL
-        AND (is_free OR NOT (too_deep OR off_topic OR low_score OR {_OUT_OF_SCOPE}))
+        AND (is_free OR NOT (too_deep OR off_topic OR low_score
+            OR url IN (FROM outside) OR host IN (FROM hosts_outside)))
 """
-_STANDINGS = f"""
+_STANDINGS = """
     CREATE TEMP TABLE standings AS
     WITH held AS (
         SELECT groups.host, groups.origin, arg_min(hold, list_position($holds, hold)) AS hold,
@@ -88,17 +92,24 @@ _STANDINGS = f"""
         FROM groups JOIN holds ON groups.host = holds.host AND coalesce(holds.origin = groups.origin, true)
         GROUP BY ALL
     )
-    SELECT host, state, excluded_by, cause, is_seed, urls, greatest(next_fetch, until) AS due,
+    SELECT host, state, excluded_by, coalesce(block, cause, trap) AS cause, is_seed, urls,
+        greatest(next_fetch, until) AS due,
         CASE
             WHEN excluded_by IS NOT NULL THEN 'excluded'
-            WHEN NOT is_free AND {_OUT_OF_SCOPE} THEN 'out_of_scope'
+            WHEN NOT is_free AND out_of_scope THEN 'out_of_scope'
             WHEN host IN (FROM opted_out) THEN 'opted_out'
             WHEN NOT is_free AND too_deep THEN 'too_deep'
             WHEN NOT is_free AND off_topic THEN 'off_topic'
             WHEN NOT is_free AND low_score THEN 'low_score'
-            WHEN is_new AND host IN (SELECT host FROM hosts WHERE urls_tried >= $max_pages_per_host) THEN 'host_full'
+            WHEN $learn AND trap IS NOT NULL
+                AND host || ' ' || trap IN (SELECT host || ' ' || unnest(traps).name FROM hosts) THEN 'trap'
+            WHEN is_new AND host IN (
+                SELECT host FROM hosts LEFT JOIN sites USING (host)
+                WHERE urls_tried >= coalesce(site_max_pages, $max_pages_per_host)
+            ) THEN 'host_full'
             WHEN needs_budget AND domain IN (SELECT domain FROM spent_budgets)
                 AND host NOT IN (SELECT host FROM hosts WHERE requests > 0) THEN 'over_budget'
+            WHEN block IS NOT NULL AND NOT is_due THEN 'blocked'
             WHEN is_due THEN coalesce(hold, 'due')
             WHEN has_failed THEN 'retry'
             ELSE 'later'
@@ -113,6 +124,8 @@ def create_standings(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> Non
     A hold stays after its `until`, since only the next attempt shows whether its cause has gone.
     """
     settings = crawl.settings
+    _register_scope(connection, settings)
+    connection.register("sites", site_table(settings, _column(connection, "SELECT host FROM hosts")))
     connection.execute(f"CREATE TEMP TABLE groups AS {with_bounds(_GROUPS)}", bound_values(settings))
     connection.register("private_hosts", _private_hosts(connection, settings))
     pace = {"delay": settings.delay, "patience": PATIENCE, "max_crawl_delay": settings.fetch.max_crawl_delay}
@@ -120,14 +133,14 @@ def create_standings(connection: duckdb.DuckDBPyConnection, crawl: Crawl) -> Non
     connection.register("opted_out", _opted_out(connection, optouts.hosts(crawl.store)))
     spent = f"CREATE TEMP TABLE spent_budgets AS FROM ({sql_file('generate/domain_budgets')}) WHERE room = 0"
     connection.execute(spent, budget_values(settings))
-    limits = {"scope": settings.scope, "max_pages_per_host": settings.traps.max_pages_per_host}
+    limits = {"learn": settings.traps.learn, "max_pages_per_host": settings.traps.max_pages_per_host}
     connection.execute(_STANDINGS, limits | {"holds": list(HOLDS)})
 
 
 def create_wanted(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
     """Create the table `wanted`, the fetched URLs that the settings still allow, from the views urls and scope."""
-    values = bound_values(settings) | {"scope": settings.scope}
-    connection.execute(f"CREATE TEMP TABLE wanted AS {with_bounds(_WANTED)}", values)
+    _register_scope(connection, settings)
+    connection.execute(f"CREATE TEMP TABLE wanted AS {with_bounds(_WANTED)}", bound_values(settings))
 
 
 def bounded_rows(connection: duckdb.DuckDBPyConnection, settings: Settings) -> list[dict[str, Any]]:
@@ -149,6 +162,26 @@ def count_standings(connection: duckdb.DuckDBPyConnection) -> dict[str, dict[str
 def urls_by_standing(counted: dict[str, dict[str, Any]]) -> dict[str, int]:
     """Return the number of URLs for every standing, zeros included."""
     return {name: counted[name]["urls"] if name in counted else 0 for name in STANDINGS}
+
+
+def _register_scope(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
+    """Make `hosts_outside` the hosts that are out of scope, and `outside` such URLs of hosts that are partly in it."""
+    is_open = settings.scope == "any"
+    scope = Scope(settings, connection.sql("FROM scope" + " LIMIT 0" * is_open).to_arrow_table())
+    hosts = () if is_open else _column(connection, "SELECT DISTINCT host FROM urls")
+    prefixes = {host: own for host in hosts if "" not in (own := scope.prefixes(host))}
+    connection.register("hosts_outside", _names([host for host, own in prefixes.items() if not own]))
+    outside = []
+    if partial := [host for host, own in prefixes.items() if own]:
+        connection.register("partial", _names(partial))
+        doubtful = connection.sql("SELECT host, url, kind FROM urls SEMI JOIN partial USING (host)").fetchall()
+        outside = [url for host, url, kind in doubtful if not is_in_scope(settings, prefixes[host], url, kind)]
+    connection.register("outside", _names(outside))
+
+
+def _column(connection: duckdb.DuckDBPyConnection, sql: str) -> Iterator[str]:
+    """The query runs only if its values are asked for."""
+    yield from connection.sql(sql).to_arrow_table()[0].to_pylist()
 
 
 def _private_hosts(connection: duckdb.DuckDBPyConnection, settings: Settings) -> pa.Table:

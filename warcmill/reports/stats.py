@@ -14,9 +14,11 @@ from warcmill.crawldb.logs import Logs, archive_folders, archive_totals
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.states import State
 from warcmill.reports import standing
+from warcmill.reports.shortfalls import blocks, shortfalls
 from warcmill.reports.tables import connect, reporting_damage, rows
 from warcmill.storage import Store
 from warcmill.storage.concurrent import concurrently
+from warcmill.urls.patterns import as_regex
 
 _TALLIES = {
     "statuses": "SELECT status::TEXT FROM urls",
@@ -59,6 +61,7 @@ def stats(crawl: Crawl) -> dict[str, Any]:
             "next_due": min((one["due"] for name, one in standings.items() if _falls_due(name, one)), default=None),
             "excluded_by": dict(excluded.most_common()),
             "errors": errors_by_name(counters),
+            "blocks": blocks(connection),
             **{name: _tally(connection, sql) for name, sql in _TALLIES.items()},
             "hosts": {
                 "known": rows(connection, "SELECT count(DISTINCT host) AS hosts FROM standings")[0]["hosts"],
@@ -93,6 +96,32 @@ def counts_by(
         return rows(connection, sql, values)
 
 
+@reporting_damage()
+def counts_by_pattern(crawl: Crawl, limit: int) -> list[dict[str, Any]]:
+    """Count what each URL pattern has cost and given, the dearest first. `rule` is for rules.exclude."""
+    sql = """
+        WITH learnt AS (SELECT host, unnest(patterns, recursive := true) FROM hosts),
+        traps AS (SELECT host, unnest(traps).name AS trap, true AS is_held FROM hosts WHERE $learn),
+        counted AS (
+            SELECT host, url_pattern AS pattern, count(*) AS urls, count(last_fetch) AS requested,
+                count(*) FILTER (state = 'fetched') AS pages,
+                count(duplicate_kind) FILTER (state = 'fetched') AS duplicates,
+                count(is_held) AS held,
+                count(*) FILTER (state = 'unfetched' AND last_fetch IS NULL AND is_held IS NULL) AS waiting,
+                min(url) AS example
+            FROM urls LEFT JOIN traps USING (host, trap)
+            WHERE kind IS NULL AND excluded_by IS NULL AND url_pattern IS NOT NULL
+            GROUP BY host, url_pattern QUALIFY sum(requested) OVER (PARTITION BY host) > 0
+        )
+        SELECT counted.*, round((gain / requests)::DOUBLE, 2) AS novelty
+        FROM counted LEFT JOIN learnt USING (host, pattern)
+        ORDER BY requested DESC, urls DESC, host, pattern LIMIT $limit
+    """
+    with connect(crawl, ["urls", "hosts"]) as connection:
+        found = rows(connection, sql, {"limit": limit or None, "learn": crawl.settings.traps.learn})
+    return [row | {"rule": as_regex(row["host"], row["pattern"])} for row in found]
+
+
 def errors_by_name(counters: dict[str, int]) -> dict[str, int]:
     """Pick the errors out of fetch counters, the commonest first."""
     ranked = Counter(counters).most_common()
@@ -119,22 +148,24 @@ def _collections(store: Store, logs: Logs) -> dict[str, dict[str, dict[str, int]
 
 
 @reporting_damage()
-def remaining_work(crawl: Crawl) -> dict[str, Any]:
+def remaining_work(crawl: Crawl, *, however_large: bool = False) -> dict[str, Any]:
     """Count URLs by standing, with an example in `causes`. `standings` is None if the CrawlDB is too large."""
     head = CrawlDb(crawl.store).head()
     report = {"urls": head.rows("urls"), "pages": head.pages, "pending_segments": len(head.pending)}
-    if report["urls"] > MAX_URLS_READ:
-        return report | {"standings": None, "causes": {}, "example": None}
+    if report["urls"] > MAX_URLS_READ and not however_large:
+        return report | {"standings": None, "causes": {}, "example": None, "excluded_by": {}, "shortfalls": None}
     with connect(crawl, standing.VIEWS, head) as connection:
         standing.create_standings(connection, crawl)
         # That of the host which `count_standings` gives as the example.
         causes = """
-            SELECT standing, arg_max_null(coalesce(excluded_by, cause), (urls, host)) FROM standings
-            WHERE standing = 'excluded' OR list_contains($holds, standing) GROUP BY ALL
+            SELECT standing, arg_max_null(cause, (urls, host)) FROM standings
+            WHERE list_contains($holds, standing) GROUP BY ALL
         """
         example = rows(connection, "SELECT arg_min(url, depth) AS url FROM urls WHERE kind IS NULL")
         return report | {
             "standings": standing.count_standings(connection),
             "causes": dict(connection.execute(causes, {"holds": list(standing.HOLDS)}).fetchall()),
             "example": example[0]["url"],
+            "excluded_by": _tally(connection, "SELECT excluded_by, urls FROM standings", "sum(urls)"),
+            "shortfalls": shortfalls(crawl, head, connection),
         }

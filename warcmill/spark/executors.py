@@ -138,7 +138,7 @@ class Executors:
 
         # An executor that joins later fetches every archive, whoever's task it runs. This folder lasts as long.
         folder = Path(SparkFiles.getRootDirectory(), "warcmill-archives")
-        archives = [shipping.pack_code(settings, folder, shipping.as_sent([settings.fetch.ca_file]))]
+        archives = [shipping.pack_code(settings, folder, shipping.as_sent(settings.task_files))]
         if lacking:
             shipping.check_platforms({one["platform"] for one in lacking})
             self._warn(

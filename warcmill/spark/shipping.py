@@ -56,7 +56,7 @@ def as_sent(paths: Iterable[str | None]) -> dict[str, Path]:
 
 def named_files(settings: Settings) -> dict[str, Path]:
     """All that a driver on another machine needs a copy of, as `as_sent` names them."""
-    return as_sent([*settings.rules.files, settings.fetch.ca_file, settings.focus.model])
+    return as_sent([*settings.rules.files, *settings.task_files, settings.focus.model])
 
 
 def as_config(choices: Choices) -> tuple[str, list[str]]:
@@ -74,7 +74,7 @@ def aws_environment() -> dict[str, str]:
 
 def pack_libraries(settings: Settings, fallback_folder: Path) -> Path:
     """Packs the installed libraries that warcmill needs, into the cache folder if it can be written."""
-    libraries = _libraries(["playwright"] if settings.render.is_on and find_spec("playwright") else [])
+    libraries = _libraries(["playwright"] if settings.renders and find_spec("playwright") else [])
     versions = sorted((name, library.version) for name, library in libraries.items())
     stamp = _digest((versions, sys.version, _platform()))
     files = [

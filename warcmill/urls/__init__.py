@@ -1,7 +1,21 @@
 """URLs: from a link as written to a CrawlDB key, and the rules that keep a URL out."""
 
-from warcmill.urls.hosts import host_key, is_address, is_sensible_host, parse_host, registered_domain
-from warcmill.urls.normalising import DEFAULT_DROP_PARAMETERS, NORMALISER_VERSION, Normaliser, normalise_escapes
+from warcmill.urls.hosts import (
+    enclosing_names,
+    host_key,
+    is_address,
+    is_sensible_host,
+    parse_host,
+    registered_domain,
+    www_twin,
+)
+from warcmill.urls.normalising import (
+    DEFAULT_DROP_PARAMETERS,
+    NORMALISER_VERSION,
+    KeyRules,
+    Normaliser,
+    normalise_escapes,
+)
 from warcmill.urls.resolving import host_of, origin_of, resolve, resolve_location, target_of
 from warcmill.urls.rules import UrlRule, UrlRules
 from warcmill.urls.traps import TrapLimits, has_date, is_calendar_step
@@ -9,10 +23,12 @@ from warcmill.urls.traps import TrapLimits, has_date, is_calendar_step
 __all__ = [
     "DEFAULT_DROP_PARAMETERS",
     "NORMALISER_VERSION",
+    "KeyRules",
     "Normaliser",
     "TrapLimits",
     "UrlRule",
     "UrlRules",
+    "enclosing_names",
     "has_date",
     "host_key",
     "host_of",
@@ -26,4 +42,5 @@ __all__ = [
     "resolve",
     "resolve_location",
     "target_of",
+    "www_twin",
 ]

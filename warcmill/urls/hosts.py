@@ -35,6 +35,17 @@ def registered_domain(host: str) -> str:
     return host if is_address(host) else _suffix_list("xn--" in host).privatesuffix(host) or host
 
 
+def enclosing_names(host: str) -> list[str]:
+    """A host and the domains above it, the longest first: `a.b.test`, `b.test`, `test`."""
+    labels = [host] if is_address(host) else host.split(".")
+    return [".".join(labels[start:]) for start in range(len(labels))]
+
+
+def www_twin(host: str) -> str | None:
+    """The same name with `www.` if it has none, and else without."""
+    return None if is_address(host) else host[4:] if host.startswith("www.") else f"www.{host}"
+
+
 def parse_host(text: str) -> str | None:
     """The canonical host for a person's spelling of a host or a URL, or None if it is neither."""
     text = text.strip()

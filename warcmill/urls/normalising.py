@@ -2,9 +2,12 @@
 
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from warcmill.urls.resolving import origin_of
+from warcmill.urls.hosts import enclosing_names
+from warcmill.urls.regexes import Rewrite
+from warcmill.urls.resolving import host_of, origin_of, resolve
 
 # Stored with the CrawlDB. Raise it with any change that gives some URL another key.
 NORMALISER_VERSION = 1
@@ -26,12 +29,28 @@ _CANONICAL_ESCAPES = {
     for low in string.hexdigits
 }
 _may_need_respelling = re.compile(r"%(?:[a-f].|.[a-f]|2[DE]|3[0-9]|[4-7])").search
+_MAX_PASSES = 8
+
+
+class KeyRules(NamedTuple):
+    """What a crawl's settings add to normalising. Each of the `sites` has further rules, for its subdomains too."""
+
+    drop_parameters: Sequence[str] = DEFAULT_DROP_PARAMETERS
+    rewrites: Sequence[tuple[str, str]] = ()
+    sites: Mapping[str, "KeyRules"] = {}
 
 
 class Normaliser:
     """Turns URLs into CrawlDB keys. `drop_parameters` are names in any case, with `*` for any characters."""
 
-    def __init__(self, drop_parameters: Sequence[str] = DEFAULT_DROP_PARAMETERS) -> None:
+    def __init__(
+        self,
+        drop_parameters: Sequence[str] = DEFAULT_DROP_PARAMETERS,
+        rewrites: Sequence[tuple[str, str]] = (),
+        sites: Mapping[str, KeyRules] | None = None,
+    ) -> None:
+        self._rewrites = [Rewrite(*pair) for pair in rewrites]
+        self._sites = {name: Normaliser(*rules) for name, rules in (sites or {}).items()}
         globs = (re.escape(name).replace(r"\*", "[^=&;/]*") for name in drop_parameters if name)
         names = "|".join(globs) or "(?!)"
         self._dropped_in_query = re.compile(rf"&(?:{names})(?:=[^&]*)?(?![^&])", re.IGNORECASE | re.ASCII)
@@ -40,6 +59,24 @@ class Normaliser:
 
     def normalise(self, resolved_url: str) -> str:
         """The key of a URL that `resolve` returned. The key of a key is itself."""
+        key = url = self._respelled(resolved_url)
+        if not (self._rewrites or self._sites):
+            return key
+        for _ in range(_MAX_PASSES):
+            before, url = url, self._rewritten(url)
+            if site := next(filter(None, map(self._sites.get, enclosing_names(host_of(url)))), None):
+                url = site._rewritten(url)
+            if url == before:
+                return url
+        return key  # Rules that never come to rest would give a URL a new key each time that it is met.
+
+    def _rewritten(self, url: str) -> str:
+        for rewrite in self._rewrites:
+            if (new := rewrite(url)) != url:
+                url = resolve(new) or url
+        return self._respelled(url)
+
+    def _respelled(self, resolved_url: str) -> str:
         url = normalise_escapes(resolved_url) if "%" in resolved_url else resolved_url
         if ";" in url:
             url = self._without_path_parameters(url)

@@ -1,105 +1,74 @@
-"""Users' regular expressions. Java's syntax works beside Python's, because rule files come from Nutch."""
+"""URL patterns: what is left of a URL's path and query without the parts that name one page, such as `/log/*?id`."""
 
 import re
-from urllib.parse import quote
+from functools import lru_cache
 
-from warcmill.errors import UsageError
-from warcmill.urls.hosts import registered_domain
-from warcmill.urls.resolving import host_of
+from warcmill.urls.resolving import target_of
 
-MATCH_SECONDS = 0.05
-
-_TOKEN = re.compile(
-    r"\\Q.*?(?:\\E|$)|\\[pPx]\{\w+\}|\\k<\w+>|\\c.|\\0[0-3]?[0-7]{1,2}|\\.|\(\?[a-zA-Z-]+[:)]|\[\^?\]?|--|.", re.DOTALL
-)
-_JAVA_CLASSES = {
-    "Punct": "Posix_Punct",
-    "javaLowerCase": "Lower",
-    "javaUpperCase": "Upper",
-    "javaDigit": "Digit",
-    "javaLetter": "Alpha",
-    "javaLetterOrDigit": "Alnum",
-    "javaWhitespace": "Space",
-}
-_JAVA_ESCAPES = {r"\e": r"\x1b", r"\H": r"\S", r"\V": r"\S", r"\z": r"\Z"}
-# Plain characters to Java. In a set, the regex package would read them as operators or POSIX classes.
-_PLAIN_IN_SETS = {"|": r"\|", "~": r"\~", ":": r"\:", "--": r"-\-"}
+_FOLDERS = 3
+_MAX_PARAMETERS = 8
+# A folder with such a name is a section of the site. Any other is taken for an id, a date or a title.
+_WORD = r"[A-Za-z_.~]{1,20}(?:-[A-Za-z]{1,12})?"
+_is_word = re.compile(_WORD).fullmatch
+_is_script = re.compile(r"[\w.-]{1,40}\.(?:php\d?|aspx?|jsp|cgi|cfm|pl|do|action)", re.ASCII).fullmatch
+_find_format = re.compile(r"\.(?:json|csv|xml|rss|atom|ics|pdf|zip|gz|patch|diff|png|jpe?g|gif|svg|css|js)$").search
+# By convention these choose what kind of page comes, so their values belong to the pattern.
+_ACTIONS = frozenset(("a", "act", "action", "cmd", "do", "format", "mode", "module", "op", "option", "task", "view"))
+_split_query = re.compile("[&;]").split
 
 
-class Pattern:
-    """A pattern that lets in or keeps out the URLs in which it is found. `where` is its place, for messages."""
-
-    def __init__(self, source: str, where: str, *, accepts: bool, sign: str = "", only_on: str | None = None) -> None:
-        # Imported here because it takes 20 ms, and most crawls have no patterns.
-        import regex
-
-        try:
-            self.search = regex.compile(_from_java(source), regex.VERSION1).search
-        except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
-            raise UsageError(
-                f"{where}: {source!r} is not a regular expression ({getattr(error, 'msg', error)}). "
-                r"To match a character such as ? * + ( or [ itself, put \ before it."
-            ) from None
-        self.label = f"{where}: {sign}{source}"
-        self.reason = None if accepts else self.label
-        self.only_on = only_on
+def pattern_of(url: str) -> str:
+    """The pattern of a normalised URL. `*` stands for a segment, and `**` for the rest of a long path."""
+    path, _, query = target_of(url).partition("?")
+    folder, _, name = path.rpartition("/")
+    shape = _folder_shape(folder)
+    if not shape.endswith("**"):
+        ending = _find_format(name)
+        shape += name if not name or _is_script(name) else f"*{ending[0]}" if ending else "*"
+    return f"{shape}?{_query_shape(query)}" if query else shape
 
 
-class PatternList:
-    """A URL rule in which the first pattern that is found decides. If none is, the reason is `unmatched`."""
-
-    def __init__(self, patterns: list[Pattern], unmatched: str | None) -> None:
-        self._patterns = patterns
-        self._unmatched = unmatched
-
-    def __call__(self, url: str) -> str | None:
-        for pattern in self._patterns:
-            if pattern.only_on and pattern.only_on not in (host := host_of(url), registered_domain(host)):
-                continue
-            try:
-                # The timeout counts the whole process's CPU time, so other threads must not run meanwhile.
-                if pattern.search(url, concurrent=False, timeout=MATCH_SECONDS):
-                    return pattern.reason
-            except (TimeoutError, MemoryError):
-                return f"{pattern.label} (took too long)"
-        return self._unmatched
+def parameters_of(query: str) -> list[tuple[str, str]]:
+    """The names and values of a query, as they are written."""
+    return [(name, value) for name, _, value in (pair.partition("=") for pair in _split_query(query) if pair)]
 
 
-def _from_java(source: str) -> str:
-    pieces, set_depth = [], 0
-    for token in _TOKEN.findall(source):
-        if token[0] == "\\" and not token[1:2].isascii():
-            token = token[1:]
-        elif token[0] == "\\":
-            token = _from_java_escape(token)
-        elif token[0] == "[":
-            set_depth += 1
-        elif set_depth:
-            set_depth -= token == "]"
-            token = _PLAIN_IN_SETS.get(token, token)
-        elif token.startswith("(?"):
-            # Flags about line ends and Unicode change nothing in a URL.
-            token = re.sub("[duU]", "", token).replace("-)", ")").replace("-:", ":").replace("(?)", "")
-        if not set_depth:
-            token = re.sub(r"[^\x00-\x7f]", _escaped_as_in_a_url, token)
-        pieces.append(token)
-    return "".join(pieces)
+def parameter_count(pattern: str) -> int:
+    """The number of parameters in a pattern."""
+    return pattern.count("&") + 1 if "?" in pattern else 0
 
 
-def _escaped_as_in_a_url(letter: re.Match[str]) -> str:
-    # Rules see URLs in ASCII, so the letter as typed would never match.
-    return f"(?:{quote(letter[0], errors='replace')})"
+def features_of(pattern: str) -> list[str]:
+    """What a pattern may have in common with others: its named folders, its last segment and its parameters."""
+    path, _, query = pattern.partition("?")
+    return [f"/{name}" for name in path.split("/") if name.strip("*")] + (query.split("&") if query else [])
 
 
-def _from_java_escape(token: str) -> str:
-    kind, rest = token[1:2], token[2:]
-    if kind == "Q":
-        return re.escape(rest.removesuffix(r"\E"))
-    if not rest:
-        return _JAVA_ESCAPES.get(token, token)
-    if kind in "pP":
-        return rf"\{kind}{{{_JAVA_CLASSES.get(rest[1:-1], rest[1:-1])}}}"
-    if kind == "k":
-        return rf"\g{rest}"
-    code = ord(rest) ^ 64 if kind == "c" else int(rest.strip("{}"), 16 if kind == "x" else 8)
-    return rf"\U{code:08x}"
+def as_regex(host: str, pattern: str) -> str:
+    """A regular expression for rules.exclude that matches a host's URLs of that pattern, with any more parameters."""
+    path, _, query = pattern.partition("?")
+    *folders, name = path.split("/")
+    front = "".join(f"(?!{_WORD}/)[^/?]+/" if one == "*" else f"{re.escape(one)}/" for one in folders)
+    last = "[^?]*/[^?]*" if name == "**" else re.escape(name).replace(r"\*", "[^/?]+")
+    needs = [f"(?=(.*[&;])?{re.escape(one)}([=&;]|$))" if one != "*" else "" for one in query.split("&")]
+    return rf"^https?://{re.escape(host)}(:\d+)?{front}{last}" + (rf"\?{''.join(needs)}" if query else "$")
+
+
+@lru_cache(maxsize=4096)
+def _folder_shape(folder: str) -> str:
+    names = folder.split("/", _FOLDERS + 1)[1:]
+    shape = "".join(f"/{name}" if not name or _is_word(name) else "/*" for name in names[:_FOLDERS])
+    return shape + ("/**" if len(names) > _FOLDERS else "/")
+
+
+def _query_shape(query: str) -> str:
+    names = {
+        f"{name}={value}" if name in _ACTIONS and _is_word(value) else name if _is_name(name) else "*"
+        for name, value in parameters_of(query)
+    }
+    return "&".join(sorted(names)[:_MAX_PARAMETERS]) or "*"
+
+
+def _is_name(name: str) -> bool:
+    """Some queries are a bare value, such as a cache buster or a page's title."""
+    return 0 < len(name) <= 40 and sum(map(str.isdigit, name)) <= 4 and "/" not in name and "*" not in name

@@ -4,17 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from types import MappingProxyType
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from warcmill.errors import UsageError
-from warcmill.urls.hosts import parse_host
-from warcmill.urls.patterns import Pattern, PatternList
+from warcmill.records import UrlKind
+from warcmill.urls.globs import glob_list
+from warcmill.urls.hosts import enclosing_names, parse_host
+from warcmill.urls.regexes import Pattern, PatternList
 from warcmill.urls.resolving import host_of, target_of
 from warcmill.urls.traps import TrapLimits, find_trap
 
 _MAX_PLUGIN_REASON = 200
 _DEFAULT_TRAPS = TrapLimits()
 _has_path = re.compile(r"[^/:]/\S").search
+_logs_out = re.compile(r"[/=:?&](?:\w+[_-])??(?:log|sign)[_-]?o(?:ut|ff)(?:$|[/?&;.])", re.IGNORECASE).search
 # A bare < is a rule: it ends the rules for one host.
 _starts_as_markup = re.compile(r"\s*<[?!a-zA-Z]").match
 
@@ -52,48 +55,85 @@ class UrlRule(Protocol):
         """The reason that keeps a normalised URL out, or None. Reasons are counted, so leave the URL out of them."""
 
 
+class Filters(NamedTuple):
+    """The regular expressions and globs of the whole crawl, or of one site."""
+
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    include_urls: Sequence[str] = ()
+    exclude_urls: Sequence[str] = ()
+    has_login: bool = False
+
+
 class UrlRules:
-    """All of a crawl's rules. A URL has to pass every one."""
+    """All of a crawl's rules. A URL has to pass every one. Those of `sites` hold for their subdomains too."""
 
     def __init__(
         self,
         *,
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
+        include_urls: Sequence[str] = (),
+        exclude_urls: Sequence[str] = (),
         include_hosts: Sequence[str] = (),
         exclude_hosts: Sequence[str] = (),
         include_domains: Sequence[str] = (),
         exclude_domains: Sequence[str] = (),
         files: Mapping[str, str] = MappingProxyType({}),
         plugins: Mapping[str, UrlRule] = MappingProxyType({}),
+        sites: Mapping[str, Filters] = MappingProxyType({}),
         traps: TrapLimits = _DEFAULT_TRAPS,
         today: date | None = None,
     ) -> None:
         self._traps = traps
         self._this_year = (today or date.today()).year
-        self._rules: list[UrlRule] = []
         lists = {"include_hosts": include_hosts, "exclude_hosts": exclude_hosts}
         lists |= {"include_domains": include_domains, "exclude_domains": exclude_domains}
-        if any(lists.values()):
-            self._rules.append(_HostRule(lists))
-        if "" in exclude:
-            raise UsageError("rules.exclude has an empty pattern, which would keep every URL out. Remove it.")
-        if include or exclude:
-            patterns = [Pattern(source, "rules.exclude", accepts=False) for source in exclude]
-            patterns += [Pattern(source, "rules.include", accepts=True) for source in include]
-            self._rules.append(PatternList(patterns, "rules.include: no pattern matches" if include else None))
-        self._rules += [parse_filter_file(name, text) for name, text in files.items()]
-        self._rules += [_Plugin(name, rule) for name, rule in plugins.items()]
+        self._rules = [_Rule(_HostRule(lists))] if any(lists.values()) else []
+        self._rules += _filter_rules(Filters(include, exclude, include_urls, exclude_urls), "rules")
+        self._rules += [_Rule(parse_filter_file(name, text)) for name, text in files.items()]
+        self._rules += [_Rule(_Plugin(name, rule)) for name, rule in plugins.items()]
+        self._sites = {name: _filter_rules(filters, f'sites."{name}"') for name, filters in sites.items()}
 
-    def check(self, url: str) -> str | None:
-        """The reason that keeps a resolved URL out, or None."""
+    def check(self, url: str, kind: str | None = None, depth: int | None = None) -> str | None:
+        """The reason that keeps a resolved URL out, or None. Globs spare some URLs for their `kind` or `depth`."""
         # First, because it bounds the time that any other rule can take.
         if len(url) > self._traps.max_url_length:
             return "trap: URL too long"
-        for rule in self._rules:
-            if reason := rule(url):
+        rules = self._rules
+        if self._sites:
+            rules = rules + next(
+                (self._sites[name] for name in enclosing_names(host_of(url)) if name in self._sites), []
+            )
+        for rule, spared_kinds, spares_seeds in rules:
+            if kind not in spared_kinds and not (spares_seeds and depth == 0) and (reason := rule(url)):
                 return reason
         return find_trap(target_of(url), self._traps, self._this_year)
+
+
+class _Rule(NamedTuple):
+    check: UrlRule
+    spared_kinds: Sequence[str] = ()
+    spares_seeds: bool = False
+
+
+def _filter_rules(filters: Filters, where: str) -> list[_Rule]:
+    rules = []
+    if "" in filters.exclude:
+        raise UsageError(f"{where}.exclude has an empty pattern, which would keep every URL out. Remove it.")
+    if filters.include or filters.exclude:
+        patterns = [Pattern(source, f"{where}.exclude", accepts=False) for source in filters.exclude]
+        patterns += [Pattern(source, f"{where}.include", accepts=True) for source in filters.include]
+        rules.append(_Rule(PatternList(patterns, f"{where}.include: no pattern matches" if filters.include else None)))
+    if filters.exclude_urls:
+        rules.append(_Rule(glob_list((), filters.exclude_urls, where), [UrlKind.REQUISITE]))
+    if filters.include_urls:
+        # Seeds, sitemaps and feeds are the way to the pages that are wanted.
+        rules.append(_Rule(glob_list(filters.include_urls, (), where), list(UrlKind), spares_seeds=True))
+    if filters.has_login:
+        reason = f"{where}: it would log the crawl out"
+        rules.append(_Rule(lambda url: reason if _logs_out(target_of(url)) else None, spares_seeds=True))
+    return rules
 
 
 class _HostRule:
@@ -151,8 +191,4 @@ def _parse_hosts(spellings: Sequence[str], key: str) -> frozenset[str]:
 
 
 def _enclosing_domain(host: str, domains: frozenset[str]) -> str | None:
-    while host and domains:
-        if host in domains:
-            return host
-        host = host.partition(".")[2]
-    return None
+    return next(filter(domains.__contains__, enclosing_names(host)), None) if domains else None

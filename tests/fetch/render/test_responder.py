@@ -3,7 +3,7 @@
 import gevent
 import pytest
 
-from warcmill.config.settings import RenderSettings
+from warcmill.config.settings import RenderSettings, Settings
 from warcmill.fetch.render.chromium.messages import BrowserRequest
 from warcmill.fetch.render.responder import Redirect, Responder, Unavailable
 from warcmill.fetch.render.rules import RenderRules
@@ -16,7 +16,7 @@ def answerer_of(fetched, asked):
         return fetched
 
     settings = RenderSettings(skip=("tracker",))
-    return Responder(settings, RenderRules(settings), "127.0.0.1", fetch)
+    return Responder(settings, RenderRules(Settings(render=settings)), "127.0.0.1", fetch)
 
 
 @pytest.mark.parametrize(

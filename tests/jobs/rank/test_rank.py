@@ -90,7 +90,7 @@ def test_the_page_graph_has_each_pages_newest_links(ranked, web):
 def test_every_kind_of_link_is_an_edge_or_is_left_out_on_purpose(ranked):
     in_the_test_web = {row["kind"] for row in ranked.rows("links")}
     assert in_the_test_web == {"link", "next", "calendar", "refresh", "redirect", "nofollow"}
-    assert set(LinkKind) - in_the_test_web == {"sitemap", "feed", "entry", "requisite"}
+    assert set(LinkKind) - in_the_test_web == {"sitemap", "feed", "entry", "requisite", "substitute"}
 
 
 def test_page_scores_agree_with_networkx(ranked, web):

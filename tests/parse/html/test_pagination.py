@@ -1,9 +1,11 @@
 import pytest
 
 from warcmill.fetch.parsing.page_parser import PageParser, ParserSettings, Response
+from warcmill.urls import KeyRules
 
 SITE = "http://a.test"
-READER = PageParser(ParserSettings("warcmill", (), {}, 1))
+
+READER = PageParser(ParserSettings("warcmill", KeyRules(()), {}, 1))
 
 
 def next_of(path, markup):

@@ -30,17 +30,21 @@ def _show(report: Report) -> None:
     requests, gap, asked = report["requests"], report["smallest_gap"], report["crawl_delay"]
     since = f" since {report['since']}" if report["since"] else ""
     say(f"{counted(len(requests), 'request')} from our crawler to {report['host']}{since}", "bold")
+    ignored = ["robots.txt"] * report["ignore_robots"] + ["nofollow"] * report["ignore_nofollow"]
     show_facts(
         {
             "Period": requests and f"{requests[0]['started']} to {requests[-1]['ended']} (all times are UTC)",
             "User-Agent": report["user_agent"],
             "Delay in force": f"{report['delay']:g} s" + (f" (your Crawl-delay is {asked:g} s)" if asked else ""),
+            "Ignored": ignored and f"{' and '.join(ignored)}, since our settings name this host as our own",
             "Smallest gap": None if gap is None else f"{gap:.3f} s from the end of a response to the next request",
             "Not sent": f"{counted(count, 'attempt')} found no usable IP address"
             if (count := report["unsent"])
             else None,
             "Opt-out": f"{report['opted_out']} and its subdomains get no more requests"
             if report["opted_out"]
+            else "tell us"
+            if report["ignore_robots"]
             else f'tell us, or put "User-agent: {report["agent"]}" and "Disallow: /" in robots.txt',
         }
     )
@@ -64,6 +68,11 @@ def _robots_lines(file: Report) -> list[str]:
 def _request_row(request: Report) -> list[object]:
     took = datetime.fromisoformat(request["ended"]) - datetime.fromisoformat(request["started"])
     gap = "" if request["gap"] is None else f"{request['gap']:.3f}"
-    note = f"  (the robots.txt of {other} redirects here)" if (other := request["on_behalf_of"]) else ""
+    cause = (
+        "the certificate of {} names this"
+        if request["purpose"] == "certificate"
+        else "the robots.txt of {} redirects here"
+    )
+    note = f"  ({cause.format(other)})" if (other := request["on_behalf_of"]) else ""
     result = request["failure"] or str(request["status"])
     return [request["started"], f"{took.total_seconds():.3f}", gap, request["address"], result, request["url"] + note]

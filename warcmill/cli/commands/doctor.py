@@ -172,12 +172,12 @@ def _browser(settings: "Settings") -> Finding:
     from warcmill.fetch.render.chromium.browser import Browser
     from warcmill.fetch.render.installation import check_rendering, find_browser
 
-    if not settings.render.is_on:
+    if not settings.renders:
         try:
             return Finding("ok", f"{find_browser(settings.render)}; to try it, add --set render.shells=true")
         except UsageError as error:
             return Finding("ok", "none, and only --render needs one", str(error))
-    check_rendering(settings.render)
+    check_rendering(settings)
     with closing(Browser(settings)) as browser:
         detail = f"{browser.start()} at {find_browser(settings.render)}"
     if settings.render.sandbox and os.geteuid() == 0:

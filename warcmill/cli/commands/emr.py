@@ -73,7 +73,7 @@ def launch(
         crawl.check_settings()
         settings = crawl.settings
         fleets = fleets.within(client.instance_types(release), f"for {release} in {client.region}")
-    if settings.render.is_on:
+    if settings.renders:
         raise UsageError("EMR's nodes have no browser. Turn the render settings off for this crawl.")
     cluster = Cluster(client.region, subnets, fleets, release, service_role, instance_profile, idle)
     request = build_request(cluster, staging, properties)

@@ -53,6 +53,7 @@ def _facts(report: Report) -> dict[str, object]:
         "Redirects to": get("redirect_to"),
         "Requested as": get("request_url"),
         "Kind": get("kind"),
+        "Pattern": get("url_pattern"),
         "First seen": when(get("first_seen")),
         "Referrer": report["referrer"] or ("none: it is a seed" if get("depth") == 0 else None),
         "Last fetch": when(get("last_fetch")),

@@ -41,6 +41,9 @@ def export(
     exclude_signal: Annotated[
         Words, repeated("SIGNAL", "Drop pages with ai-train=no or tdm-reservation=1, say.")
     ] = None,
+    for_ai_training: Annotated[
+        bool, flag("--for-ai-training", "Drop pages whose sites forbid AI training, by signal or in robots.txt.")
+    ] = False,
     include: Annotated[Words, repeated("WHAT", "Also take opted_out, noindex, noarchive or noai pages.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -66,6 +69,7 @@ def export(
         min_length=min_length,
         exclude_signals=checks.signals(exclude_signal),
         include=checks.inclusions(include),
+        for_ai_training=for_ai_training,
     )
     if items:
         _export_items(options, target, form, selection, kind or [], all_captures=all_captures, overwrite=overwrite)

@@ -29,13 +29,13 @@ def get(
     from warcmill.archive.http import head_length
     from warcmill.archive.lookup import Archive
     from warcmill.archive.lookup.query import absolute_url
-    from warcmill.urls import Normaliser
+    from warcmill.config.url_policy import normaliser
 
     if headers + record + options.as_json > 1:
         raise UsageError("--headers, --record and --json each print something else. Give one of them.")
     crawl = options.open()
     archive, collections = Archive(crawl.store), collection or ()
-    normalised = Normaliser(crawl.settings.rules.drop_parameters).normalise(absolute_url(url))
+    normalised = normaliser(crawl.settings).normalise(absolute_url(url))
     capture = archive.get(url, at, collections) or archive.get(normalised, at, collections)
     if capture is None:
         raise WarcmillError(

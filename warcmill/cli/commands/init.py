@@ -43,19 +43,27 @@ def init(
 def configuration() -> str:
     """Return the text of a warcmill.toml. It is made from the settings' own descriptions, so it cannot go stale."""
     from warcmill.config.examples import as_toml, example, shown_default
-    from warcmill.config.sources import FIELDS, PATH_SETTINGS
+    from warcmill.config.sources import FIELDS, PATH_SETTINGS, SITE_FIELDS
 
     sections = defaultdict(list)
     for name, field in FIELDS.items():
+        if name == "sites":
+            continue
         section, _, key = name.rpartition(".")
         about = textwrap.fill(field.description or "", 116, initial_indent="## ", subsequent_indent="## ")
         # An example that names a file would not work, so it stays a comment when one # is taken off.
-        comment = "##" if field.default is None and name in (*PATH_SETTINGS, "render.browser") else "#"
+        comment = (
+            "##" if field.default is None and name in (*PATH_SETTINGS, "render.browser", "signing.directory") else "#"
+        )
         value = example(field) if field.default is None else as_toml(shown_default(field))
         sections[section].append(f"{about}\n{comment} {key} = {value}\n")
     parts = [_OPENING, *sections.pop("")]
     for section, entries in sections.items():
         parts += [f"[{section}]\n", *entries]
+    # All comments still when one # is taken off, since the name is only an example.
+    parts.append(f'## {FIELDS["sites"].description}\n## [sites."wiki.example"]\n')
+    for name, field in SITE_FIELDS.items():
+        parts.append(f"## {field.description}\n## {name.rpartition('.')[2]} = {example(field)}\n")
     return "\n".join(parts)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from warcmill.cli.options import Options, Report, argument, flag, option, page_command
 from warcmill.cli.output import heading, say, show_facts, show_table, show_warning, size
-from warcmill.cli.page_arguments import NO_URL, is_file, url_of
+from warcmill.cli.page_arguments import NO_URL, is_file, seed_of, url_of
 from warcmill.errors import UsageError
 from warcmill.textfiles import read_text_file
 
@@ -46,7 +46,7 @@ def inspect(
             f"--url says where a saved file came from, and there is no file {source}. Give one of the two."
         )
     else:
-        (page,) = fetch_pages(settings, [url_of(source)], optouts.hosts(crawl.store) if crawl else frozenset())
+        (page,) = fetch_pages(settings, [seed_of(source)], optouts.hosts(crawl.store) if crawl else frozenset())
     report = describe(settings, page, thorough=thorough, crawl=crawl)
     if rules or file:
         _add_rule_items(report, rules, html_of(page.response))
@@ -73,6 +73,7 @@ def _show(report: Report, limit: int | None) -> None:
     show_facts(
         {
             "Status": report["status"],
+            "Blocked": report["block"] and f"{report['block']}; a crawl does not take this for the page",
             "Redirected from": report["redirects"],
             "Type": f"{report['mime']}, {size(report['bytes'])}{cut}",
             **{name.capitalize(): report[name] for name in ("title", "charset", "canonical", "signals", "topic")},

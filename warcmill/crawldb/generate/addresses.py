@@ -14,14 +14,15 @@ from warcmill.config.settings import Settings
 from warcmill.crawldb.generate.candidates import Candidates
 from warcmill.crawldb.parquet import read_table, to_rows
 from warcmill.crawldb.query import query
-from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, SCOPE
+from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, SCOPE, TEXT
 from warcmill.crawldb.update.merges import MergeRule
 from warcmill.net.dns import Resolution, Resolver
 from warcmill.net.guard import AddressGuard
 from warcmill.net.politeness.backoff import FIRST_SUCCESS_RATE
+from warcmill.parse.seeds.seed import www_guess
 from warcmill.records import Failure
 from warcmill.storage import Store
-from warcmill.urls import host_key
+from warcmill.urls import host_key, host_of
 
 _LOOKUP = pa.schema(map(LISTED_HOSTS.schema.field, ("address", "addresses", "addresses_expire", "lookup_failure")))
 _SLOWEST_SHARE = 0.1
@@ -66,6 +67,9 @@ def with_addresses(candidates: Candidates, hosts: pa.Table, limit: LookupLimit) 
     names = limit.until_stopped(candidates.store, asked)
     with closing(Resolver(settings.dns.servers, settings.dns.timeout)) as resolver:
         answers = resolver.resolve_all(names, _seed_hosts(candidates) if stale else None, rate, may_leave)
+        with_www = resolver.resolve_all(limit.until_stopped(candidates.store, _www_guesses(hosts, answers)), None, rate)
+    has_www = pa.array([name.removeprefix("www.") for name, answer in with_www.items() if answer.addresses], TEXT)
+    hosts = hosts.set_column(hosts.schema.get_field_index("has_www"), "has_www", pc.is_in(hosts["host"], has_www))
     guard, now = candidates.guard, candidates.now
     lookups = pa.Table.from_pylist([_with_address(row, answers.get(row["host"]), guard, now) for row in rows], _LOOKUP)
     for column in _LOOKUP:
@@ -74,13 +78,23 @@ def with_addresses(candidates: Candidates, hosts: pa.Table, limit: LookupLimit) 
     return hosts.filter(pc.invert(pc.is_in(hosts["host"], left))), len(asked) < len(stale) or len(left) > may_leave
 
 
+def _www_guesses(hosts: pa.Table, answers: Mapping[str, Resolution]) -> list[str]:
+    """For each seed that is a bare name and has no address or has failed, the name with www."""
+    guessed = hosts.filter(pc.field("is_guessed")).select(["host", "last_failure"]).to_pylist()
+    return [
+        host_of(url)
+        for host, failure in map(dict.values, guessed)
+        if (failure or (host in answers and answers[host].failure)) and (url := www_guess(f"https://{host}/"))
+    ]
+
+
 def _seed_hosts(candidates: Candidates) -> list[str] | None:
     """A few, to try the name server with. On an intranet it may know these and nothing else."""
     if not candidates.settings.fetch.max_outage:
         return None
     scope = [read_table(candidates.store, bucket.file, ["host_key"]) for bucket in candidates.tables[SCOPE.name][:1]]
     # Reversing a key gives the host back.
-    return [host_key(key) for table in scope for key in table["host_key"][:4].to_pylist()]
+    return [host_key(key) for table in scope for key in table["host_key"].unique()[:4].to_pylist()]
 
 
 def _with_address(row: dict[str, Any], answer: Resolution | None, guard: AddressGuard, now: int) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 -- The due URLs that fit their host's and their domain's budgets, with their place among their host's.
 WITH of_hosts AS (
-    SELECT *, row_number() OVER (PARTITION BY host_id ORDER BY priority DESC, depth, position) AS place
+    SELECT *, row_number() OVER (PARTITION BY host_id ORDER BY level, priority DESC, depth, position) AS place
     FROM urls
     QUALIFY place <= budget * $segments
 ), hosts AS (

@@ -1,7 +1,7 @@
 """Which URLs of one host range are due, and in what order."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -12,21 +12,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.config.settings import DAY, Settings
-from warcmill.crawldb import optouts
+from warcmill.crawldb import optouts, sharing
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.generate.bounds import bound_values, with_bounds
 from warcmill.crawldb.generate.domain_budgets import within_domain_budgets
 from warcmill.crawldb.generate.quotas import Histogram, grades
-from warcmill.crawldb.parquet import iso_time, read_table, with_plain_times
+from warcmill.crawldb.parquet import iso_time, read_columns, read_table, with_plain_times
 from warcmill.crawldb.query import query, sql_file
-from warcmill.crawldb.schemas import HOSTS, SCOPE, TEXT, VERDICTS
+from warcmill.crawldb.schemas import HOSTS, TEXT, URLS, VERDICTS
+from warcmill.crawldb.scope import Scope, is_in_scope
+from warcmill.crawldb.sites import sites_among
 from warcmill.crawldb.states import is_untried
 from warcmill.crawldb.update.intervals import interval_values
 from warcmill.net.guard import AddressGuard
 from warcmill.net.politeness.backoff import FIRST_SUCCESS_RATE, PATIENCE, SHORT_STRIKES
 from warcmill.records import Failure, UrlKind
 from warcmill.storage import Store
-from warcmill.urls import host_key
 
 # A run waits for what falls due within this many seconds.
 HORIZON = 60
@@ -42,9 +43,9 @@ _SUCCESS_HALF_LIFE = 14 * DAY
 _FACTORS = ["success", "novelty", "lateness", "urgency", "luck"]
 _NAMES = ["host_key", "host", "domain"]
 _COLUMNS = [*_NAMES, "state", "excluded_by", "kind", "depth", "score", "tunnel", "rank", "next_fetch", "last_fetch"]
-_COLUMNS += ["first_seen", "interval", "retries", "duplicate_kind"]
+_COLUMNS += ["first_seen", "interval", "retries", "duplicate_kind", "url_pattern", "trap"]
 _HOST_COLUMNS = ["host_key", "addresses", "addresses_expire", "robots", "crawl_delay", "next_request", "urls_tried"]
-_HOST_COLUMNS += ["strikes", "last_failure", "success_rate", "updated", "address"]
+_HOST_COLUMNS += ["strikes", "last_failure", "success_rate", "updated", "address", "patterns", "traps"]
 
 # A URL that has not been fetched has no language, so all of a host's count under its commonest one.
 _QUOTA_GROUPS = """
@@ -52,6 +53,15 @@ _QUOTA_GROUPS = """
         ['tld:' || split_part(any_value(host_key), '.', 1), 'language:' || mode(language)], $quotas
     )), ' ') AS quota_group
     FROM urls GROUP BY host_id
+"""
+# `sharing.level` for each URL, as if those before it in its pattern had been fetched. A revisit waits behind none.
+_WITH_LEVELS = """
+    SELECT * REPLACE (coalesce(level, min(level) OVER (PARTITION BY host_id), 0) AS level) FROM (
+        SELECT *, if(weight IS NULL, NULL, floor(log2(greatest(1, (
+            spent + row_number() OVER (PARTITION BY host_id, pattern_id ORDER BY priority DESC, depth, position)
+        ) / weight / $free_requests * 2 - 1e-9)))) AS level
+        FROM urls
+    )
 """
 _WITHIN_ADDRESS_BUDGETS = """
     SELECT urls.* FROM urls JOIN (SELECT DISTINCT * FROM hosts) USING (host_id) LEFT JOIN limits USING (address)
@@ -104,7 +114,9 @@ class Candidates:
             waiting = within_domain_budgets(self.store, self.settings, self.tables, self.opted_out, self._waiting(rows))
             if not len(waiting):
                 continue
-            allowances = self._allowances(waiting)
+            scope = self.scope_of(waiting["host"].unique().to_pylist())
+            waiting = self._within_prefixes(bucket, rows, waiting, scope)
+            allowances = self._allowances(waiting, scope)
             addresses.append(allowances.select(["host_id", "address"]))
             waiting = waiting.append_column("url", self._urls_if_needed(bucket, rows, waiting, allowances))
             timed = self._timed(waiting.drop_columns(_NAMES), allowances).drop_columns(_FACTORS)
@@ -113,15 +125,18 @@ class Candidates:
             due = self._with_quota_groups(timed.filter(is_due), rows)
             # Ranked again with each bucket, so that a host of any size costs one bucket of memory.
             pool = pa.concat_tables([due, best.select(due.column_names)]) if best else due
-            best = query(sql_file("generate/best_urls"), self.values, urls=pool)
+            best = query(sql_file("generate/best_urls"), self.values, urls=self._with_levels(pool))
         best = best and self._within_address_budgets(best, pa.concat_tables(addresses))
         return best or None, min(filter(None, later), default=None)
 
     def priority_of(self, row: pa.Table) -> dict[str, float] | None:
         """One row of urls: its priority and the factors of that, or None if generate would not consider it."""
         row = row.append_column("position", [[0]]).append_column("host_id", [[0]])
-        timed = self._timed(row, self._allowances(row))
+        timed = self._timed(row, self._allowances(row, self.scope_of(row["host"].to_pylist())))
         return next(iter(timed.select(["priority", "importance", *_FACTORS]).to_pylist()), None)
+
+    def scope_of(self, hosts: Iterable[str]) -> Scope:
+        return Scope.read(self.store, self.settings, self.tables, hosts)
 
     def histogram(self, buckets: Sequence[Bucket]) -> tuple[Histogram, int | None]:
         urls, next_due = self.due_urls(buckets)
@@ -157,6 +172,11 @@ class Candidates:
             "first_success_rate": FIRST_SUCCESS_RATE,
             "half_life": _SUCCESS_HALF_LIFE * 1000,
             "quotas": list(generate.quotas),
+            "learn": settings.traps.learn,
+            "shares": settings.shares_by_pattern,
+            "free_requests": sharing.FREE_REQUESTS,
+            "first_weight": sharing.weight_of(sharing.FIRST_YIELD, 0),
+            "parameter_factor": sharing.PARAMETER_FACTOR,
         }
 
     def _within_address_budgets(self, urls: pa.Table, addresses: pa.Table) -> pa.Table:
@@ -168,6 +188,29 @@ class Candidates:
         limits["most"] = pa.array(self.address_limits.values(), pa.int64())
         return query(_WITHIN_ADDRESS_BUDGETS, {"budget": budget}, urls=urls, hosts=addresses, limits=pa.table(limits))
 
+    def _with_levels(self, urls: pa.Table) -> pa.Table:
+        """Few hosts of a wide crawl have patterns, and ranking within them is a further sort."""
+        urls = urls.drop_columns("level") if "level" in urls.column_names else urls
+        if urls["weight"].null_count == len(urls):
+            return urls.append_column("level", pa.repeat(0.0, len(urls)))
+        return query(_WITH_LEVELS, self.values, urls=urls)
+
+    def _within_prefixes(self, bucket: Bucket, rows: pa.Table, waiting: pa.Table, scope: Scope) -> pa.Table:
+        """Drops the URLs that lie outside the scope, on hosts of which only a part is in it."""
+        prefixes = {host: scope.prefixes(host) for host in waiting["host"].unique().to_pylist()}
+        partial = pa.array([host for host, own in prefixes.items() if own and "" not in own], TEXT)
+        if not len(partial):
+            return waiting
+        doubtful = waiting.filter(pc.is_in(waiting["host"], partial))
+        columns = (doubtful[name].to_pylist() for name in ("position", "host", "kind"))
+        outside = [
+            position
+            for url, position, host, kind in zip(self._urls(bucket, rows, doubtful).to_pylist(), *columns, strict=True)
+            if not is_in_scope(self.settings, prefixes[host], url, kind)
+            and not (kind == UrlKind.REQUISITE and self.settings.fetches_requisites)
+        ]
+        return waiting.filter(pc.invert(pc.is_in(waiting["position"], pa.array(outside, pa.int64()))))
+
     def _timed(self, urls: pa.Table, allowances: pa.Table) -> pa.Table:
         return query(with_bounds(sql_file("generate/due_urls")), self.values, urls=urls, allowances=allowances)
 
@@ -176,7 +219,7 @@ class Candidates:
         position, host_id, last_host = 0, -1, None
         for bucket in buckets:
             if self.may_hold_due(bucket):
-                rows = with_plain_times(read_table(self.store, bucket.file, columns))
+                rows = with_plain_times(read_columns(self.store, bucket.file, URLS.schema, columns))
                 keys = rows["host_key"]
                 starts = np.append(keys[0].as_py() != last_host, pc.not_equal(keys[1:], keys[:-1]))
                 host_ids = host_id + np.cumsum(starts, dtype=np.int64)
@@ -189,6 +232,9 @@ class Candidates:
         by_url = (pc.max(pc.list_value_length(allowances[name])).as_py() for name in ("verdicts", "deferred"))
         if not (self.settings.generate.sampling or any(by_url)):
             return pa.nulls(len(waiting), TEXT)
+        return self._urls(bucket, rows, waiting)
+
+    def _urls(self, bucket: Bucket, rows: pa.Table, waiting: pa.Table) -> pa.Array:
         return read_table(self.store, bucket.file, ["url"])["url"].take(
             pc.subtract(waiting["position"], rows["position"][0])
         )
@@ -221,23 +267,21 @@ class Candidates:
         of_url = groups["quota_group"].take(pc.index_in(urls["host_id"], groups["host_id"]))
         return urls.append_column("quota_group", of_url.fill_null(""))
 
-    def _allowances(self, urls: pa.Table) -> pa.Table:
+    def _allowances(self, urls: pa.Table, scope: Scope) -> pa.Table:
         waiting = self._open_hosts(
-            urls.select(["host_id", *_NAMES]).take(np.unique(urls["host_id"], return_index=True)[1])
+            urls.select(["host_id", *_NAMES]).take(np.unique(urls["host_id"], return_index=True)[1]), scope
         )
         keys = waiting["host_key"].to_pylist()
         hosts = rows_of_hosts(self.store, HOSTS, self.tables[HOSTS.name], keys, _HOST_COLUMNS)
         verdicts = rows_of_hosts(self.store, VERDICTS, self.tables[VERDICTS.name], keys)
         tables = {"waiting": waiting, "hosts": hosts, "verdicts": verdicts, "private_hosts": self._private_hosts(hosts)}
-        return query(sql_file("generate/host_allowances"), self.values, **tables)
+        return query(
+            sql_file("generate/host_allowances"), self.values, sites=sites_among(self.settings, waiting), **tables
+        )
 
-    def _open_hosts(self, hosts: pa.Table) -> pa.Table:
+    def _open_hosts(self, hosts: pa.Table, scope: Scope) -> pa.Table:
         """Those that have not opted out and are in no pending segment, each with whether it is `in_scope`."""
-        in_scope = pa.repeat(True, len(hosts))
-        if (kind := self.settings.scope) != "any":
-            keys = [host_key(name) for name in hosts[kind].to_pylist()]
-            scope = rows_of_hosts(self.store, SCOPE, self.tables[SCOPE.name], keys).filter(pc.field("kind") == kind)
-            in_scope = pc.is_in(pa.array(keys, TEXT), scope["host_key"])
+        in_scope = pa.array([bool(scope.prefixes(host)) for host in hosts["host"].to_pylist()], pa.bool_())
         hosts = hosts.append_column("in_scope", in_scope)
         if not self.settings.fetches_requisites:
             hosts = hosts.filter(in_scope)

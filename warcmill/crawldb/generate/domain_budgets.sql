@@ -7,4 +7,4 @@ SELECT domain, linking_domains, hosts, distinct_pages,
     )::BIGINT AS budget,
     greatest(0, budget - hosts) AS room
 FROM domains
-WHERE $budget_domains AND host_key NOT IN (SELECT host_key FROM scope WHERE kind = 'domain')
+WHERE $budget_domains AND host_key NOT IN (SELECT host_key FROM scope WHERE kind = 'domain' AND prefix IS NULL)

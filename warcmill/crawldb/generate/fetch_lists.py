@@ -13,16 +13,20 @@ from warcmill.crawldb.bloom import BloomFilter
 from warcmill.crawldb.buckets import Bucket, buckets_of_hosts, rows_of_hosts
 from warcmill.crawldb.generate.addresses import LookupLimit, with_addresses
 from warcmill.crawldb.generate.candidates import Candidates
-from warcmill.crawldb.parquet import conform, pack, read_table, unpack, write_table
+from warcmill.crawldb.parquet import conform, pack, read_columns, read_table, unpack, write_table
 from warcmill.crawldb.query import query
-from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, LISTED_URLS, TEXT
+from warcmill.crawldb.schemas import HOSTS, LISTED_HOSTS, LISTED_URLS, TEXT, URLS
+from warcmill.crawldb.scope import Scope
 from warcmill.crawldb.segments import FetchList, TableFile
 from warcmill.crawldb.update.ranges import write_changes
 from warcmill.net.dns import NameServerDown
 from warcmill.storage import Store
+from warcmill.urls import host_key, www_twin
 
 _CHOSEN_COLUMNS = [*LISTED_URLS.schema.names, "host", "domain", "state"]
-_CHOSEN_HOSTS = pa.schema([*LISTED_HOSTS.schema, ("budget", pa.int64()), ("listed", pa.int64())])
+_CHOSEN_HOSTS = pa.schema(
+    [*LISTED_HOSTS.schema, ("budget", pa.int64()), ("listed", pa.int64()), ("is_guessed", pa.bool_())]
+)
 
 _BEST = "SELECT urls.* FROM urls JOIN shares USING (quota_group) {within_share} ORDER BY position"
 _WITHIN_SHARE = "QUALIFY row_number() OVER (PARTITION BY quota_group ORDER BY claim DESC, place, host_id) <= share"
@@ -41,6 +45,7 @@ _THEIR_HOSTS = """
     SELECT chosen.*, stored.* EXCLUDE (host, host_key)
     FROM (
         SELECT host_key, host, count(*) AS listed, max(budget) AS budget, max(claim) AS claim,
+            bool_or(guessed_scheme AND last_fetch IS NULL) AS is_guessed,
             bool_and(in_scope AND quota_group = '' AND NOT (crowded AND $is_limited)) AS may_follow
         FROM urls GROUP BY ALL
     ) chosen
@@ -95,8 +100,11 @@ def select_urls(
     sql = _BEST.format(within_share=_WITHIN_SHARE if len(urls) > min(shares.values()) else "")
     urls = query(sql, values, urls=urls, shares=pa.table({"quota_group": list(shares), "share": list(shares.values())}))
     urls = query(_WHOLE, values, chosen=urls, rows=_rows_at(store, buckets, urls["position"].to_numpy()))
-    stored = rows_of_hosts(store, HOSTS, candidates.tables[HOSTS.name], urls["host_key"].unique().to_pylist())
+    names = urls["host"].unique().to_pylist()
+    keys = [host_key(name) for host in names for name in (host, www_twin(host)) if name]
+    stored = rows_of_hosts(store, HOSTS, candidates.tables[HOSTS.name], keys)
     hosts = query(_SPARE, values, hosts=query(_THEIR_HOSTS, values, urls=urls, stored=stored), urls=urls)
+    hosts = _with_scope_and_twins(hosts, candidates.scope_of(names), stored)
     try:
         hosts, has_more = with_addresses(candidates, conform(hosts, _CHOSEN_HOSTS), lookups)
     except NameServerDown as down:
@@ -120,6 +128,22 @@ def select_urls(
     return Selected(folder, by_queue, len(known), next_due, has_more=has_more, looked_up=looked_up)
 
 
+def _with_scope_and_twins(hosts: pa.Table, scope: Scope, stored: pa.Table) -> pa.Table:
+    names, pages = (
+        hosts["host"].to_pylist(),
+        dict(zip(*stored.select(["host", "pages"]).to_pydict().values(), strict=True)),
+    )
+    columns = {
+        "prefixes": [None if "" in own else list(own) for own in map(scope.prefixes, names)],
+        "is_seeds_domain": list(map(scope.is_seeds_domain, names)),
+        "has_http_seed": list(map(scope.has_http_seed, names)),
+        "has_twin": [pages.get(www_twin(name), 0) > pages.get(name, 0) for name in names],
+    }
+    for name, values in columns.items():
+        hosts = hosts.append_column(name, pa.array(values, LISTED_HOSTS.schema.field(name).type))
+    return hosts
+
+
 def route(store: Store, selected: Selected, partitions: dict[str, int]) -> Iterator[tuple[int, tuple[str, bytes]]]:
     """Splits the staged rows by partition. Those of an IP address that is not in `partitions` are left out."""
     hosts = unpack(store.read(f"{selected.folder}/hosts.arrow"))
@@ -140,7 +164,7 @@ def _rows_at(store: Store, buckets: Sequence[Bucket], positions: np.ndarray) -> 
     for bucket in buckets:
         own = positions[(positions >= start) & (positions < start + bucket.rows)] - start
         if len(own):
-            tables.append(read_table(store, bucket.file, _CHOSEN_COLUMNS).take(own))
+            tables.append(read_columns(store, bucket.file, URLS.schema, _CHOSEN_COLUMNS).take(own))
         start += bucket.rows
     return pa.concat_tables(tables)
 

@@ -15,8 +15,9 @@ import pyarrow as pa
 
 from warcmill.config import url_policy
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.parquet import pack, unpack
+from warcmill.crawldb.parquet import conform, pack, unpack
 from warcmill.crawldb.schemas import SCOPE, TEXT, URLS
+from warcmill.crawldb.scope import scope_of
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.states import Outcome, State
 from warcmill.crawldb.update import sightings
@@ -24,7 +25,7 @@ from warcmill.crawldb.update.ranges import write_changes
 from warcmill.parse.seeds import BadSeed
 from warcmill.parse.seeds.nutch_dump import Datum, parse_record, split_records
 from warcmill.storage import Store
-from warcmill.urls import resolve
+from warcmill.urls import origin_of, resolve
 
 _DAY = 86_400
 _MAX_INTERVAL = 3650 * _DAY
@@ -162,12 +163,12 @@ def prepare(crawl: Crawl, zone: tzinfo | None, now: int, chunk: Chunk) -> _Prepa
             else:
                 rows.append(_url_row(datum, normalise, now))
     if rows:
-        verdicts = pa.array([rules.check(row["url"]) for row in rows], TEXT)
-        urls = pa.Table.from_pylist(rows, pa.schema(map(URLS.schema.field, rows[0])))
-        urls = sightings.with_host_columns(urls.append_column("excluded_by", verdicts))
+        rows = [row | {"excluded_by": rules.check(row["url"], depth=row["depth"])} for row in rows]
+        urls = sightings.with_host_columns(pa.Table.from_pylist(rows, pa.schema(map(URLS.schema.field, rows[0]))))
         # Every imported host counts as a seed's, since the old crawl's own scope has let it in.
-        as_seeds = urls.drop_columns("depth").append_column("depth", pa.repeat(0, len(urls)))
-        tables = (URLS, urls), (SCOPE, sightings.scope_of(as_seeds))
+        origins = sorted({f"{origin_of(row['url'])}/" for row in rows if not row["excluded_by"]})
+        seeds = sightings.with_host_columns(pa.table({"url": pa.array(origins, TEXT), "depth": [0] * len(origins)}))
+        tables = (URLS, urls), (SCOPE, scope_of(conform(seeds, URLS.schema)))
         prepared.files = [write_changes(crawl.store, f"{chunk.key}.{spec.name}", spec, table) for spec, table in tables]
-        prepared.counts.update(records=len(rows), excluded=len(rows) - verdicts.null_count)
+        prepared.counts.update(records=len(rows), excluded=len(rows) - urls["excluded_by"].null_count)
     return prepared

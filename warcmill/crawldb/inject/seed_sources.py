@@ -17,6 +17,7 @@ from warcmill.config.settings import Settings
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import conform, pack, unpack
 from warcmill.crawldb.schemas import SCOPE, SIGHTINGS, TEXT
+from warcmill.crawldb.scope import scope_of
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.update import sightings
 from warcmill.crawldb.update.ranges import write_changes
@@ -152,13 +153,14 @@ def prepare(crawl: Crawl, staged_key: str) -> tuple[list[TableFile], int, list[t
     """The change files of one staged chunk, how many of its seeds a rule keeps out, and some of those with the rule."""
     seeds = unpack(crawl.store.read(staged_key))
     urls = list(map(url_policy.normaliser(crawl.settings).normalise, seeds["url"].to_pylist()))
-    verdicts = list(map(crawl.url_rules().check, urls))
+    check = crawl.url_rules().check
+    verdicts = [check(url, depth=0) for url in urls]
     seeds = seeds.drop_columns("url").append_column("url", pa.array(urls, TEXT))
     seeds = seeds.append_column("excluded_by", pa.array(verdicts, TEXT))
     seeds = conform(sightings.with_host_columns(seeds), SIGHTINGS.schema)
     files = [
         write_changes(crawl.store, f"{staged_key}.{spec.name}", spec, table)
-        for spec, table in ((SIGHTINGS, seeds), (SCOPE, sightings.scope_of(seeds)))
+        for spec, table in ((SIGHTINGS, seeds), (SCOPE, scope_of(seeds)))
     ]
     excluded = [(url, rule) for url, rule in zip(urls, verdicts, strict=True) if rule]
     return files, len(excluded), excluded[:_EXAMPLES]

@@ -27,6 +27,7 @@ def interval_values(settings: Settings) -> dict[str, Any]:
         "sitemap_interval": min(max(_SITEMAP_INTERVAL, shortest), round(recrawl.interval)),
         "longest_wait": longest * 1000,
         "max_haste": _MAX_HASTE,
+        "blocked_wait": DAY * 1000,
         "long_wait_factor": LONG_WAIT_FACTOR,
         "duplicate_wait_factor": DUPLICATE_WAIT_FACTOR,
         "retry_waits": [float(wait) for wait in settings.fetch.retry_waits],

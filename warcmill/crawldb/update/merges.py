@@ -11,6 +11,7 @@ from warcmill.config.settings import Settings
 from warcmill.crawldb.parquet import conform
 from warcmill.crawldb.query import query, sql_file
 from warcmill.crawldb.schemas import DOMAINS, HOSTS, OUTCOMES, PAGES, SCOPE, SIGHTINGS, URLS, TableSpec
+from warcmill.crawldb.sites import sites_among
 from warcmill.crawldb.states import transition_table
 from warcmill.crawldb.update.domains import apply_to_domains
 from warcmill.crawldb.update.intervals import interval_values
@@ -29,6 +30,7 @@ def apply_to_urls(settings: Settings, old: pa.Table, changes: Mapping[str, pa.Ta
     named = pa.concat_tables(changes[spec.name].select(["url"]) for spec in (SIGHTINGS, OUTCOMES))["url"]
     has_news = pc.is_in(old["url"], named)
     tables = {"old": old.filter(has_news), "transitions": transition_table(), **changes}
+    tables["sites"] = sites_among(settings, tables["old"], changes[SIGHTINGS.name])
     updated = query(
         sql_file("update/update_urls"), interval_values(settings) | {"now": int(time.time() * 1000)}, **tables
     )
@@ -54,10 +56,19 @@ def keep_newest_host_row(_: Settings, old: pa.Table, changes: Mapping[str, pa.Ta
     return query(sql, old=old, **changes)
 
 
+def _unite_scopes(_: Settings, old: pa.Table, changes: Mapping[str, pa.Table]) -> pa.Table:
+    """A null prefix and an empty one are one key, and null is the wider."""
+    sql = """
+        SELECT DISTINCT ON (host_key, kind, coalesce(prefix, '')) * FROM (FROM old UNION ALL FROM scope)
+        ORDER BY prefix NULLS FIRST
+    """
+    return query(sql, old=old, **changes)
+
+
 CHANGES = {
     "urls": MergeRule(apply_to_urls, (SIGHTINGS, OUTCOMES, PAGES)),
     "hosts": MergeRule(keep_newest_host_row, (HOSTS,)),
-    "scope": MergeRule(lambda _, old, changes: query("FROM old UNION FROM scope", old=old, **changes), (SCOPE,)),
+    "scope": MergeRule(_unite_scopes, (SCOPE,)),
     "domains": MergeRule(apply_to_domains, (DOMAINS,)),
 }
 WHOLE_ROWS = CHANGES | {"urls": MergeRule(_keep_best_url_row, (URLS,))}

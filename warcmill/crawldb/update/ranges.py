@@ -157,6 +157,7 @@ def _sort_by_key(table: pa.Table, spec: TableSpec) -> pa.Table:
     # Comparing a host's number is far quicker than comparing its name with itself, row after row.
     hosts = table["host_key"].combine_chunks().dictionary_encode()
     keys = table.select(spec.key).set_column(0, "host_key", pc.rank(hosts.dictionary).take(hosts.indices))
+    keys = pa.table([keys[0], *(one.fill_null("") if one.null_count else one for one in keys.columns[1:])], spec.key)
     return table.take(pc.sort_indices(keys.combine_chunks(), [(column, "ascending") for column in spec.key]))
 
 

@@ -1,18 +1,19 @@
 """A sighting is the news that a URL exists: from a seed list, or merged from the links that lead to it."""
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from warcmill.config.settings import Settings
 from warcmill.crawldb.parquet import conform
 from warcmill.crawldb.query import query, sql_file
-from warcmill.crawldb.schemas import SCOPE, SIGHTINGS, TEXT
+from warcmill.crawldb.schemas import SIGHTINGS, TEXT
 from warcmill.records import LinkKind
 from warcmill.urls import UrlRules, host_key, host_of, registered_domain
+from warcmill.urls.patterns import pattern_of
 
 TOO_MANY_REDIRECTS = "trap: too many redirects in a row"
 ENDLESS_CALENDAR = "trap: endless calendar"
 CHAIN_TRAPS = (TOO_MANY_REDIRECTS, ENDLESS_CALENDAR)
+_FROM_URL = ("host", "domain", "host_key", "url_pattern")
 
 
 def chain_trap(settings: Settings, kind: str, chain: int) -> str | None:
@@ -25,16 +26,20 @@ def chain_trap(settings: Settings, kind: str, chain: int) -> str | None:
 def from_links(links: pa.Table, settings: Settings, rules: UrlRules) -> pa.Table:
     """Merges a task's links into one sighting for each URL, checked against the rules."""
     merged = query(sql_file("update/merge_links"), links=links)
-    ways_in = zip(*(merged[name].to_pylist() for name in ("url", "link_kind", "chain")), strict=True)
+    ways_in = zip(*(merged[name].to_pylist() for name in ("url", "kind", "depth", "link_kind", "chain")), strict=True)
     verdicts = [
-        rules.check(url) or (chain_trap(settings, kind, chain) if chain else None) for url, kind, chain in ways_in
+        rules.check(url, kind, depth) or (chain_trap(settings, link_kind, chain) if chain else None)
+        for url, kind, depth, link_kind, chain in ways_in
     ]
     return conform(with_host_columns(merged.append_column("excluded_by", pa.array(verdicts, TEXT))), SIGHTINGS.schema)
 
 
 def with_host_columns(table: pa.Table) -> pa.Table:
-    """Adds host, domain and host_key, from url."""
-    hosts = pa.array(map(host_of, table["url"].to_pylist()), TEXT, size=len(table)).dictionary_encode()
+    """Sets host, domain, host_key and url_pattern, from url."""
+    table = table.drop_columns([name for name in _FROM_URL if name in table.column_names])
+    urls = table["url"].to_pylist()
+    table = table.append_column("url_pattern", pa.array(map(pattern_of, urls), TEXT, size=len(table)))
+    hosts = pa.array(map(host_of, urls), TEXT, size=len(table)).dictionary_encode()
     names = hosts.dictionary.to_pylist()
     for column, values in (
         ("host", names),
@@ -43,10 +48,3 @@ def with_host_columns(table: pa.Table) -> pa.Table:
     ):
         table = table.append_column(column, pa.array(list(values), TEXT).take(hosts.indices))
     return table
-
-
-def scope_of(rows: pa.Table) -> pa.Table:
-    """The hosts and domains of the seeds among `rows`. A redirect keeps its depth, so a seed's target is one too."""
-    seeds = rows.select(["host", "domain"]).filter(pc.and_(pc.equal(rows["depth"], 0), rows["excluded_by"].is_null()))
-    names = sorted((host_key(name), kind) for kind in ("host", "domain") for name in seeds[kind].unique().to_pylist())
-    return pa.table([[key for key, _ in names], [kind for _, kind in names]], schema=SCOPE.schema)

@@ -22,7 +22,10 @@ WITH sighted AS (
         max("interval") AS "interval",
         bool_or(fixed_interval) AS fixed_interval,
         bool_and(guessed_scheme) AS guessed_scheme,
-        max(metadata) AS metadata
+        max(metadata) AS metadata,
+        any_value(url_pattern) AS url_pattern,
+        max(trap) AS trap,
+        bool_or(redirect_target) AS redirect_target
     FROM sightings
     GROUP BY url
 ), known AS (
@@ -61,7 +64,10 @@ WITH sighted AS (
         ) AS "interval",
         coalesce(s.fixed_interval, old.fixed_interval) AS fixed_interval,
         coalesce(old.guessed_scheme, s.guessed_scheme) AS guessed_scheme,
-        coalesce(s.metadata, old.metadata) AS metadata
+        coalesce(s.metadata, old.metadata) AS metadata,
+        coalesce(old.url_pattern, s.url_pattern) AS url_pattern,
+        coalesce(s.trap, old.trap) AS trap,
+        coalesce(s.redirect_target, old.redirect_target) AS redirect_target
     )
     FROM old FULL JOIN sighted s ON old.url = s.url
 ), newest_outcomes AS (
@@ -75,9 +81,11 @@ WITH sighted AS (
         o.* REPLACE (if(o.outcome = 'retry' AND k.retries >= len($retry_waits), 'gone', o.outcome) AS outcome),
         p.* EXCLUDE (url, kind),
         k.state,
+        site_interval,
+        k.fixed_interval,
         o.outcome = 'retry' AS failed,
         o.outcome = 'success' AS captured,
-        o.outcome IN ('success', 'not_modified', 'redirect', 'retry', 'gone') AS requested,
+        o.outcome IN ('success', 'not_modified', 'redirect', 'retry', 'gone', 'blocked') AS requested,
         -- The fingerprint looks past adverts, counters and clocks; the digest serves where there is none.
         captured AND coalesce(p.fingerprint <> k.fingerprint, o.digest IS DISTINCT FROM k.digest) AS changed,
         if(captured, coalesce(p.kind, if(p.has_text, NULL, k.kind)), k.kind) AS new_kind,
@@ -96,12 +104,17 @@ WITH sighted AS (
         changed OR k.duplicate_kind = 'redirect' AND requested AND o.redirect_to IS DISTINCT FROM k.redirect_to
             AS is_original_again,
         if(k.duplicate_kind IS NULL OR is_original_again, 1, $duplicate_wait_factor) AS duplicate_factor
-    FROM newest_outcomes o JOIN known k USING (url) LEFT JOIN newest_pages p USING (url)
+    FROM newest_outcomes o JOIN known k USING (url) LEFT JOIN newest_pages p USING (url) LEFT JOIN sites USING (host)
     -- A segment that is applied late, after a rollback, must not undo what is newer. But a fetch in the future
     -- was made before the clock was set back.
     WHERE k.last_fetch IS NULL OR o.time >= k.last_fetch OR k.last_fetch > $now
 ), changes AS (
-    SELECT judged.*, t.new_state, t.wait, 1000::BIGINT * coalesce(new_interval, $interval) AS one_interval
+    SELECT judged.*, t.new_state, t.wait,
+        1000::BIGINT * CASE
+            WHEN site_interval IS NULL OR fixed_interval THEN coalesce(new_interval, $interval)
+            WHEN new_kind IN ('feed', 'sitemap') THEN least(site_interval, new_interval)
+            ELSE site_interval
+        END AS one_interval
     FROM judged JOIN transitions t USING (state, outcome)
 )
 SELECT k.* REPLACE (
@@ -109,6 +122,8 @@ SELECT k.* REPLACE (
     CASE c.wait
         WHEN 'interval' THEN c.time + least(one_interval * duplicate_factor, greatest(one_interval, $longest_wait))
         WHEN 'long' THEN c.time + greatest(one_interval, 1000::BIGINT * $interval) * $long_wait_factor
+        WHEN 'blocked' THEN c.time
+            + least(one_interval, greatest($blocked_wait, if(k.block IS NULL, 0, 2 * (c.time - k.last_fetch))))
         WHEN 'retry' THEN c.time + 1000 * (ceil($retry_waits[k.retries + 1])::BIGINT + 1)
         ELSE k.next_fetch
     END AS next_fetch,
@@ -122,6 +137,9 @@ SELECT k.* REPLACE (
     if(c.requested, c.request_url, k.request_url) AS request_url,
     if(c.requested, c.new_interval, k."interval") AS "interval",
     if(c.requested, c.new_checks, k.checks) AS checks,
+    if(c.requested, c.block, k.block) AS block,
+    -- A redirect is the server's own word on how a URL is spelled.
+    if(c.requested OR k.last_fetch IS NOT NULL OR k.redirect_target OR k.depth = 0, NULL, coalesce(c.trap, k.trap)) AS trap,
     if(c.changed, c.time, k.last_change) AS last_change,
     if(c.is_original_again, NULL, k.duplicate_of) AS duplicate_of,
     if(c.is_original_again, NULL, k.duplicate_kind) AS duplicate_kind,
@@ -133,8 +151,8 @@ SELECT k.* REPLACE (
     if(c.captured, c.simhash, k.simhash) AS simhash,
     if(c.captured, c.fingerprint, k.fingerprint) AS fingerprint,
     -- The same payload may come with new validators.
-    if(c.captured OR c.status = 200, c.etag, k.etag) AS etag,
-    if(c.captured OR c.status = 200, c.last_modified, k.last_modified) AS last_modified,
+    if(c.captured OR c.outcome = 'not_modified' AND c.status = 200, c.etag, k.etag) AS etag,
+    if(c.captured OR c.outcome = 'not_modified' AND c.status = 200, c.last_modified, k.last_modified) AS last_modified,
     if(c.captured, c.digest, k.digest) AS digest,
     if(c.captured, c.time, k.capture_time) AS capture_time,
     if(c.captured, c.capture_file, k.capture_file) AS capture_file,

@@ -26,6 +26,7 @@ class Place(NamedTuple):
     tunnel: int  # off-topic pages in a row
     target_kind: str | None
     owner: str | None
+    guessed_scheme: bool = False
 
 
 @dataclass(slots=True)
@@ -37,6 +38,7 @@ class Outlinks:
     found: FoundLinks
     topic: float | None = None
     seen_before: bool = False  # the source has been captured before
+    is_guess: bool = False  # the next thing to try for a seed that is a bare name
 
     def adds_up(self, kind: str) -> bool:
         """Whether the link's score is added to its target's. Otherwise it is only a lower bound for it.
@@ -72,18 +74,25 @@ class Outlinks:
     def place(self, kind: str) -> Place:
         source = self.source
         if kind in (LinkKind.REDIRECT, LinkKind.REFRESH):
-            return Place(source.depth, source.chain + 1, source.tunnel, source.kind, source.owner)
+            owner = source.owner or (None if source.depth else source.url)
+            return Place(source.depth, source.chain + 1, source.tunnel, source.kind, owner, self.is_guess)
         chain = source.chain + 1 if kind == LinkKind.CALENDAR else 0
         tunnel = source.tunnel if self.topic is None else 0 if self.topic >= ON_TOPIC else source.tunnel + 1
-        owner = (source.owner or registered_domain(host_of(source.url))) if kind == LinkKind.SITEMAP else None
+        owner = (
+            ((source.depth and source.owner) or registered_domain(host_of(source.url)))
+            if kind == LinkKind.SITEMAP
+            else None
+        )
         return Place(source.depth + 1, chain, tunnel, _KIND_OF_TARGET.get(LinkKind(kind)), owner)
 
     def item(self, url: str) -> tuple[str, FetchItem]:
         """The kind of one link, and the fetch item for its target."""
         kind = self.found.kinds.get(url, _PLAIN)
-        return kind, followed_item(url, self.score(url), self.place(kind))
+        return kind, followed_item(url, kind, self.score(url), self.place(kind))
 
 
-def followed_item(url: str, score: float, place: Place) -> FetchItem:
+def followed_item(url: str, kind: str, score: float, place: Place) -> FetchItem:
     """The fetch item for a link that the task follows itself."""
-    return FetchItem(url, place.depth, place.chain, score, place.tunnel, place.target_kind, place.owner, followed=True)
+    item = FetchItem(url, place.depth, place.chain, score, place.tunnel, place.target_kind, place.owner, followed=True)
+    item.guessed_scheme, item.is_redirect_target = place.guessed_scheme, kind in (LinkKind.REDIRECT, LinkKind.REFRESH)
+    return item

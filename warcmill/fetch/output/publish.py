@@ -9,6 +9,7 @@ from warcmill.archive import file_key
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import conform
 from warcmill.crawldb.schemas import DOMAINS, HOSTS, LINKS, OUTCOMES, PAGES, REQUESTS, SCOPE, SEGMENT_TABLES, SIGHTINGS
+from warcmill.crawldb.scope import scope_of
 from warcmill.crawldb.segments import Receipt, Segment, Stage, TableFile, table_key
 from warcmill.crawldb.update import domains, sightings
 from warcmill.crawldb.update.merges import keep_newest_host_row
@@ -45,7 +46,7 @@ class TablePublisher:
         if name == LINKS.name:
             merged = sightings.from_links(table, self._crawl.settings, self._rules)
             self._write(SIGHTINGS.name, merged)
-            self._write(SCOPE.name, sightings.scope_of(merged))
+            self._write(SCOPE.name, scope_of(merged))
 
     def count_for_domains(self, name: str, table: pa.Table) -> None:
         self._domains.append(domains.changes_from(name, table))

@@ -1,6 +1,7 @@
 """Turns fetch results into archive records and table rows."""
 
 from collections import Counter
+from dataclasses import replace
 from hashlib import sha1
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 from warcmill import clock
 from warcmill.archive import ArchiveInfo, ArchiveWriter, Written, file_name
 from warcmill.config.settings import Settings
+from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.schemas import HOSTS
 from warcmill.crawldb.segments import FetchList, Segment
 from warcmill.crawldb.states import Outcome
@@ -28,6 +30,7 @@ from warcmill.fetch.results import (
     Skipped,
     location_of,
 )
+from warcmill.fetch.traps.learner import TrapLearner
 from warcmill.records import Exchange, LinkKind
 
 _PART_BYTES = 24 << 20
@@ -37,7 +40,8 @@ _MAX_VALIDATOR = 256
 
 def archive_info(settings: Settings, segment: Segment) -> ArchiveInfo:
     """What the warcinfo records of a segment say."""
-    return ArchiveInfo(segment.collection, settings.agent, settings.contact, segment.created)
+    lifted = map(settings.hosts_with, ("ignore_robots", "ignore_nofollow"))
+    return ArchiveInfo(segment.collection, settings.agent, settings.contact, segment.created, *lifted)
 
 
 class Recorder:
@@ -46,9 +50,10 @@ class Recorder:
     A result is recorded with no switch of greenlets, so a part holds all of it or none of it.
     """
 
-    def __init__(self, settings: Settings, segment: Segment, listed: FetchList, last: Checkpoint) -> None:
+    def __init__(self, crawl: Crawl, segment: Segment, listed: FetchList, last: Checkpoint) -> None:
         self.counters = Counter(last.counters)
-        self._settings = settings
+        self._settings = settings = crawl.settings
+        self._learner = TrapLearner(crawl.store) if settings.traps.learn else None
         self.segment = segment
         self._partition = listed.partition
         self.parses = last.parsed
@@ -72,7 +77,9 @@ class Recorder:
     def record(self, result: FetchResult, parsed: ParseResult | None) -> Outlinks | None:
         """Adds a result to the present part, and returns the links that may be followed from it."""
         if isinstance(result, Skipped):
-            links = self._record_outcome(result, milliseconds(clock.now()), {}, None)
+            links = self._record_outcome(
+                result, milliseconds(clock.now()), {"trap": result.held and result.held.trap}, None
+            )
         else:
             written = self._record_request(result, parsed)
             links = result.sitemaps if isinstance(result, RobotsResult) else None
@@ -81,6 +88,10 @@ class Recorder:
                 links = self._record_outcome(result, milliseconds(result.exchange.started), columns, parsed)
         if isinstance(result, RenderResult | ScriptResult) and result.requisites:
             self._rows.add_links(result.requisites)
+        if self._learner and isinstance(result, PageResult) and (self.parses or result.redirect_to):
+            self._learner.observe(result, parsed)
+        if links and self._learner:
+            self._learner.mark(result.host, links.found)
         if links:
             self._rows.add_links(links)
         return links
@@ -111,16 +122,18 @@ class Recorder:
         item, only_for_rendering = (
             (result.item, result.only_for_rendering) if isinstance(result, Attempt) else (None, False)
         )
+        purpose = result.purpose if isinstance(result, RobotsResult) else "render" if only_for_rendering else "page"
         row: dict[str, Any] = {
             "url": exchange.url,
             "host": host.name,
             "host_key": host.key,
-            "purpose": "render" if only_for_rendering else "page" if item else "robots",
+            "purpose": purpose,
             "address": exchange.address or None,
             "started": milliseconds(exchange.started),
             "ended": milliseconds(exchange.ended),
             "failure": exchange.failure,
             "detail": exchange.detail or None,
+            "block": exchange.block,
         }
         self._rows.requests.append(row)
         self._count(result, is_error(exchange, item))
@@ -131,11 +144,11 @@ class Recorder:
             exchange,
             mime=result.mime,
             derived=parsed.derived if parsed else None,
-            is_robots=item is None,
+            is_robots=purpose == "robots",
             earlier=item.earlier if item and is_revisit else None,
             derive_files=self.parses,
             rendered=result.html if isinstance(result, RenderResult) else None,
-            only_for_rendering=only_for_rendering,
+            is_no_page=purpose not in ("page", "robots") or bool(exchange.block),
         )
         row |= {"status": exchange.status, "bytes": len(exchange.body), "truncated": exchange.truncated}
         row |= _capture_columns(written)
@@ -184,7 +197,10 @@ class Recorder:
             }
         )
         self.counters[f"outcome:{result.outcome}"] += 1
-        self.counters["followed"] += item.followed
+        is_held = isinstance(result, Skipped) and result.held is not None
+        self.counters["followed"] += item.followed and not is_held
+        self.counters["held"] += is_held
+        self.counters["denied_pages"] += result.outcome is Outcome.DENIED and item.kind is None
         if parsed:
             self._rows.add_page(item.url, host.key, when, parsed)
             self.counters.update(parse_counters(parsed))
@@ -192,14 +208,19 @@ class Recorder:
                 host.count(sitemap_urls=len(parsed.links.anchors))
             return Outlinks(item, when, parsed.links, parsed.topic, seen_before=item.earlier is not None)
         if result.redirect_to and result.redirect_to != item.url:
-            return Outlinks(item, when, FoundLinks.of([result.redirect_to], LinkKind.REDIRECT), None, not item.is_new)
+            found = FoundLinks.of([result.redirect_to], LinkKind.REDIRECT)
+            return Outlinks(item, when, found, None, not item.is_new, is_guess=isinstance(result, Skipped))
+        if isinstance(result, Skipped) and result.held and (substitute := result.held.substitute) and self._learner:
+            self._learner.expect(item.url, substitute)
+            source = replace(item, depth=item.depth - 1)  # A substitute is as deep as the URL that it stands for.
+            return Outlinks(source, when, FoundLinks.of([substitute], LinkKind.SUBSTITUTE), seen_before=True)
         return None
 
 
 def _response_columns(result: PageResult, written: Written) -> dict[str, Any]:
     exchange = result.exchange
     columns = _capture_columns(written) | {"status": exchange.status, "mime": result.mime}
-    columns |= {"digest": written.payload_sha1, "site_signal": result.site_signal}
+    columns |= {"digest": written.payload_sha1, "block": exchange.block, **result.site_signals._asdict()}
     # An unchanged shell says nothing of the data in it, so a rendered page is never requested on condition.
     if not isinstance(result, RenderResult):
         columns |= {"etag": _validator(exchange, "etag"), "last_modified": _validator(exchange, "last-modified")}

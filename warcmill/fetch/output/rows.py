@@ -8,7 +8,7 @@ from warcmill.crawldb.parquet import conform
 from warcmill.crawldb.schemas import OUTCOMES, PAGES, REQUESTS, STAGED_LINKS
 from warcmill.fetch.output.outlinks import Outlinks, Place
 from warcmill.fetch.parsing.page_parser import ParseResult
-from warcmill.records import ON_TOPIC
+from warcmill.records import ON_TOPIC, LinkKind
 
 
 class Rows:
@@ -60,6 +60,8 @@ class Rows:
 def parse_counters(parsed: ParseResult) -> dict[str, int]:
     """What one parse result adds to a task's counters."""
     counters = {"parse_errors": 1} if parsed.error else {}
+    if LinkKind.NOFOLLOW in parsed.links.kinds.values():
+        counters["with_nofollow"] = 1
     if parsed.topic is not None:
         counters |= {"judged": 1, "on_topic": int(parsed.topic >= ON_TOPIC)}
     return counters
@@ -69,7 +71,9 @@ def _link_table(pages: list[Outlinks]) -> pa.Table:
     """Most columns are the same for all links of one kind on one page, so they are built once for each such group."""
     groups: list[dict[str, Any]] = []
     group_of_link: list[int] = []
-    columns: dict[str, list[Any]] = {name: [] for name in ("target", "anchor", "score", "modified", "interval_hint")}
+    columns: dict[str, list[Any]] = {
+        name: [] for name in ("target", "anchor", "score", "trap", "modified", "interval_hint")
+    }
     for page in pages:
         found, kinds = page.found, page.kinds()
         numbers = {}
@@ -83,6 +87,9 @@ def _link_table(pages: list[Outlinks]) -> pa.Table:
         columns["score"] += page.scores()
         if found.hints:
             _add_hints(columns, page)
+        if found.traps:
+            columns["trap"] += [None] * (len(columns["target"]) - len(found.anchors) - len(columns["trap"]))
+            columns["trap"] += map(found.traps.get, found.anchors)
     schema = STAGED_LINKS.schema
     table = pa.Table.from_pylist(groups, pa.schema(map(schema.field, groups[0]))).take(
         pa.array(group_of_link, pa.int32())

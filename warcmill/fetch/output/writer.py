@@ -118,4 +118,4 @@ def _response_to_parse(result: FetchResult) -> Response | None:
     if exchange.status != 200:
         return None
     body = (isinstance(result, RenderResult) and result.html) or exchange.body
-    return Response(exchange.url, item.url, result.mime, exchange.headers, body, result.site_signal, item.owner)
+    return Response(exchange.url, item.url, result.mime, exchange.headers, body, result.site_signals, item.owner)

@@ -26,6 +26,7 @@ class FoundLinks:
     hints: dict[str, Hint] = field(default_factory=dict)
     link_scores: dict[str, float] = field(default_factory=dict)  # in a focused crawl
     next_page: str | None = None
+    traps: dict[str, str] = field(default_factory=dict)  # of those that lead into a learnt trap
 
     def add_anchors(self, keys: Iterable[str], links: Iterable[tuple[str, str, bool]]) -> None:
         """Adds <a> links. The first anchor text counts, and one link without nofollow outweighs the rest."""
@@ -51,6 +52,15 @@ class FoundLinks:
         if url and url not in self.kinds:
             self.add([url], LinkKind.NEXT)
             self.next_page = url
+
+    def add_substitute(self, url: str, substitute: str) -> None:
+        """Adds a URL that is to be fetched in place of a link's target. A feed or an entry stays one."""
+        self.anchors[substitute] = self.anchors[url]
+        self.kinds[substitute] = self.kinds.get(url, LinkKind.SUBSTITUTE.value)
+        if self.link_scores:
+            self.link_scores[substitute] = self.link_scores[url]
+        if url == self.next_page:
+            self.next_page = substitute
 
     def drop(self, *urls: str) -> None:
         for url in urls:

@@ -1,8 +1,8 @@
 """Links as written, turned into CrawlDB keys."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from warcmill.urls import Normaliser, origin_of, resolve
+from warcmill.urls import KeyRules, Normaliser, origin_of, resolve
 
 MAX_LINK_LENGTH = 8192
 # A long <base> multiplies into every link, so their number alone would not bound a page's cost.
@@ -13,8 +13,8 @@ _MAX_CACHED = 100_000
 class LinkKeys:
     """Resolves and normalises links, with a cache, since a site repeats its links on every page."""
 
-    def __init__(self, drop_parameters: Sequence[str]) -> None:
-        self._normalise = Normaliser(drop_parameters).normalise
+    def __init__(self, rules: KeyRules) -> None:
+        self._normalise = Normaliser(*rules).normalise
         self._keys: dict[str, dict[str, str]] = {}  # by what a link is relative to, then by the link as written
         self._cached = 0
 

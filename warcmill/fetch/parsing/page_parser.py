@@ -1,6 +1,7 @@
 """Everything that the crawl takes from one response: text and metadata for the archive, and links as CrawlDB keys."""
 
 import gc
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from warcmill.fetch.parsing.link_keys import LinkKeys
 from warcmill.parse import ParsedPage, Parser, is_html, parse_html
 from warcmill.parse.documents import document_parser, is_document
 from warcmill.parse.html import requisites
+from warcmill.parse.html.metadata import refresh_target
 from warcmill.parse.html.pagination import next_page
 from warcmill.parse.language import identify_languages
 from warcmill.parse.robots import page_directives
@@ -22,11 +24,12 @@ from warcmill.parse.signatures.fingerprint import content_fingerprint
 from warcmill.parse.signatures.text import Signature, sign
 from warcmill.parse.sitemaps import Sitemap, looks_like_sitemap, read_sitemap
 from warcmill.records import LinkKind, UrlKind
-from warcmill.urls import has_date, host_of, is_calendar_step, registered_domain, resolve
+from warcmill.urls import KeyRules, has_date, host_of, is_calendar_step, registered_domain, resolve, resolve_location
 
 _MAX_TITLE = 512
 _MAX_ANCHOR = 128
 _MAX_FEEDS = 5
+_CANONICAL = re.compile(r"""<([^<>]*+)>[^<>,]*?rel="?canonical""", re.IGNORECASE)  # in a Link header
 # Google's rules for a news sitemap. One that keeps them is as good as a feed, and is polled like one.
 _NEWS_ENTRIES, _NEWS_AGE = 1000, 2 * 86_400
 _RELEVANCE_OF_A_SITEMAP = 0.5
@@ -38,7 +41,7 @@ class ParserSettings(NamedTuple):
     """The parser's settings as plain values, so that its process starts without loading pydantic."""
 
     agent: str
-    drop_parameters: Sequence[str]
+    key_rules: KeyRules
     plugins: Mapping[str, str]
     timeout: float
     sitemaps: bool = False
@@ -49,6 +52,18 @@ class ParserSettings(NamedTuple):
     model: str | None = None
     scorers: Sequence[str] = ()
     documents: bool = True
+    ignore_nofollow: Sequence[str] = ()  # hosts
+
+
+class SiteSignals(NamedTuple):
+    """What robots.txt and tdmrep.json say about the use of a page. The fields are columns of `outcomes`."""
+
+    site_signal: str | None = None  # Content-Signal
+    site_usage: str | None = None  # Content-Usage
+    site_reservation: bool | None = None
+
+
+NO_SIGNALS = SiteSignals()
 
 
 class Response(NamedTuple):
@@ -59,12 +74,15 @@ class Response(NamedTuple):
     mime: str
     headers: list[tuple[str, str]]
     body: bytes
-    site_signal: str | None = None  # the Content-Signal of robots.txt
+    site_signals: SiteSignals = NO_SIGNALS
     owner: str | None = None  # for a sitemap: the domain whose robots.txt led to it
 
     @property
     def content_type(self) -> str | None:
-        return next((value for name, value in self.headers if name.lower() == "content-type"), None)
+        return self.header("content-type")
+
+    def header(self, lower_name: str) -> str | None:
+        return next((value for name, value in self.headers if name.lower() == lower_name), None)
 
 
 @dataclass(slots=True)
@@ -89,7 +107,7 @@ class PageParser:
 
     def __init__(self, settings: ParserSettings) -> None:
         self._settings = settings
-        self._keys = LinkKeys(settings.drop_parameters)
+        self._keys = LinkKeys(settings.key_rules)
         self._plugins: dict[str, Parser] = {mime: load_plugin(name) for mime, name in settings.plugins.items()}
         scorers = [load_plugin(name, "links") for name in settings.scorers]
         self._scorer = build_scorer(settings.languages, settings.keywords, settings.model, scorers)
@@ -117,18 +135,20 @@ class PageParser:
 
     def result_of(self, response: Response, page: ParsedPage | None) -> ParseResult:
         directives = page_directives(self._settings.agent, response.headers, page.metas if page else [])
-        labels = directives.labels()
-        if response.site_signal and not directives.content_signal:
-            labels.append(f"content-signal: {response.site_signal}")
+        labels = (
+            directives.with_site(*response.site_signals) if response.site_signals != NO_SIGNALS else directives
+        ).labels()
         result = ParseResult(signals="; ".join(labels) or None)
         if page is None:
             if self._settings.requisites and response.mime == "text/css":
                 keys = self._keys.all(requisites.of_style_sheet(response.body), response.url)
                 result.links = FoundLinks.of(keys, LinkKind.REQUISITE)
+            self._add_refresh_header(response, result.links)
             return result
         base = (page.base and resolve(page.base, response.url, page.codec)) or response.url
         result.title, result.charset = page.title[:_MAX_TITLE] or None, page.charset or None
-        result.canonical = (page.canonical and self._keys.one(page.canonical, base, page.codec)) or None
+        canonical = page.canonical or ((link := _CANONICAL.search(response.header("link") or "")) and link[1])
+        result.canonical = (canonical and self._keys.one(canonical, base, page.codec)) or None
         result.links = self._links(response, page, base, nofollow=directives.nofollow)
         result.error = page.parse_error
         if not page.text and is_document(response.mime):
@@ -146,7 +166,10 @@ class PageParser:
 
     def _links(self, response: Response, page: ParsedPage, base: str, *, nofollow: bool) -> FoundLinks:
         found = FoundLinks()
-        found.add_anchors(self._keys.all([link[0] for link in page.links], base, page.codec), page.links)
+        links = page.links
+        if self._ignores_nofollow(response):
+            links, nofollow = [(href, anchor, False) for href, anchor, _ in links], False
+        found.add_anchors(self._keys.all([link[0] for link in links], base, page.codec), links)
         following = next_page(page, response.key, found.anchors, lambda href: self._keys.one(href, base, page.codec))
         if following:
             found.anchors.setdefault(following, "")
@@ -155,7 +178,7 @@ class PageParser:
             found.add([url for url in plain if is_calendar_step(response.key, url)], LinkKind.CALENDAR)
         if page.feeds and self._settings.feeds:
             found.add(self._keys.all(page.feeds[:_MAX_FEEDS], base, page.codec), LinkKind.FEED)
-        if page.refresh:
+        if not self._add_refresh_header(response, found) and page.refresh:
             found.add([self._keys.one(page.refresh, base, page.codec)], LinkKind.REFRESH)
         if nofollow:
             found.add(list(found.anchors), LinkKind.NOFOLLOW)
@@ -165,11 +188,24 @@ class PageParser:
         found.drop("", response.key)
         return found
 
+    def _add_refresh_header(self, response: Response, found: FoundLinks) -> bool:
+        """Returns whether there is one. It comes before any <meta>, so a browser follows only this."""
+        target = refresh_target(response.header("refresh") or "")
+        url = target and resolve_location(target, response.url)
+        if url and (key := self._keys.one(url, url)) not in ("", response.key):
+            found.add([key], LinkKind.REFRESH)
+        return bool(url)
+
+    def _ignores_nofollow(self, response: Response) -> bool:
+        return bool(self._settings.ignore_nofollow) and host_of(response.url) in self._settings.ignore_nofollow
+
     def _result_of_sitemap(self, response: Response, sitemap: Sitemap) -> ParseResult:
         is_feed = sitemap.kind == "feed"
         result = ParseResult(kind=(UrlKind.FEED if is_feed or _is_news(sitemap) else UrlKind.SITEMAP).value)
         result.error = "cut short" if sitemap.cut else None
-        if page_directives(self._settings.agent, response.headers, []).nofollow:
+        if page_directives(self._settings.agent, response.headers, []).nofollow and not self._ignores_nofollow(
+            response
+        ):
             return result
         found, own_domains = result.links, {registered_domain(host_of(response.url)), response.owner}
         is_own = {host: registered_domain(host) in own_domains for host in {host_of(e.url) for e in sitemap.entries}}

@@ -9,6 +9,7 @@ from gevent import socket
 from gevent.queue import Queue
 
 from warcmill.config.settings import Settings
+from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
 from warcmill.fetch.parsing.page_parser import ParseResult, ParserSettings, Response, parse_function
@@ -27,7 +28,7 @@ def parser_settings(settings: Settings, focus_model: str | None = None) -> Parse
     """The part of the settings that a parser needs."""
     return ParserSettings(
         settings.agent,
-        settings.rules.drop_parameters,
+        key_rules(settings),
         settings.parse.plugins,
         settings.parse.timeout,
         sitemaps=settings.discovery.sitemaps,
@@ -38,6 +39,7 @@ def parser_settings(settings: Settings, focus_model: str | None = None) -> Parse
         model=focus_model,
         scorers=settings.focus.plugins,
         documents=settings.parse.documents,
+        ignore_nofollow=settings.hosts_with("ignore_nofollow"),
     )
 
 

@@ -19,7 +19,7 @@ from warcmill.fetch.output.outlinks import Outlinks
 from warcmill.fetch.output.publish import TablePublisher
 from warcmill.fetch.output.recorder import archive_info
 from warcmill.fetch.output.rows import Rows, parse_counters
-from warcmill.fetch.parsing.page_parser import ParseResult, Response
+from warcmill.fetch.parsing.page_parser import ParseResult, Response, SiteSignals
 from warcmill.fetch.parsing.parser_process import ParserProcess
 from warcmill.fetch.task_group import TaskGroup
 from warcmill.storage import Store
@@ -29,7 +29,7 @@ _MAX_BACKLOG = 64
 _MAX_ROWS_BYTES = 96 << 20
 _WRITE_BYTES = 8 << 20
 _ITEM = ["url", "depth", "chain", "score", "tunnel", "kind", "owner"]
-_PLACE = [*_ITEM, "host_key", "time", "seen_before", "site_signal", "capture_file", "capture_offset"]
+_PLACE = [*_ITEM, "host_key", "time", "seen_before", *SiteSignals._fields, "capture_file", "capture_offset"]
 
 
 def parse_list(crawl: Crawl, segment: Segment, fetched: Receipt) -> Receipt:
@@ -130,4 +130,5 @@ class _ListParse:
 def _response(record: StoredRecord, following: StoredRecord | None, place: dict[str, Any]) -> Response:
     exchange = record.as_exchange()
     body = following.block if record.is_rendered and following else exchange.body
-    return Response(record.url, place["url"], record.mime, exchange.headers, body, place["site_signal"], place["owner"])
+    signals = SiteSignals(*map(place.get, SiteSignals._fields))
+    return Response(record.url, place["url"], record.mime, exchange.headers, body, signals, place["owner"])

@@ -1,6 +1,7 @@
 """What earlier rounds have fetched, as the CrawlDB lists it and the archive holds it."""
 
 import time
+from collections.abc import Collection
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -13,13 +14,14 @@ from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.parquet import to_rows
-from warcmill.crawldb.schemas import SCOPE, URLS
+from warcmill.crawldb.schemas import URLS
+from warcmill.crawldb.scope import Scope, is_in_scope
 from warcmill.crawldb.states import Outcome, State
 from warcmill.crawldb.update.intervals import least_wait
 from warcmill.fetch.task_group import in_thread
 from warcmill.records import Exchange, UrlKind
 from warcmill.storage import NotFound
-from warcmill.urls import host_key, host_of, registered_domain
+from warcmill.urls import host_key, host_of
 
 Row = dict[str, Any]
 
@@ -33,8 +35,7 @@ class ArchiveCache:
     def __init__(self, crawl: Crawl) -> None:
         self._store = crawl.store
         self._settings = crawl.settings
-        self._scope = crawl.settings.scope
-        self.is_in_scope = lru_cache(maxsize=10_000)(self._is_in_scope)
+        self._prefixes = lru_cache(maxsize=10_000)(self._prefixes_of)
         self._of_host = lru_cache(maxsize=8)(self._read_host)
         self.row = lru_cache(maxsize=10_000)(self._row)
 
@@ -61,6 +62,9 @@ class ArchiveCache:
         hastened = row["last_fetch"] + 1000 * least_wait(self._settings, row["interval"])
         return min(row["next_fetch"], hastened) <= time.time() * 1000
 
+    def is_in_scope(self, url: str) -> bool:
+        return is_in_scope(self._settings, self._prefixes(host_of(url)), url, None)
+
     def is_fresh(self, row: Row) -> bool:
         return row["state"] == State.FETCHED and row["last_fetch"] > (time.time() - DAY) * 1000
 
@@ -72,12 +76,8 @@ class ArchiveCache:
     def _read_host(self, key: str) -> pa.Table:
         return rows_of_hosts(self._store, URLS, self._tables[URLS.name], [key], _COLUMNS)
 
-    def _is_in_scope(self, host: str) -> bool:
-        if self._scope == "any":
-            return True
-        key = host_key(host if self._scope == "host" else registered_domain(host))
-        rows = in_thread(lambda: rows_of_hosts(self._store, SCOPE, self._tables[SCOPE.name], [key]))
-        return self._scope in rows["kind"].to_pylist()
+    def _prefixes_of(self, host: str) -> Collection[str]:
+        return in_thread(lambda: Scope.read(self._store, self._settings, self._tables, [host])).prefixes(host)
 
     def _row(self, url: str) -> Row | None:
         rows = in_thread(partial(self._of_host, host_key(host_of(url))))

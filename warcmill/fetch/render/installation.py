@@ -4,7 +4,7 @@ import os
 import shutil
 from importlib.util import find_spec
 
-from warcmill.config.settings import RenderSettings
+from warcmill.config.settings import RenderSettings, Settings
 from warcmill.errors import UsageError
 from warcmill.fetch.render.rules import RenderRules
 
@@ -31,7 +31,7 @@ def find_browser(settings: RenderSettings) -> str:
     )
 
 
-def check_rendering(settings: RenderSettings) -> None:
+def check_rendering(settings: Settings) -> None:
     """Refuse now what would otherwise fail inside a task."""
     RenderRules(settings)
-    find_browser(settings)
+    find_browser(settings.render)

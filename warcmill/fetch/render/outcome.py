@@ -65,7 +65,7 @@ def deferred(page: PageResult, wait: Wait) -> RenderResult:
 def _result(page: PageResult, outcome: Outcome, reason: str, html: bytes | None = None) -> RenderResult:
     request = page.host, page.item, page.exchange, page.mime
     is_final = outcome is Outcome.SUCCESS
-    return RenderResult(*request, outcome, reason, None, page.site_signal, html, only_for_rendering=not is_final)
+    return RenderResult(*request, outcome, reason, None, page.site_signals, html, only_for_rendering=not is_final)
 
 
 def _is_worth_waiting(wait: Wait, handler: RequestHandler) -> bool:

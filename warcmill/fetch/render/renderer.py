@@ -49,7 +49,7 @@ class Renderer:
 
         It also makes the request for a page that render.urls names unconditional.
         """
-        if item.kind is None and self._sources.render_rules.naming(item.url):
+        if item.kind is None and self._sources.render_rules.names(item.url):
             item.etag = item.last_modified = None  # a 304 would say nothing of its data
         wait, archive = Wait.of(item.reason), self._sources.archive
         if (
@@ -62,14 +62,16 @@ class Renderer:
 
     def wants(self, page: PageResult) -> bool:
         """Whether the page is to be rendered."""
-        is_page = page.exchange.status == 200 and page.item.kind is None and is_html(page.mime)
+        is_page = (
+            page.exchange.status == 200 and not page.exchange.block and page.item.kind is None and is_html(page.mime)
+        )
         return is_page and self._sources.render_rules.wants(page.item.url, page.exchange.body)
 
     def is_subresource(self, page: PageResult) -> bool:
         """Whether it was fetched only for another page's browser, and must not be parsed as a page itself."""
         if page.exchange.status != 200 or page.item.kind != UrlKind.REQUISITE or self._sources.settings.requisites:
             return False
-        return not (is_html(page.mime) and self._sources.archive.is_in_scope(page.host.name))
+        return not (is_html(page.mime) and self._sources.archive.is_in_scope(page.item.url))
 
     def render(self, page: PageResult) -> RenderResult:
         """Waits for a browser and renders the page, or defers it if the round ends first."""

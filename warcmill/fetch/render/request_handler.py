@@ -3,6 +3,7 @@
 import re
 from collections import OrderedDict
 
+from warcmill.config.url_policy import key_rules
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.states import Outcome, State
 from warcmill.fetch.downloader import ROUND_IS_OVER, Downloader
@@ -52,8 +53,8 @@ class Sources:
     def __init__(self, crawl: Crawl, downloader: Downloader, writer: ResultWriter) -> None:
         self.settings = crawl.settings
         self.url_rules = crawl.url_rules()
-        self.render_rules = RenderRules(crawl.settings.render)
-        self.keys = LinkKeys(crawl.settings.rules.drop_parameters)
+        self.render_rules = RenderRules(crawl.settings)
+        self.keys = LinkKeys(key_rules(crawl.settings))
         self.archive = ArchiveCache(crawl)
         self.cache = Cache()
         self.downloader = downloader
@@ -74,7 +75,7 @@ class RequestHandler:
     def _fetch(self, request: BrowserRequest) -> Fetched:
         if not (key := self.sources.keys.one(request.url, request.url)):
             return Unavailable("unusable address")
-        if reason := self.sources.url_rules.check(key):
+        if reason := self.sources.url_rules.check(key, UrlKind.REQUISITE):
             return Unavailable(reason)
         if host_of(key) == self._host.name:
             return self._from_own_host(key, request)

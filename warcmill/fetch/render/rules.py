@@ -2,8 +2,9 @@
 
 import re
 
-from warcmill.config.settings import RenderSettings
-from warcmill.urls.patterns import Pattern, PatternList
+from warcmill.config.settings import Settings
+from warcmill.urls import host_of
+from warcmill.urls.regexes import Pattern, PatternList
 
 # Bytes of visible text. A page with an empty mount point may still have a static menu and footer around it.
 _LITTLE_TEXT, _LITTLE_TEXT_AROUND_A_MOUNT = 200, 2000
@@ -41,13 +42,19 @@ def looks_like_a_shell(body: bytes) -> bool:
 class RenderRules:
     """The settings' patterns for the pages to render and the requests to skip."""
 
-    def __init__(self, settings: RenderSettings) -> None:
-        self._shells = settings.shells
-        self.naming = _patterns(settings.urls, "render.urls")
-        self.skipping = _patterns(settings.skip, "render.skip")
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._naming = _patterns(settings.render.urls, "render.urls")
+        self.skipping = _patterns(settings.render.skip, "render.skip")
+
+    def names(self, url: str) -> bool:
+        """Whether the page is to be rendered whatever it looks like."""
+        of_site = self._settings.site(host_of(url)).render
+        return self._naming(url) is not None if of_site is None else of_site
 
     def wants(self, url: str, body: bytes) -> bool:
-        return self.naming(url) is not None or (self._shells and looks_like_a_shell(body))
+        may_be_shell = self._settings.render.shells and self._settings.site(host_of(url)).render is None
+        return self.names(url) or (may_be_shell and looks_like_a_shell(body))
 
 
 def _patterns(sources: tuple[str, ...], key: str) -> PatternList:

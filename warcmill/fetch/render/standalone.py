@@ -1,7 +1,7 @@
 """Rendering outside any crawl, as `inspect` and `teach` do it."""
 
 from warcmill.config.settings import Settings
-from warcmill.config.url_policy import url_rules
+from warcmill.config.url_policy import key_rules, url_rules
 from warcmill.errors import WarcmillError
 from warcmill.fetch.parsing.link_keys import LinkKeys
 from warcmill.fetch.parsing.page_parser import Response
@@ -13,19 +13,19 @@ from warcmill.fetch.render.rules import RenderRules
 from warcmill.fetch.results import location_of
 from warcmill.fetch.standalone import StandaloneFetcher
 from warcmill.parse import is_html
-from warcmill.records import Exchange
+from warcmill.records import Exchange, UrlKind
 
 
 class StandaloneRenderer:
     """Renders single pages. No other task owns a host, so subresources are fetched from every host directly."""
 
     def __init__(self, settings: Settings, fetcher: StandaloneFetcher) -> None:
-        check_rendering(settings.render)
+        check_rendering(settings)
         self._settings = settings.render
         self._rules = url_rules(settings)
-        self._keys = LinkKeys(settings.rules.drop_parameters)
+        self._keys = LinkKeys(key_rules(settings))
         self._fetcher = fetcher
-        self._choice = RenderRules(settings.render)
+        self._choice = RenderRules(settings)
         self._browser = Browser(settings)
         self._fetched: dict[object, Fetched] = {}
 
@@ -49,7 +49,7 @@ class StandaloneRenderer:
 
     def _fetch(self, request: BrowserRequest) -> Fetched:
         key = self._keys.one(request.url, request.url)
-        if reason := self._rules.check(key) if key else "unusable address":
+        if reason := self._rules.check(key, UrlKind.REQUISITE) if key else "unusable address":
             return Unavailable(reason)
         try:
             exchange = self._fetcher.fetch(request.url, request.headers).exchange

@@ -1,6 +1,6 @@
 """URL patterns such as shop.example/product/*, in which only * is special.
 
-They say which pages an extraction rule is for. What a crawl fetches is for urls.patterns, with regular expressions.
+They say which pages an extraction rule is for. What a crawl fetches is for urls.regexes, with regular expressions.
 """
 
 import fnmatch

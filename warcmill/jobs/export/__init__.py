@@ -35,10 +35,13 @@ def export(driver: Driver, output: Output, selection: Selection, *, overwrite: b
         check_thorough()
     output.claim(overwrite=overwrite)
     driver.start("export")
+    if selection.for_ai_training and not crawl.settings.reads_tdmrep:
+        driver.watcher.warning("This crawl does not read tdmrep.json. To honour it, crawl with discovery.tdmrep=true.")
     with pinned(crawl.store) as pin:
         head = driver.read(pin)
         parts = max(driver.engine.slots, min(head.pages, head.rows("urls")) // _PART_PAGES)
-        work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts)
+        hosts = head.tables["hosts"] if selection.for_ai_training else []
+        work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts, hosts)
         with open_sql(crawl.store, pin.folder, crawl.settings.crawldb.bucket_rows, driver.engine) as sql:
             write = _write_all if selection.duplicates else _write_distinct
             counts = _total(sql, write(driver.engine, sql, work, head.tables["urls"]))

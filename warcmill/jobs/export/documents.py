@@ -3,7 +3,7 @@
 import zlib
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -19,9 +19,11 @@ from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import pack, read_table, unpack
 from warcmill.jobs.export.columns import SCHEMA
+from warcmill.jobs.export.rights import SiteRights
 from warcmill.jobs.export.selection import Selection, split_signals
 from warcmill.jobs.output import Output, Row, in_batches
 from warcmill.parse import ParsedPage, is_html, parse_html
+from warcmill.parse.blocks import block_of
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.isolated import read_document
 from warcmill.parse.html.licence import find_licence
@@ -29,7 +31,7 @@ from warcmill.parse.language import identify_languages
 from warcmill.parse.main_text import main_text
 from warcmill.parse.robots import page_directives
 from warcmill.parse.signatures.text import sign
-from warcmill.records import CaptureLocation
+from warcmill.records import CaptureLocation, Exchange
 from warcmill.spark.datasets import Part, in_store
 from warcmill.spark.sql import Keep
 from warcmill.storage import Store
@@ -133,6 +135,7 @@ class Export:
     output: Output
     opted_out: frozenset[str]
     parts: int
+    hosts: Sequence[Bucket] = ()  # of the hosts table, if the selection needs it
 
     def choose(self, bucket: Bucket) -> Iterator[tuple[int, bytes | Counts]]:
         """Selects a bucket's pages, and routes them to parts. A row's capture is never a revisit."""
@@ -141,10 +144,12 @@ class Export:
         counts: Counts = Counter()
         chosen = defaultdict(list)
         parse = self.crawl.settings.parse
+        rights = SiteRights(self.crawl, self.hosts, table["host"].unique().to_pylist()) if self.hosts else None
         for number, row in enumerate(row for batch in table.to_batches(_BATCH_ROWS) for row in batch.to_pylist()):
             mime = row["mime"] or ""
             is_readable = mime in parse.plugins or is_html(mime) or (parse.documents and is_document(mime))
-            if reason := self.selection.drop_reason(row, self.opted_out, is_readable=is_readable):
+            is_banned = bool(rights and rights.forbids_training(row["url"], row["signals"]))
+            if reason := self.selection.drop_reason(row, self.opted_out, is_readable=is_readable, is_banned=is_banned):
                 counts["dropped", reason] += 1
             else:
                 chunk = zlib.crc32(row["capture_file"].encode()) + row["capture_offset"] // _CHUNK_BYTES
@@ -211,6 +216,8 @@ class Export:
     def _document(self, row: dict[str, Any], record: Record) -> Row | str:
         """A page's document, or the reason to drop it."""
         selection, content_type = self.selection, record.content_type
+        if block_of(Exchange(row["url"], "", 0, 0, status=200, headers=record.headers.items(), body=record.body)):
+            return "blocked"
         page = self._page(row["mime"], record)
         if page.parse_error and not page.text:
             return "no_reader" if page.parse_error == NEEDS_EXTRA else "unreadable"

@@ -9,6 +9,7 @@ from warcmill.crawldb.optouts import covering
 from warcmill.crawldb.states import State
 from warcmill.errors import UsageError
 from warcmill.languages import language_codes
+from warcmill.parse.robots.rights import AGAINST_TRAINING
 from warcmill.records import MARKS
 from warcmill.urls import parse_host
 
@@ -20,11 +21,13 @@ REASONS = {
     "noarchive": "Marked noarchive",
     "noai": "Marked noai",
     "signal": "Carries a usage signal that was excluded",
+    "no_ai_training": "Its site forbids AI training, by a signal or by turning AI crawlers away in robots.txt",
     "domain": "Outside the chosen domains",
     "unsupported_type": "Neither HTML nor a document, and no parser plugin reads its type",
     "language": "In another language, or in none that is known",
     "topic": "Topic score too low, or none",
     "duplicate": "A duplicate of another page, or an error page served with status 200",
+    "blocked": "A bot check or a login wall, which an earlier release stored as the page",
     "no_reader": "A document whose reader is missing: `pip install pypdfium2 striprtf`",
     "unreadable": "The parser failed on it",
     "unlicensed": "No Creative Commons licence found",
@@ -50,14 +53,18 @@ class Selection:
     min_length: int = 1
     exclude_signals: Sequence[str] = ()
     include: Sequence[str] = ()  # those of RESPECTED that are to be taken all the same
+    for_ai_training: bool = False
 
-    def drop_reason(self, row: dict[str, Any], opted_out: frozenset[str], *, is_readable: bool) -> str | None:
-        """What speaks against a row of the urls table, before its capture is read."""
+    def drop_reason(
+        self, row: dict[str, Any], opted_out: frozenset[str], *, is_readable: bool, is_banned: bool = False
+    ) -> str | None:
+        """What speaks against a row of the urls table, before its capture is read. Its site may ban training."""
         host, topic = row["host"], row["topic"]
         applies = {
             "opted_out": "opted_out" not in self.include and covering(opted_out, host),
             "no_longer_served": row["state"] != State.FETCHED,
             self.signal_drop_reason(row["signals"]): True,
+            "no_ai_training": is_banned,
             "domain": covering(self.exclude_domains, host) or (self.domains and not covering(self.domains, host)),
             "unsupported_type": not is_readable,
             "language": self.languages and row["language"] not in self.languages,
@@ -69,12 +76,14 @@ class Selection:
     def signal_drop_reason(self, signals: str | None) -> str | None:
         said = split_signals(signals)
         marked = next((mark for mark in MARKS if mark in said and mark not in self.include), None)
-        return marked or ("signal" if any(signal in said for signal in self.exclude_signals) else None)
+        if marked or any(signal in said for signal in self.exclude_signals):
+            return marked or "signal"
+        return "no_ai_training" if self.for_ai_training and any(signal in said for signal in AGAINST_TRAINING) else None
 
 
 def split_signals(signals: str | None) -> list[str]:
     """A `signals` column as a list: `noindex; content-signal: search=yes, ai-train=no` has three."""
-    return signals.replace("content-signal: ", "").replace(", ", "; ").split("; ") if signals else []
+    return re.sub("content-(signal|usage): ", "", signals).replace(", ", "; ").split("; ") if signals else []
 
 
 Words = Iterable[str] | None

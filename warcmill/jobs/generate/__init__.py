@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from warcmill.config.url_policy import key_rules
+from warcmill.config.url_policy import key_fingerprint
 from warcmill.crawldb.generate.fetch_lists import Selected, route, write_lists
 from warcmill.crawldb.generate.quotas import apportion
 from warcmill.crawldb.generate.ring import assign_partitions
@@ -17,6 +17,7 @@ from warcmill.errors import WarcmillError
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.generate.selection import Overlap, Selector, total_loads
 from warcmill.jobs.outages import DnsOutage
+from warcmill.jobs.refilter import refilter_if_rules_changed
 from warcmill.net.dns import NameServerDown
 
 __all__ = ["MORE_HOSTS", "MORE_URLS", "Overlap", "generate"]
@@ -42,6 +43,7 @@ def generate(
     While the name server is down it waits, but not past `deadline`.
     """
     conflicts, outage, overlap = 0, DnsOutage(driver, deadline), overlap or Overlap()
+    refilter_if_rules_changed(driver)
     while conflicts < _TRIES:
         driver.start("generate")
         try:
@@ -67,8 +69,8 @@ def _empty_report(head: Manifest) -> Report:
 def _generate(driver: Driver, pin: Pin, selector: Selector, requisites_only: bool, is_ahead: bool) -> Report | None:
     """None if another driver's commit has made the fetch lists stale."""
     store, settings, head = driver.crawl.store, driver.crawl.settings, selector.head
-    if head.key_rules not in ("", key_rules(settings)):
-        driver.watcher.warning("The stored URLs were normalised under other rules. Run `warcmill db refilter`.")
+    if head.key_rules not in ("", key_fingerprint(settings)):
+        driver.watcher.warning("The stored URLs are normalised under other rules, until no segment is pending.")
     now = int(time.time() * 1000)
     selections = selector.select(now, requisites_only)
     report = _empty_report(head) | {"next_due": selector.next_due}

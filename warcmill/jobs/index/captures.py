@@ -38,7 +38,7 @@ _CAPTURES = """
         capture_file AS warc_filename, capture_offset AS warc_record_offset, capture_length AS warc_record_length,
         split_part(capture_file, '/', 4) AS warc_segment, split_part(capture_file, '/', 5) AS subset
     FROM requests LEFT JOIN answers USING (capture_file, capture_offset)
-    WHERE capture_file IS NOT NULL
+    WHERE capture_file IS NOT NULL AND block IS NULL  -- or replay would show a bot check in place of a good capture
 """
 _READ = {
     OUTCOMES.name: ["url", "time", "capture_file", "capture_offset"],

@@ -18,7 +18,7 @@ URL_COLUMNS = ("url", "host_key", "state", "redirect_to")
 PAGE_COLUMNS = ("url", "time", "segment")
 LINK_COLUMNS = ("source", "target", "kind", "segment")
 # Redirects come from the CrawlDB, which knows whether they still hold.
-_ENDORSING = (LinkKind.LINK, LinkKind.NEXT, LinkKind.CALENDAR, LinkKind.REFRESH)
+_ENDORSING = (LinkKind.LINK, LinkKind.NEXT, LinkKind.CALENDAR, LinkKind.REFRESH, LinkKind.SUBSTITUTE)
 # Links go through the joins in lists, since Spark's cost is by the row.
 ENDORSING_LINKS = f"""
     SELECT source AS url, segment, list(target) AS targets FROM rows

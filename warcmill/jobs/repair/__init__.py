@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from warcmill.archive.layout import COLLECTIONS, archive_segment
-from warcmill.config.url_policy import key_rules
+from warcmill.config.url_policy import key_fingerprint
 from warcmill.crawldb.checks import bucket_ranges
 from warcmill.crawldb.history import meant_for_version
 from warcmill.crawldb.logs import COMPACTED
@@ -179,7 +179,7 @@ def _repair(driver: Driver, pin: Pin, damage: _Damage) -> tuple[int, list[str]]:
     for name in driver.db.head().pending:
         if next_stage(store, name) == "updatedb":
             updatedb(driver, [name])
-    if "refilter" in missed and key_rules(crawl.settings) == head.key_rules:
+    if "refilter" in missed and key_fingerprint(crawl.settings) == head.key_rules:
         refilter(driver)
     due_again = _make_lost_captures_due(driver)
     if stale:

@@ -13,8 +13,9 @@ from warcmill.crawldb.checks import bucket_ranges, read_bucket
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.history import first_applied_after
 from warcmill.crawldb.manifest import CrawlDb, Manifest
-from warcmill.crawldb.parquet import concat, conform, read_table
+from warcmill.crawldb.parquet import concat, conform, read_columns, read_table
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, DOMAINS, HOSTS, OUTCOMES, SCOPE, SIGHTINGS, URLS, TableSpec
+from warcmill.crawldb.scope import SEED_COLUMNS, scope_of
 from warcmill.crawldb.segments import TableFile, load_receipts
 from warcmill.crawldb.states import CAPTURE_LOST, State
 from warcmill.crawldb.update import sightings
@@ -143,8 +144,8 @@ def salvage(store: Store, folder: str, since: float, key: str) -> list[TableFile
 
 def scope_from(store: Store, folder: str, bucket: Bucket) -> TableFile:
     """As changes, the scope that the seeds in a bucket of urls give."""
-    rows = read_table(store, bucket.file, ["host", "domain", "depth", "excluded_by"])
-    return write_changes(store, f"{folder}/scope-{bucket.file.rpartition('/')[2]}", SCOPE, sightings.scope_of(rows))
+    rows = read_columns(store, bucket.file, URLS.schema, SEED_COLUMNS)
+    return write_changes(store, f"{folder}/scope-{bucket.file.rpartition('/')[2]}", SCOPE, scope_of(rows))
 
 
 def forget_lost_captures(

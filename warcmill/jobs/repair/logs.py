@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from warcmill.archive import StoredRecord, read_capture
 from warcmill.archive.layout import split_key
-from warcmill.config.url_policy import normaliser
+from warcmill.config.url_policy import key_rules, normaliser
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import to_rows
@@ -29,7 +29,9 @@ from warcmill.fetch.parsing.link_keys import LinkKeys
 from warcmill.fetch.parsing.task import stored_records
 from warcmill.fetch.results import location_of
 from warcmill.fetch.robots_chain import sitemap_links
+from warcmill.parse.blocks import block_of
 from warcmill.parse.robots import parse_robots
+from warcmill.parse.robots.rights import TDMREP_PATH
 from warcmill.records import LinkKind
 from warcmill.storage import Store
 from warcmill.storage.damage import DamagedFile
@@ -91,12 +93,15 @@ def requests_in(store: Store, keys: Iterable[str]) -> pa.Table:
 def _request_row(key: str, record: StoredRecord) -> dict[str, Any]:
     exchange, subset = record.as_exchange(), split_key(key)[0]
     is_revisit = record.type == "revisit"
-    only_for_rendering = subset == "crawldiagnostics" and exchange.status == 200 and not is_revisit
+    block = block_of(exchange) if subset == "crawldiagnostics" and not is_revisit else None
+    only_for_rendering = subset == "crawldiagnostics" and exchange.status == 200 and not (is_revisit or block)
+    purpose = "tdmrep" if record.url.endswith(TDMREP_PATH) else "render" if only_for_rendering else "page"
     return {
         "url": record.url,
         "host": host_of(record.url),
         "host_key": host_key(host_of(record.url)),
-        "purpose": "robots" if subset == "robotstxt" else "render" if only_for_rendering else "page",
+        "purpose": "robots" if subset == "robotstxt" else purpose,
+        "block": block,
         "address": exchange.address,
         "started": int(exchange.started * 1000),
         "ended": int(exchange.ended * 1000),
@@ -132,12 +137,12 @@ def outcomes_of(crawl: Crawl, requests: pa.Table, url_buckets: list[Bucket]) -> 
             | {
                 "url": url,
                 "request_url": None if answer["url"] == url else answer["url"],
-                "outcome": outcome.value,
+                "outcome": Outcome.BLOCKED.value if answer["block"] else outcome.value,
                 "reason": f"http_{answer['status']}" if answer["status"] >= 400 else None,
                 "time": answer["started"],
                 "followed": url not in positions,
                 "seen_before": False,
-                "redirect_to": target,
+                "redirect_to": None if answer["block"] else target,
             }
         )
     return pa.Table.from_pylist(list(rows.values()), OUTCOMES.schema)
@@ -184,7 +189,7 @@ def _sitemap_links(crawl: Crawl, outcomes: pa.Table, hosts: pa.Table) -> Iterato
             WHERE kind IS DISTINCT FROM 'requisite' GROUP BY host_key
         ) USING (host_key)
     """
-    settings, keys = crawl.settings, LinkKeys(crawl.settings.rules.drop_parameters)
+    settings, keys = crawl.settings, LinkKeys(key_rules(crawl.settings))
     for file in query(sql, hosts=hosts, outcomes=outcomes).filter(pc.field("failures") == 0).to_pylist():
         source = FetchItem(f"{file['origin']}/robots.txt", file["depth"], 0, file["score"])
         source.owner = registered_domain(file["host"])

@@ -7,7 +7,7 @@ import re
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from warcmill.records import Exchange, Failure
+from warcmill.records import Block, Exchange, Failure
 
 # A task waits this long, or the host's own delay, for a paused host. A longer pause ends the host's round.
 PATIENCE = 20.0
@@ -34,6 +34,7 @@ _STRIKES = {
     Failure.CANCELLED: 0,
     Failure.NETWORK_DOWN: 0,
     Failure.STALE_CONNECTION: 0,
+    Failure.MALFORMED_HEAD: 0,
     Failure.PRIVATE_ADDRESS: 0,
 }
 
@@ -42,7 +43,10 @@ def strikes_after(strikes: int, exchange: Exchange, success_rate: float = 0) -> 
     """A host's strikes after one more exchange."""
     after = _counted(strikes, exchange)
     # A broken folder on a site that works is no overload. It takes about twenty 500s in a row to lose this credit.
-    if exchange.status == 500 and success_rate > _MIN_RATE_OF_A_WORKING_HOST:
+    # The same goes for a part of it that is for subscribers.
+    if (
+        exchange.status == 500 or exchange.block in (Block.LOGIN, Block.PAYMENT)
+    ) and success_rate > _MIN_RATE_OF_A_WORKING_HOST:
         return min(after, max(strikes, _STRIKES_FOR_BROKEN_PAGES))
     # Asked once a week, a flaky host would never be got through. This credit lasts for about a month of daily failures.
     if success_rate > _MIN_RATE_OF_A_FLAKY_HOST:
@@ -55,7 +59,7 @@ def _counted(strikes: int, exchange: Exchange) -> int:
         added = _STRIKES.get(exchange.failure, 1)
         # Past the short pauses, every failure is one step up the long ones.
         return strikes + min(added, max(1, SHORT_STRIKES + 1 - strikes))
-    if exchange.status == 429 or exchange.status >= 500:
+    if exchange.status == 429 or exchange.status >= 500 or exchange.block:
         return strikes + 1
     # One good answer does not prove that the host can take the old pace.
     return min(strikes, SHORT_STRIKES) // 2

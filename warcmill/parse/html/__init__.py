@@ -5,7 +5,7 @@ from functools import cache
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from warcmill.parse.charset import decode
-from warcmill.parse.html import tags
+from warcmill.parse.html import jumps, tags
 from warcmill.parse.html.flatten import flatten
 from warcmill.parse.html.hazards import is_hazardous
 from warcmill.parse.html.metadata import URL_ATTRIBUTES, Head, Links, may_have_rare_attributes
@@ -32,8 +32,14 @@ def parse_html(body: bytes, content_type: str | None) -> ParsedPage:
     for element in walk.hidden:
         element.decompose(recursive=False)
     links.add_anchors(walk.anchors)
-    page.links, page.next_page = links.followed, page.next_page or links.next
+    page.links, page.next_page = links.followed + walk.head.translations, page.next_page or links.next
     page.text, prose = page_text(root, page.title, walk.preformatted)
+    if len(page.text) <= jumps.MAX_TEXT and (targets := jumps.script_jumps(markup)):
+        # A script that chooses among several, or that stands beside links, may never run.
+        if len(targets) == 1 and len(page.links) <= 1 and not page.refresh:
+            page.refresh = targets[0]
+        else:
+            page.links += [(target, "", False) for target in targets]
     page.languages = identify_languages(prose if prose.strip() else page.text.encode())
     members = {"Head": walk.head.metadata(), "Links": links.described}
     page.html_metadata = {name: member for name, member in members.items() if member}

@@ -159,6 +159,7 @@ class Head:
     TAGS = frozenset(("html", "title", "base", "meta", "link", "script"))  # each has a method here
 
     def __init__(self, page: ParsedPage) -> None:
+        self.translations: list[tuple[str, str, bool]] = []  # as links to follow
         self._page = page
         self._metas: list[dict[str, str]] = []
         self._links: list[dict[str, str]] = []
@@ -219,6 +220,8 @@ class Head:
             self._page.next_page = href
         if "alternate" in relations and (attributes.get("type") or "").strip().lower().startswith(_FEED_TYPES):
             self._page.feeds.append(href)
+        elif "alternate" in relations and attributes.get("hreflang"):
+            self.translations.append((href, "", "nofollow" in relations))
 
 
 def refresh_target(content: str) -> str | None:

@@ -13,7 +13,9 @@ _PATHS = frozenset(("IMG@/src", "INPUT@/src", "VIDEO@/poster", "STYLE/#text"))
 _RELS = frozenset(("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest"))
 # WAT has no place for these attributes, so their tags are picked from the markup. Each is parsed alone, which is safe
 # whatever surrounds it.
-_TAG_WITH_MORE = re.compile(rb"<[a-zA-Z][^<>]{0,4096}?\s(?:srcset|data-src|style)\s*+=[^<>]{0,8192}+>")
+_LAZY = r"data-(?:[\w-]{0,20}src(?:set|-\w+)?|(?:lazy-)?(?:lazy|original|echo|bg|background|poster)(?:-image)?)"
+_TAG_WITH_MORE = re.compile(rb"<[a-zA-Z][^<>]{0,4096}?\s(?:srcset|style|%b)\s*+=[^<>]{0,8192}+>" % _LAZY.encode())
+_names_a_file = re.compile(r"/|\.\w{3,4}(?:\?|$)").search
 _MAX_TAGS = 5000
 _CANDIDATE = re.compile(r"[\s,]*+(\S+?)(?:,+(?:\s|$)|\s[^,]*+|$)")
 
@@ -36,12 +38,16 @@ def of_style_sheet(body: bytes) -> Iterator[str]:
 
 
 def _of_tag(markup: str) -> Iterator[str]:
-    if "url(" not in markup and "srcset" not in markup and "data-src" not in markup:
+    if "url(" not in markup and "srcset" not in markup and "data-" not in markup:
         return
     # As a <span>, since the parser drops a table cell that stands alone.
     for element in LexborHTMLParser(re.sub(r"^<\S+", "<span", markup)).css("span"):
-        attributes = element.attributes
-        yield from css_urls(attributes.get("style") or "")
-        yield from _CANDIDATE.findall(attributes.get("srcset") or "")
-        if markup[1:4].lower() == "img" and (lazy := attributes.get("data-src")):
-            yield lazy
+        is_image = markup[1:4].lower() == "img" or markup[1:7].lower() == "source"
+        for name, value in element.attributes.items():
+            is_lazy = value and re.fullmatch(_LAZY, name)
+            if value and (name == "style" or (is_lazy and "url(" in value)):
+                yield from css_urls(value)
+            elif value and name.endswith("srcset"):
+                yield from _CANDIDATE.findall(value)
+            elif value and is_lazy and (is_image or not re.search("src|orig|lazy$", name)) and _names_a_file(value):
+                yield value

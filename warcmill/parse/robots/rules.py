@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
 from warcmill.parse.charset import without_wide_encoding
-from warcmill.parse.robots.directives import parse_signals
+from warcmill.parse.robots.directives import parse_signals, parse_usage
 from warcmill.textfiles import printable
 from warcmill.urls import normalise_escapes
 
@@ -42,7 +42,7 @@ class PathPattern(NamedTuple):
         return target.endswith(self.pieces[-1]) if self.pieces else position == len(target)
 
 
-def _canonical_target(target: str) -> str:
+def canonical_target(target: str) -> str:
     return target if _is_canonical(target) else normalise_escapes(quote(target, _LITERAL, errors="replace"))
 
 
@@ -105,9 +105,11 @@ class RobotsRules:
         signals: Iterable[tuple[bytes, str]] = (),
         crawl_delay: float | None = None,
         sitemaps: Iterable[str] = (),
+        usage: Iterable[tuple[bytes, str]] = (),
     ) -> None:
         self._rules = _longest_first(sorted(rules, key=lambda entry: not entry[1].allow))
         self._signals = _longest_first(signals)
+        self._usage = _longest_first(usage)
         self.crawl_delay = crawl_delay
         self.sitemaps = list(sitemaps)
 
@@ -120,6 +122,10 @@ class RobotsRules:
         """The Content-Signal with the longest path that matches."""
         return _first_match(self._signals, target)
 
+    def content_usage(self, target: str) -> str | None:
+        """The Content-Usage with the longest path that matches."""
+        return _first_match(self._usage, target)
+
 
 def _longest_first(entries: Iterable[tuple[bytes, _T]]) -> list[tuple[str, PathPattern, _T]]:
     """Among patterns of one length, the order given is kept."""
@@ -131,7 +137,7 @@ def _longest_first(entries: Iterable[tuple[bytes, _T]]) -> list[tuple[str, PathP
 def _first_match(entries: list[tuple[str, PathPattern, _T]], target: str) -> _T | None:
     if not entries:
         return None
-    target = _canonical_target(target or "/")
+    target = canonical_target(target or "/")
     for prefix, pattern, value in entries:
         # The prefix rules out most patterns, at a fraction of the cost of a call.
         if target.startswith(prefix) and pattern.matches(target):
@@ -148,6 +154,7 @@ _SPELLINGS = {
     "disallow": "d[ie]ss?all?ow|diasllow|disallaw",
     "crawl-delay": "crawl[- _]?delay",
     "content-signal": "content-signals?",
+    "content-usage": "content-usage",
     "sitemap": "site-?map",
 }
 _KEYS = list(_SPELLINGS)
@@ -169,12 +176,15 @@ class _Group:
     named: bool = False
     rules: list[tuple[bytes, Rule]] = field(default_factory=list)
     delays: list[float] = field(default_factory=list)
-    signals: defaultdict[bytes, list[bytes]] = field(default_factory=lambda: defaultdict(list))
+    signals: defaultdict[bytes, list[bytes]] = field(default_factory=lambda: defaultdict(list))  # by path
+    usage: defaultdict[bytes, list[bytes]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, number: int, line: bytes, key: str, value: bytes) -> None:
-        if key == "content-signal":
+        if key.startswith("content-"):
             path = _match_signal_path(value)
-            self.signals[path[0] if path else b""].append(value[path.end() if path else 0 :])
+            (self.signals if key == "content-signal" else self.usage)[path[0] if path else b""].append(
+                value[path.end() if path else 0 :]
+            )
         elif key == "crawl-delay":
             if seconds := _match_seconds(value[:64]):
                 self.delays.append(min(float(seconds[1].replace(b",", b".")), _MAX_CRAWL_DELAY))
@@ -195,7 +205,19 @@ def parse_robots(body: bytes, agent: str) -> RobotsRules:
         for path, lines in group.signals.items()
         if (signal := parse_signals(b",".join(lines).decode("latin-1")))
     ]
-    return RobotsRules(chosen.rules, signals, max(chosen.delays, default=None), dict.fromkeys(sitemaps))
+    usage = [
+        (path, said)
+        for group in (own, anyone)
+        for path, lines in group.usage.items()
+        if (said := parse_usage(*(line.decode("latin-1") for line in lines)))
+    ]
+    return RobotsRules(chosen.rules, signals, max(chosen.delays, default=None), dict.fromkeys(sitemaps), usage)
+
+
+def rules_naming(body: bytes, agents: Iterable[str]) -> list[RobotsRules]:
+    """The rules for each of those agents that a robots.txt names."""
+    named = {name for _, _, key, value in _records(body) if key == "user-agent" for name in _names_in(value)}
+    return [parse_robots(body, agent) for agent in agents if agent.lower().encode() in named]
 
 
 def _fill_groups(body: bytes, groups: dict[bytes, _Group]) -> list[str]:

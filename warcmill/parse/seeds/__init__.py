@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from warcmill.parse.seeds.seed import BadSeed, Seed, add_field, parse_seed
 from warcmill.parse.seeds.streams import MAX_LINE_LENGTH, Row, open_chunks, read_lines, read_sheets
-from warcmill.parse.seeds.tables import SAMPLE_ROWS, Layout, find_layout, read_rows
+from warcmill.parse.seeds.tables import SAMPLE_ROWS, Layout, find_layout, is_error_value, read_rows
 
 __all__ = ["BadSeed", "Seed", "parse_seed", "read_seeds"]
 
@@ -36,7 +36,12 @@ def _read_table(rows: Iterator[Row], name: str) -> Iterator[Seed | BadSeed]:
         elif not (text := _url_cell(cells, layout)).strip():
             if row := " ".join(cells).strip():
                 yield BadSeed(name, line, row, f"no URL in column {layout.column + 1}")
-        elif not text.lstrip().startswith("#"):
+        # In a table, a cell such as #N/A is a missing value and no comment.
+        elif (
+            not text.lstrip().startswith("#")
+            or any(cell.strip() for cell in cells[: layout.column])
+            or is_error_value(text)
+        ):
             seed = parse_seed(text, name, line)
             if len(cells) > 1 and isinstance(seed, Seed):
                 yield from _add_fields(seed, _fields(cells, layout), name, line)

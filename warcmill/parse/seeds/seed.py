@@ -57,6 +57,16 @@ def parse_seed(text: str, file: str = "command line", line: int = 0) -> Seed | B
         return BadSeed(file, line, text.strip(), str(error))
 
 
+def www_guess(url: str) -> str | None:
+    """What to try for a bare name that leads nowhere by itself: HTTPS on the name with `www.`."""
+    host = host_of(url)
+    return (
+        None
+        if is_address(host) or host.startswith("www.") or "." not in host
+        else f"https://www.{url.partition('://')[2]}"
+    )
+
+
 class BadSeedError(Exception):
     """Carries the reason for a BadSeed out of the code that parses a line."""
 

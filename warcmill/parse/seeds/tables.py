@@ -96,6 +96,8 @@ def _rank(cell: str) -> int | None:
 
 
 _MAX_LINES_IN_ROW = 100
+# What a spreadsheet writes where a formula has failed, such as #N/A, #REF! or #NAME?.
+is_error_value = re.compile(r"\s*#(?:N/[ADB]|NV|[A-ZÀ-Ý¡¿/0_]{3,14}[!?])\s*(?:$|[,;|\t])").match
 _is_excel_hint = re.compile(r'"?sep=.?"?', re.IGNORECASE).fullmatch
 
 _Line = tuple[int, str]
@@ -111,7 +113,7 @@ def read_rows(lines: Iterator[str], name: str) -> Iterator[Row]:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith("#")
+    return line.lstrip().startswith("#") and not is_error_value(line)
 
 
 def _find_delimiter(sample: list[_Line], name: str) -> str:

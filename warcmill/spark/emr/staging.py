@@ -103,7 +103,12 @@ def _refuse_credentials(seeds: Sequence[str], choices: Choices) -> None:
     saved = sources.to_save(choices)
     for name, value in choices.items():
         is_saved = name.partition(".")[0] not in RUN_ONLY
-        if (is_saved and value != saved.get(name)) or (name.startswith("spark.") and _SECRET_NAME.search(name)):
+        is_secret_file = value and (name == "signing.key" or (name.startswith("sites.") and name.endswith(".cookies")))
+        if (
+            is_secret_file
+            or (is_saved and value != saved.get(name))
+            or (name.startswith("spark.") and _SECRET_NAME.search(name))
+        ):
             raise UsageError(
                 f"{name} holds a credential, which a launch would leave readable on S3 or in EMR. Leave it out: "
                 "the nodes reach S3 by their instance profile, and a proxy can admit them by their IP address."

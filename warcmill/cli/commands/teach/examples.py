@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from warcmill.cli.page_arguments import NO_URL, is_file, url_of
+from warcmill.cli.page_arguments import NO_URL, is_file, seed_of, url_of
 from warcmill.config.settings import Settings
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
@@ -58,7 +58,7 @@ def read_pages(sources: Sequence[str], origins: Sequence[str], settings: Setting
             if source not in pages and optouts.covering(opted_out, host_of(url)):
                 raise WarcmillError(f"{url} is not in the archive, and its site has opted out of this crawl.")
     missing = [source for source in urls if source not in pages]
-    fetched = fetch_pages(settings, [urls[source] for source in missing], opted_out)
+    fetched = fetch_pages(settings, list(map(seed_of, missing)), opted_out)
     pages |= zip(missing, map(_html, fetched), strict=True)
     return [pages[source] for source in sources]
 
@@ -72,6 +72,8 @@ def _archived(archive: ArchivedPages, source: str, url: str) -> Html | None:
 
 def _html(page: SinglePage) -> Html:
     url = page.response.url
+    if page.block:
+        raise WarcmillError(f"{url} is blocked ({page.block}). Save the page from a browser, and teach from the file.")
     if page.status and page.status >= 400:
         raise WarcmillError(f"{url} answered {page.status}. Teach on a page that can be read, or on a saved copy.")
     if not (html := html_of(page.response)):

@@ -1,0 +1,124 @@
+"""Recognises a response that stands in place of the page: a bot check, a demand for payment or a login wall."""
+
+import html
+import re
+from urllib.parse import unquote
+
+from warcmill.parse.charset import decode
+from warcmill.records import Block, Exchange
+from warcmill.urls import host_of, resolve_location, target_of
+
+# Headers by which a firewall says so itself, with the values that mean it.
+_SAYS_CHALLENGE = {
+    "cf-mitigated": ("challenge",),
+    "x-amzn-waf-action": ("challenge", "captcha"),
+    "x-vercel-mitigated": ("challenge", "deny"),
+    "sg-captcha": ("challenge",),
+}
+_REFUSALS = (401, 403, 405, 429, 503)
+_MAX_MARKUP = 300_000
+_MAX_CHALLENGE_LINKS, _MAX_CHALLENGE_TEXT, _MAX_BARE_TEXT = 12, 1500, 300
+_MAX_WALL_TEXT, _MAX_WALL_LINE = 3000, 400
+
+_UNSEEN = re.compile(r"<(script|style|template|svg)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|span)\b[^<>]*>")
+_TAG = re.compile(r"<[^<>]*>")
+_HEADINGS = re.compile(r"<(?:title|h1|h2|legend)\b[^<>]*>([^<]{0,200})")
+_has_password_field = re.compile(rb"""type\s*=\s*["']?password""").search
+_acts = re.compile(r"<(?:script|form|iframe)\b|http-equiv=.?refresh").search
+_asks_for_proof = re.compile(
+    r"""
+    (?:verif|confirm|prov|check|mak\w+\ sure|ensur)\w*\ (?:that\ |if\ |whether\ )?you(?:\ are|['’]re)
+        \ (?:not\ )?(?:a\ )?(?:real\ )?(?:human|person|robot|bot)\b
+    | are\ you\ (?:a\ )?(?:human|robot|bot)\b | (?:think|suspect)s?\ (?:that\ )?you\ (?:are|were)\ a\ (?:ro)?bot
+    | (?:checking|verifying)\ (?:your\ (?:browser|connection)|if\ the\ site\ connection)
+    | (?:complete|solve|pass)\ (?:the|this)\ (?:security\ check|captcha|challenge)\ (?:below\ )?to
+    | (?:human|browser|bot)\ verification | unusual\ traffic\ from | press\ (?:&|and)\ hold
+    | enable\ javascript\ and\ cookies\ to | ddos\ protection\ by | request\ unsuccessful\.\ incapsula
+    | (?:ein\ mensch|kein\ (?:roboter|bot))\ (?:sind|bist) | browser\ wird\ (?:über|ge)prüft
+    | vous\ (?:êtes\ (?:un\ )?humain|n['’]êtes\ pas\ un\ robot) | vérification\ de\ votre\ navigateur
+    | (?:eres|es)\ (?:un\ )?(?:ser\ )?humano | no\ (?:eres|es)\ un\ robot | você\ (?:é\ humano|não\ é\ um\ robô)
+    | (?:sei|essere)\ un\ (?:essere\ umano|robot) | (?:een\ mens|geen\ robot)\ bent | nie\ jesteś\ robotem
+    | вы\ (?:не\ робот|человек) | проверка\ (?:вашего\ )?браузера | 人間であること | ロボットではない
+    | 是真人 | 人机验证
+    """,
+    re.VERBOSE,
+).search
+# What a check's own script or form is called, and the simplest check of all: set a cookie and load the page again.
+_loads_a_check = re.compile(
+    r"""(?:src|action|id)=["']?[^"'\s<>]{0,200}(?:challenge|captcha|turnstile|anti-?bot|bot-?check|proof-of-work)"""
+).search
+_reloads = re.compile(r"location\.reload\(|location(?:\.href)?\s*=\s*(?:\w+\.)?location").search
+_LOG_IN = (
+    r"log(?:ged)?[ -]?[io]n|sign(?:ed)?[ -]?in|anmeld\w+|einloggen|connexion|(?:vous|se) connecter|iniciar? sesión"
+    r"|accedi|inloggen|zaloguj\w*|вход|войти|ログイン|登录"
+)
+_is_a_walls_heading = re.compile(
+    rf"(?:^|[|:·»–—-] |please |bitte )(?:{_LOG_IN})(?: required| erforderlich| to .*)?(?:$|[!.]| ?[|:·»–—-] )"
+    r"|(?:permission|access) denied|authentication required|members only|password.protected|zugriff verweigert"
+).search
+_demands_login = re.compile(
+    rf"(?:must|need to|have to) (?:be )?(?:{_LOG_IN}) to (?:view|read|see|access|continue)"
+    rf"|(?:{_LOG_IN}) to (?:continue|(?:view|read|see|access) th)"
+).search
+_is_login_url = re.compile(
+    r"[/=:._-](?:log[_-]?[io]n|sign[_-]?in|userlogin|servicelogin|anmelden|anmeldung|connexion)(?:$|[/?&;.#])", re.I
+).search
+
+
+def block_of(exchange: Exchange) -> Block | None:
+    """What the response stands for, if it is not the page that was asked for."""
+    status = exchange.status
+    if any(value.lower() in _SAYS_CHALLENGE.get(name.lower(), ()) for name, value in exchange.headers):
+        return Block.CHALLENGE
+    if status == 402:
+        return Block.PAYMENT
+    if status in (401, 403, 429) and exchange.header("accept-signature"):
+        return Block.SIGNATURE
+    if status == 403 and exchange.header("server") == "AkamaiGHost":
+        return Block.CHALLENGE
+    if status in (302, 303, 307):
+        return Block.LOGIN if _leads_to_login(exchange) else None
+    is_html = "html" in (exchange.header("content-type") or "html").lower()
+    block = _block_in(exchange) if is_html and status in (200, 202, *_REFUSALS) else None
+    return block or (Block.LOGIN if status == 401 else None)
+
+
+def _leads_to_login(exchange: Exchange) -> bool:
+    location = resolve_location((exchange.header("location") or "")[:8192], exchange.url)
+    if not location or _is_login_url(target_of(exchange.url)):
+        return False
+    path, _, query = target_of(location).partition("?")
+    is_login = _is_login_url(f"{path}?{query}".partition("%")[0]) or host_of(location).startswith("login.")
+    # A single sign-on that only looks for a session sends the visitor straight back.
+    return bool(is_login) and not re.search(r"gateway=true|prompt=none|passive=true", unquote(query), re.IGNORECASE)
+
+
+def _block_in(exchange: Exchange) -> Block | None:
+    """Nearly every page is cleared by a count and a search, which cost far less than parsing it."""
+    body = exchange.body
+    has_few_links = body.count(b"<a ", 0, _MAX_MARKUP) + body.count(b"<A ", 0, 5000) <= _MAX_CHALLENGE_LINKS
+    has_password = b"password" in body and _has_password_field(body)
+    if len(body) > _MAX_MARKUP or not (has_few_links or has_password):
+        return None
+    markup = decode(body, exchange.header("content-type")).utf8.decode(errors="replace").lower()
+    seen = _INLINE_TAG.sub("", _UNSEEN.sub("<br>", markup))
+    lines = [line for piece in _TAG.split(seen) if (line := " ".join(html.unescape(piece).split()))]
+    text = " ".join(lines)
+    if has_few_links and len(text) <= _MAX_CHALLENGE_TEXT and _is_challenge(markup, text, exchange.status):
+        return Block.CHALLENGE
+    if not has_password or len(text) > _MAX_WALL_TEXT or max(map(len, lines), default=0) > _MAX_WALL_LINE:
+        return None
+    # Only the first heading of the body counts, since a box in the margin may have its own.
+    headings = [" ".join(html.unescape(heading).split()) for heading in _HEADINGS.findall(seen)[:2]]
+    is_wall = exchange.status != 200 or any(map(_is_a_walls_heading, headings)) or _demands_login(text)
+    return Block.LOGIN if is_wall and not _is_login_url(target_of(exchange.url)) else None
+
+
+def _is_challenge(markup: str, text: str, status: int) -> bool:
+    if _asks_for_proof(text) and (status != 200 or _acts(markup)):
+        return True
+    # A short form with a captcha in it is a contact page, unless the status says otherwise.
+    is_form = status == 200 and re.search(r"<textarea|type=.?(?:email|password)", markup)
+    is_check = (_loads_a_check(markup) and not is_form) or ("document.cookie" in markup and _reloads(markup))
+    return bool(is_check) and (status != 200 or (len(text) <= _MAX_BARE_TEXT and "<a " not in markup))
