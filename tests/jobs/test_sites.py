@@ -4,6 +4,7 @@ import gzip
 import ssl
 from base64 import b64encode
 
+import pyarrow.parquet as pq
 import pytest
 import trustme
 
@@ -13,7 +14,9 @@ from tests.support.webs import BRISK, asked, gaps, tree_site
 from warcmill.cli.demo import LoopbackWeb, html, links, redirect, static_site, text
 from warcmill.config import sources
 from warcmill.crawldb.crawl import Crawl
+from warcmill.crawldb.scope import Scope
 from warcmill.errors import UsageError
+from warcmill.net.access import SiteAccess
 from warcmill.net.cookies import parse_cookies_txt
 
 SECRET = "s3cr3t-value"
@@ -42,6 +45,8 @@ def test_the_longer_name_wins_and_an_owners_settings_reach_no_subdomain(tmp_path
         ("sites.a.test.delay=soon", "write a time"),
         (f"sites.a.test.token=Bearer {SECRET}", "the token alone"),
         (f"sites.a.test.headers.Cookie={SECRET}é", "one-line ASCII"),
+        (f"fetch.headers.Authorization: Basic {SECRET}==", "Authorization=VALUE"),
+        (f"sites.a.test.cookies=s={SECRET}", "sites.a.test.headers.Cookie"),
     ],
 )
 def test_a_wrong_site_setting_is_explained_without_its_secret(assignment, words):
@@ -147,13 +152,54 @@ def test_a_later_run_asks_for_the_secret_again(tmp_path):
     Crawl.open(str(tmp_path), sources.from_assignments(["sites="])).check_settings()
 
 
+@pytest.mark.parametrize("name", ["fetch.headers.Authorization", "sites.a.test.token"])
+def test_credentials_go_to_no_other_port_and_no_logout(tmp_path, name):
+    with LoopbackWeb({"a.test": tree_site(1)}) as other:
+        pages = {"/": html('<a href="/logout">.</a><a href="/on">.</a>'), "/on": redirect(other.url("a.test"))}
+        with LoopbackWeb({"a.test": static_site(pages)}) as web:
+            run_crawl(tmp_path, web, BRISK | {name: SECRET})
+    assert [{"authorization" in one.headers for one in log} for log in (web.log, other.log)] == [{True}, {False}]
+    assert asked(web, "a.test") == ["/", "/on"]
+
+
+def test_credentials_go_to_no_neighbour_on_a_platform(tmp_path):
+    (tmp_path / "seeds").write_text("https://ada.wordpress.com/")
+    warcmill("inject", tmp_path / "seeds", "--dir", tmp_path / "crawl", "--master", "none")
+    scope = Scope(sources.build({}), pq.read_table(next((tmp_path / "crawl").rglob("scope/**/*.parquet"))))
+    assert scope.seed_ports("ada.wordpress.com") and not scope.seed_ports("bob.wordpress.com")
+
+
+@pytest.mark.parametrize(
+    ("choices", "words"),
+    [({"sites.a.test.headers.Cookie": SECRET}, "needs its headers.Cookie"), ({"sites.a.test.cookies": "c"}, "expired")],
+)
+def test_a_later_run_does_not_go_on_logged_out(tmp_path, monkeypatch, choices, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "c").write_text("a.test FALSE / FALSE 1000 s 1")
+    with pytest.raises(UsageError, match=words):
+        SiteAccess(sources.build(sources.to_save(choices)))
+
+
+def test_a_subdomains_login_replaces_that_of_its_domain():
+    settings = sources.build({"sites.a.test.user": "ada", "sites.a.test.password": "p", "sites.w.a.test.token": "t"})
+    site = SiteAccess(settings).settings.site("w.a.test")
+    assert (site.user, site.password, site.token) == (None, None, "t")
+
+
+def test_a_site_can_be_trusted_not_to_block(tmp_path):
+    quiz = static_site({"/": html("<title>Are you a robot?</title><form></form>")})
+    with LoopbackWeb(dict.fromkeys(("a.test", "b.test"), quiz)) as web:
+        stored = run_crawl(tmp_path, web, BRISK | {"sites.a.test.detect_blocks": False})
+    assert {row["host"]: row["block"] for row in stored.rows("urls")} == {"a.test": None, "b.test": "challenge"}
+
+
+def test_a_cookie_file_as_it_is_pasted_or_exported():
+    text = ".A.test TRUE / true 17.5 a\nb.test\tFALSE\t/a b\tFALSE\t0\tc d\te f\nb.test\tFALSE\t/\tFALSE\t0\t\tno name"
+    expected = [(".a.test", "/", True, 17, "a", ""), ("b.test", "/a b", False, None, "c d", "e f")]
+    assert parse_cookies_txt(text, "f") == expected
+
+
 def test_a_cookie_file_of_another_format_is_refused_without_quoting_it():
-    assert parse_cookies_txt(".A.test TRUE / true 1.5e0 a".replace("1.5e0", "17.5"), "f")[0][:4] == (
-        ".a.test",
-        "/",
-        True,
-        17,
-    )
     with pytest.raises(UsageError, match="Line 2 of f") as caught:
         parse_cookies_txt(f'\n[{{"name": "s", "value": "{SECRET}"}}]', "f")
     assert SECRET not in str(caught.value)

@@ -6,6 +6,7 @@ from warcmill.records import Exchange
 SCRIPT = '<script src="/a.js"></script>'
 MENU = "".join(f'<a href="/{number}">Section {number}</a>' for number in range(20))
 FORM = '<form><input name="u"><input type="password" name="p"></form>'
+PROSE = f"<p>{'The harbour has opened again after the storm. ' * 3}"
 
 
 def block(body="", status=200, headers=None, path="/story/1"):
@@ -48,6 +49,13 @@ def test_blocks(kind, response):
         {"body": f'<div id="root"></div><noscript>You need to enable JavaScript to run this app.</noscript>{SCRIPT}'},
         {"body": f"<title>Opening hours</title><h1>Opening hours</h1>{MENU}<h2>Log in</h2>{FORM}"},
         {"body": f"<title>Log in</title>{FORM}", "path": "/login"},
+        {"body": f"<h1>Captchas</h1><p>Nobody likes to prove you are human.{PROSE * 4}{SCRIPT}"},
+        {"body": f"<h1>Press and hold the button</h1><p>Start by checking your connection.{SCRIPT}"},
+        {"body": f"<h1>Errar es humano</h1><p>Valores humanos{SCRIPT}"},
+        {"body": "<h1>Contact</h1><form><textarea></textarea><label>Are you human? 2 + 3 =</label></form>"},
+        {"body": f"<title>News</title>{MENU}<aside><h2>Log in</h2>{FORM}</aside><h1>News</h1>"},
+        {"body": f"<title>News</title>{MENU}<div><h2>Log in</h2>{FORM}</div><h1>News</h1>"},
+        {"body": f"<h1>Mend: permission denied</h1>{MENU}{PROSE * 6}<p>Log in to see the comments{FORM}"},
         {"status": 302, "headers": {"Location": "/how-to-login-safely"}},
         {"status": 302, "headers": {"Location": "/cas/login?gateway=true"}},
         {"status": 403, "body": "<h1>Forbidden</h1>"},

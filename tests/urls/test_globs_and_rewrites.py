@@ -33,6 +33,13 @@ def test_a_regular_expression_is_refused_as_a_glob(glob):
         UrlRules(include_urls=[glob])
 
 
+@pytest.mark.parametrize(("glob", "right"), [(".pdf", "*.pdf"), ("index.php?do=*", "*/index.php?do=*")])
+def test_a_file_name_is_not_taken_for_a_host(glob, right):
+    with pytest.raises(UsageError) as caught:
+        UrlRules(exclude_urls=[glob])
+    assert f"Write {right!r}" in str(caught.value)
+
+
 def test_globs_spare_requisites_and_the_ways_to_what_is_included():
     check = UrlRules(include_urls=["/docs/*"], exclude_urls=["*.png", "*.xml"]).check
     assert check("http://a.test/") and check("http://a.test/docs/a.png") and check("http://a.test/a.xml", "sitemap")

@@ -412,6 +412,8 @@ class SiteSettings(Section):
     """A token for bearer authentication. It is never saved."""
     ca_file: str | None = Field(default=None, examples=["intranet-ca.pem"])
     """A PEM file of the certificate authorities to trust for this site, instead of the usual ones."""
+    detect_blocks: bool = True
+    """Set it to false if pages with status 200 are wrongly taken for bot checks or login walls."""
     ignore_nofollow: bool = False
     """For a site of your own: follow links that are marked nofollow. It holds for no subdomain."""
     ignore_robots: bool = False
@@ -490,6 +492,8 @@ class Settings(Section):
             return _ANY_SITE
         given: dict[str, Any] = {}
         for site in map(self.sites.__getitem__, reversed(names)):
+            if site.user or site.token is not None:
+                given |= dict.fromkeys(("user", "password", "token"))
             given |= site.model_dump(exclude_unset=True) | {"headers": given.get("headers", {}) | site.headers}
         own = self.sites.get(host, _ANY_SITE)
         return _ANY_SITE.model_copy(update=given | {name: getattr(own, name) for name in OWNERS_SETTINGS})
@@ -505,8 +509,12 @@ class Settings(Section):
         return [path for path in (self.fetch.ca_file, self.signing.key, *of_sites) if path]
 
     @property
+    def has_credentials_for_seeds(self) -> bool:
+        return any(map(is_credential_header, self.fetch.headers))
+
+    @property
     def has_credentials(self) -> bool:
-        return any(map(is_credential_header, self.fetch.headers)) or any(one.has_login for one in self.sites.values())
+        return self.has_credentials_for_seeds or any(one.has_login for one in self.sites.values())
 
     @property
     def shares_by_pattern(self) -> bool:

@@ -84,6 +84,8 @@ def from_assignments(assignments: Sequence[str]) -> Choices:
     flat: Choices = {}
     for assignment in assignments:
         name, equals, text = (part.strip() for part in assignment.partition("="))
+        if header := re.match(r"(\S*headers\.[\w-]+):", name):  # What follows may be a secret, so it is not shown.
+            raise UsageError(f"--set {header[1]} is followed by a colon. Write --set {header[1]}=VALUE.")
         if not equals:
             raise UsageError(f"--set {name} has no value. Write --set {name}=VALUE.")
         try:
@@ -99,6 +101,8 @@ def checked(flat: Mapping[str, Any], source: str, folder: Path = Path()) -> Choi
     choices = {_known_name(name, source): value for name, value in flat.items()}
     for name, value in choices.items():
         build({name: value}, source)
+        if _setting_of(name) == "sites.NAME.cookies" and "=" in (value or "") and not (folder / value).exists():
+            raise UsageError(f"{name} in {source} names a file. Put cookies themselves in {name[:-7]}headers.Cookie.")
         if value and _setting_of(name) in PATH_SETTINGS:
             choices[name] = _absolute(value, folder)
     return choices
@@ -143,16 +147,20 @@ def to_save(choices: Choices) -> Choices:
     """Return the choices that are saved with a crawl: no credentials, and none that describe only one run."""
     saved = {
         # An empty secret stays, so that a later run asks for it instead of crawling the login page.
-        name: "" if _setting_of(name) in _SECRETS else value
+        name: "" if _setting_of(name) in _SECRETS or _is_credential_header(name) else value
         for name, value in choices.items()
         if value is not None
         and name.partition(".")[0] not in RUN_ONLY
-        and not (_setting_of(name) in _HEADERS and is_credential_header(_path_of(name)[-1]))
+        and not (name.startswith("fetch.") and _is_credential_header(name))
     }
     # The proxy itself stays, so that a later run fails at it instead of quietly going round it.
     if "fetch.proxy" in saved:
         saved["fetch.proxy"] = re.sub(r"(?<=://).*@", "", saved["fetch.proxy"])
     return saved
+
+
+def _is_credential_header(name: str) -> bool:
+    return _setting_of(name) in _HEADERS and is_credential_header(_path_of(name)[-1])
 
 
 def _path_of(name: str) -> list[str]:

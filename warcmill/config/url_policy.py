@@ -36,6 +36,7 @@ def url_rules(settings: Settings, rule_files: Mapping[str, str] | None = None) -
             name: Filters(site.include, site.exclude, site.include_urls, site.exclude_urls, site.has_login)
             for name, site in _sites(settings).items()
         },
+        has_login=settings.has_credentials_for_seeds,
         traps=TrapLimits(**{limit.name: getattr(settings.traps, limit.name) for limit in fields(TrapLimits)}),
         today=datetime.date.today(),
     )
@@ -74,6 +75,7 @@ def filter_fingerprint(settings: Settings, rule_files: Mapping[str, str]) -> str
         )
     }
     rules = settings.rules.model_dump(exclude={"files"}, exclude_defaults=True)
+    rules |= {"login": 1} if settings.has_credentials_for_seeds else {}
     traps = settings.traps.model_dump(exclude={"max_pages_per_host", "learn"}, exclude_defaults=True)
     return _digest([rules, traps, sites, list(rule_files.values()), settings.fetch.max_redirects])
 

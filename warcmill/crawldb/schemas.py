@@ -274,8 +274,8 @@ LISTED_HOSTS = _table(
     lookup_failure=TEXT,
     spare=pa.int64(),
     prefixes=pa.list_(TEXT),  # in scope; null for all of the host
-    is_seeds_domain=pa.bool_(),
     has_http_seed=pa.bool_(),
+    seed_ports=pa.list_(TEXT),  # of the seeds whose credentials it may get; empty text for a scheme's usual port
     has_www=pa.bool_(),  # for a bare name that has failed: it resolves with www
     has_twin=pa.bool_(),  # the name with or without www has served more pages
 )

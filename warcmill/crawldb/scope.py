@@ -12,7 +12,7 @@ from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.schemas import SCOPE
 from warcmill.records import UrlKind
 from warcmill.storage import Store
-from warcmill.urls import host_key, registered_domain, www_twin
+from warcmill.urls import host_key, port_of, registered_domain, www_twin
 from warcmill.urls.scoping import is_within, reach_of
 
 # Besides these, a row's kind is a value of --scope. A redirect's target has neither.
@@ -38,7 +38,8 @@ def _entries(row: dict[str, Any]) -> Iterator[tuple[str, str, str | None]]:
     yield host, "host", own or None
     yield (domain, "domain", None) if own is None else (host, "domain", own)
     if seed is None:
-        yield domain, SEED, None
+        # On a platform, the domain's other hosts are strangers'.
+        yield domain if own is None else host, SEED, port_of(row["url"])
         if row["url"].startswith("http:") and not row["guessed_scheme"]:
             yield host, HTTP_SEED, None
 
@@ -50,9 +51,12 @@ class Scope:
         self._kind = settings.scope
         self._whole: set[tuple[str, str]] = set()
         self._prefixes: defaultdict[str, set[str]] = defaultdict(set)
+        self._seed_ports: defaultdict[str, set[str]] = defaultdict(set)
         rows = rows.filter(pc.field("kind").isin([self._kind, SEED, HTTP_SEED]))
         for key, kind, prefix in zip(*rows.select(SCOPE.schema.names).to_pydict().values(), strict=True):
-            if prefix is None:
+            if kind == SEED:
+                self._seed_ports[key].add(prefix or "")
+            elif prefix is None:
                 self._whole.add((key, kind))
             else:
                 self._prefixes[key].add(prefix)
@@ -74,8 +78,10 @@ class Scope:
         name = registered_domain(host) if self._kind == "domain" else host
         return WHOLE_HOST if "" in prefixes or (host_key(name), self._kind) in self._whole else prefixes
 
-    def is_seeds_domain(self, host: str) -> bool:
-        return (host_key(registered_domain(host)), SEED) in self._whole
+    def seed_ports(self, host: str) -> list[str]:
+        """The ports of the seeds whose site the host belongs to. There are none if it belongs to no seed's."""
+        names = host, registered_domain(host)
+        return sorted({port for name in names for port in self._seed_ports.get(host_key(name), ())})
 
     def has_http_seed(self, host: str) -> bool:
         """Whether a seed on this host, with or without www, was written with http://."""

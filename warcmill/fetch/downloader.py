@@ -175,7 +175,9 @@ class Downloader:
                 return RobotsResult(host, mended, mime_of(mended), purpose="certificate")
             exchange = send()
         exchange = self._judged(host, exchange)
-        exchange.block = block_of(exchange) if exchange.status and target_of(url) != "/robots.txt" else None
+        is_trusted = exchange.status == 200 and not self._settings.site(host.name).detect_blocks
+        if exchange.status and not is_trusted and target_of(url) != "/robots.txt":
+            exchange.block = block_of(exchange)
         access.after(exchange)
         return exchange
 

@@ -70,7 +70,7 @@ class Host:
         self.prefixes = WHOLE_HOST if row.get("prefixes") is None else frozenset(row["prefixes"])
         self.has_www, self.has_twin = bool(row.get("has_www")), bool(row.get("has_twin"))
         self.has_earlier_pages = bool(row["pages"])
-        self._seeds = {name: bool(row.get(name)) for name in ("is_seeds_domain", "has_http_seed")}
+        self._seed_ports, self._has_http_seed = tuple(row.get("seed_ports") or ()), bool(row.get("has_http_seed"))
         self._access: HostAccess | None = None
         self.adopt(row)
 
@@ -112,7 +112,9 @@ class Host:
 
     def access(self, shared: SiteAccess) -> HostAccess:
         """Its headers and cookies."""
-        self._access = self._access or HostAccess(shared, self.name, self._cookies, **self._seeds)
+        self._access = self._access or HostAccess(
+            shared, self.name, self._cookies, self._seed_ports, has_http_seed=self._has_http_seed
+        )
         return self._access
 
     @property

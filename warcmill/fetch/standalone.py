@@ -22,7 +22,8 @@ from warcmill.fetch.task_group import TaskGroup
 from warcmill.net.guard import AddressGuard
 from warcmill.parse.robots import MAX_ROBOTS_BYTES
 from warcmill.records import Exchange
-from warcmill.urls import host_key, host_of, origin_of, registered_domain, www_twin
+from warcmill.urls import host_key, host_of, origin_of, port_of, registered_domain, www_twin
+from warcmill.urls.scoping import reach_of
 
 _TICK = 0.01
 
@@ -103,7 +104,7 @@ class StandaloneFetcher:
             "host_key": f"{host_key(name)} {next(self._numbers)}",  # The scheduler takes each key only once.
             "address": addresses[number],
             "addresses": addresses,
-            "is_seeds_domain": registered_domain(name) in [registered_domain(host_of(url)) for url in self._seeds],
+            "seed_ports": [port_of(url) for url in self._seeds if _is_of_the_site(name, url)],
             "has_http_seed": any(
                 url.startswith("http:") and host_of(url) in (name, www_twin(name)) for url in self._seeds
             ),
@@ -141,3 +142,9 @@ def _explain(skipped: Skipped, detail: str) -> str:
 
 def _explain_pause(host: Host) -> str:
     return f"{host.name} has failed or asked for a pause. Try again in {host.next_request - clock.now():.0f} s."
+
+
+def _is_of_the_site(host: str, seed: str) -> bool:
+    """On a platform, the other hosts of the seed's domain are strangers'."""
+    own = host_of(seed)
+    return host == own or (reach_of(seed)[1] is None and registered_domain(host) == registered_domain(own))

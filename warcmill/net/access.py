@@ -1,6 +1,8 @@
 """What requests carry so that a site lets them in: headers, a login, cookies and a signature."""
 
+import time
 from base64 import b64encode
+from collections.abc import Collection
 from pathlib import Path
 
 from warcmill.config.settings import Settings, SiteSettings
@@ -10,7 +12,7 @@ from warcmill.net.request import MASK, RequestHeaders
 from warcmill.net.tls import trusted_certificates
 from warcmill.records import Exchange, is_credential_header
 from warcmill.textfiles import on_this_machine, read_text_file
-from warcmill.urls import enclosing_names, origin_of
+from warcmill.urls import enclosing_names, origin_of, port_of
 
 Headers = list[tuple[str, str]]
 
@@ -44,7 +46,9 @@ class SiteAccess:
             raise UsageError(f'sites."{name}" has both a user and a token. Give the one that the site asks for.')
         if site.password is not None and not site.user:
             raise UsageError(f'sites."{name}" has a password and no user. Add user = "NAME".')
-        if lacking := "token" if site.token == "" else "password" if site.user and not site.password else None:
+        unsaved = {"token": site.token, "password": site.user and (site.password or "")}
+        unsaved |= {f"headers.{key}": value for key, value in site.headers.items() if is_credential_header(key)}
+        if lacking := next((setting for setting, value in unsaved.items() if value == ""), None):
             raise UsageError(
                 f'sites."{name}" needs its {lacking}, which is never saved with a crawl. Give it again by --config '
                 f"or --set sites.{name}.{lacking}=..., or drop the settings of all sites by --set sites="
@@ -52,18 +56,26 @@ class SiteAccess:
         if site.cookies and site.cookies not in self.cookies:
             text = read_text_file(Path(on_this_machine(site.cookies)), "cookie file")
             self.cookies[site.cookies] = parse_cookies_txt(text, site.cookies)
-        if site.cookies and not any(_are_related(name, one.domain.lstrip(".")) for one in self.cookies[site.cookies]):
-            raise UsageError(f"{site.cookies} has no cookie for {name}. Log in there, and export the cookies again.")
+        own = [one for one in self.cookies.get(site.cookies or "", ()) if _are_related(name, one.domain.lstrip("."))]
+        if site.cookies and all(one.expires and one.expires < time.time() for one in own):
+            has = "only expired cookies" if own else "no cookie"
+            raise UsageError(f"{site.cookies} has {has} for {name}. Log in there, and export the cookies again.")
 
 
 class HostAccess:
     """One host's headers and cookies. Its credentials go nowhere else, and over HTTP only if a seed did."""
 
     def __init__(
-        self, access: SiteAccess, host: str, stored_cookies: str | None, *, is_seeds_domain: bool, has_http_seed: bool
+        self,
+        access: SiteAccess,
+        host: str,
+        stored_cookies: str | None,
+        seed_ports: Collection[str],
+        *,
+        has_http_seed: bool,
     ) -> None:
         site = access.settings.site(host)
-        headers = (access.for_seeds if is_seeds_domain else {}) | site.headers
+        headers = (access.for_seeds if seed_ports else {}) | site.headers
         if site.user:
             headers["Authorization"] = "Basic " + b64encode(f"{site.user}:{site.password}".encode()).decode()
         elif site.token:
@@ -71,7 +83,7 @@ class HostAccess:
         self.ca_file = site.ca_file and on_this_machine(site.ca_file)
         self._is_logged_in = bool(site.cookies) or any(map(is_credential_header, headers))
         self._headers = list(headers.items())
-        self._allows_http = has_http_seed
+        self._allows_http, self._seed_ports = has_http_seed, seed_ports
         self._keeps_cookies = access.settings.fetch.cookies
         self._jar: HostCookies | None = None  # Few hosts of a wide crawl need one.
         if stored_cookies and self._keeps_cookies and not self._is_logged_in:
@@ -85,7 +97,7 @@ class HostAccess:
         return self._jar.version if self._jar else 0
 
     def headers_for(self, url: str) -> Headers:
-        if self._is_logged_in and url.startswith("http:") and not self._allows_http:
+        if self._is_logged_in and not self._may_get_credentials(url):
             return [(name, value) for name, value in self._headers if not is_credential_header(name)]
         if not (cookies := self._jar and self._jar.header_for(url)):
             return self._headers
@@ -111,6 +123,11 @@ class HostAccess:
     def stored_cookies(self) -> str | None:
         """The `cookies` column of its row."""
         return self._jar.dump() if self._jar and not self._is_logged_in else None
+
+    def _may_get_credentials(self, url: str) -> bool:
+        """Another port may be another party's server."""
+        is_other_port = self._seed_ports and port_of(url) not in ("", *self._seed_ports)
+        return not is_other_port and (self._allows_http or not url.startswith("http:"))
 
     @property
     def _cookies(self) -> HostCookies:

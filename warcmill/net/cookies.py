@@ -100,13 +100,17 @@ def parse_cookies_txt(text: str, name: str) -> list[StoredCookie]:
         if not line or line.startswith("#"):
             continue
         # Copying from a terminal turns the tabs into spaces, and an empty value leaves the last one out.
-        domain, for_subdomains, path, secure, expires, key, value = [*line.split(None, 6), *[""] * 6][:7]
-        if not (key and secure.upper() in ("TRUE", "FALSE") and expires.lstrip("-").replace(".", "", 1).isdigit()):
+        fields = line.split("\t" if line.count("\t") >= 5 else None, 6)
+        domain, for_subdomains, path, secure, expires, key, value = [*map(str.strip, fields), *[""] * 6][:7]
+        if not (
+            (key or value) and secure.upper() in ("TRUE", "FALSE") and expires.lstrip("-").replace(".", "", 1).isdigit()
+        ):
             raise UsageError(
                 f"Line {number} of {name} is not a cookie in the format of cookies.txt, which has seven fields: "
                 "domain, subdomains, path, secure, expiry, name and value. Export the cookies in Netscape's format."
             )
         domain = "." * (for_subdomains.upper() == "TRUE") + domain.lower().lstrip(".")
         until = int(float(expires))
-        cookies.append(StoredCookie(domain, path, secure.upper() == "TRUE", until if until > 0 else None, key, value))
+        if key:  # Browsers also export cookies that have no name.
+            cookies.append(StoredCookie(domain, path, secure.upper() == "TRUE", max(0, until) or None, key, value))
     return cookies

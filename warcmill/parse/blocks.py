@@ -18,12 +18,13 @@ _SAYS_CHALLENGE = {
 _REFUSALS = (401, 403, 405, 429, 503)
 _MAX_MARKUP = 300_000
 _MAX_CHALLENGE_LINKS, _MAX_CHALLENGE_TEXT, _MAX_BARE_TEXT = 12, 1500, 300
-_MAX_WALL_TEXT, _MAX_WALL_LINE = 3000, 400
+_MAX_WALL_TEXT, _MAX_WALL_PROSE, _MIN_PROSE_LINE = 3000, 600, 80
 
 _UNSEEN = re.compile(r"<(script|style|template|svg)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|span)\b[^<>]*>")
 _TAG = re.compile(r"<[^<>]*>")
-_HEADINGS = re.compile(r"<(?:title|h1|h2|legend)\b[^<>]*>([^<]{0,200})")
+_MARGINS = re.compile(r"<(aside|nav|footer)\b.*?(?:</\1|\Z)", re.DOTALL)
+_HEADINGS = re.compile(r"<(title|h1|h2|legend)\b[^<>]*>([^<]{0,200})")
 _has_password_field = re.compile(rb"""type\s*=\s*["']?password""").search
 _acts = re.compile(r"<(?:script|form|iframe)\b|http-equiv=.?refresh").search
 _asks_for_proof = re.compile(
@@ -31,13 +32,14 @@ _asks_for_proof = re.compile(
     (?:verif|confirm|prov|check|mak\w+\ sure|ensur)\w*\ (?:that\ |if\ |whether\ )?you(?:\ are|['’]re)
         \ (?:not\ )?(?:a\ )?(?:real\ )?(?:human|person|robot|bot)\b
     | are\ you\ (?:a\ )?(?:human|robot|bot)\b | (?:think|suspect)s?\ (?:that\ )?you\ (?:are|were)\ a\ (?:ro)?bot
-    | (?:checking|verifying)\ (?:your\ (?:browser|connection)|if\ the\ site\ connection)
+    | (?:checking|verifying)\ (?:your\ browser|your\ connection\ (?:is\ secure|before)|if\ the\ site\ connection)
     | (?:complete|solve|pass)\ (?:the|this)\ (?:security\ check|captcha|challenge)\ (?:below\ )?to
-    | (?:human|browser|bot)\ verification | unusual\ traffic\ from | press\ (?:&|and)\ hold
+    | (?:human|browser|bot)\ verification | unusual\ traffic\ from | press\ (?:&|and)\ hold\ to\ confirm
     | enable\ javascript\ and\ cookies\ to | ddos\ protection\ by | request\ unsuccessful\.\ incapsula
     | (?:ein\ mensch|kein\ (?:roboter|bot))\ (?:sind|bist) | browser\ wird\ (?:über|ge)prüft
     | vous\ (?:êtes\ (?:un\ )?humain|n['’]êtes\ pas\ un\ robot) | vérification\ de\ votre\ navigateur
-    | (?:eres|es)\ (?:un\ )?(?:ser\ )?humano | no\ (?:eres|es)\ un\ robot | você\ (?:é\ humano|não\ é\ um\ robô)
+    | \b(?:eres|usted\ es|que\ es\ un)\ (?:un\ )?(?:ser\ )?humano\b | no\ (?:eres|es)\ un\ robot
+    | você\ (?:é\ humano|não\ é\ um\ robô)
     | (?:sei|essere)\ un\ (?:essere\ umano|robot) | (?:een\ mens|geen\ robot)\ bent | nie\ jesteś\ robotem
     | вы\ (?:не\ робот|человек) | проверка\ (?:вашего\ )?браузера | 人間であること | ロボットではない
     | 是真人 | 人机验证
@@ -103,22 +105,36 @@ def _block_in(exchange: Exchange) -> Block | None:
         return None
     markup = decode(body, exchange.header("content-type")).utf8.decode(errors="replace").lower()
     seen = _INLINE_TAG.sub("", _UNSEEN.sub("<br>", markup))
-    lines = [line for piece in _TAG.split(seen) if (line := " ".join(html.unescape(piece).split()))]
-    text = " ".join(lines)
-    if has_few_links and len(text) <= _MAX_CHALLENGE_TEXT and _is_challenge(markup, text, exchange.status):
+    lines = [line for piece in _TAG.split(seen) if (line := _plain(piece))]
+    text, main = " ".join(lines), _MARGINS.sub("<br>", seen)
+    is_short = has_few_links and len(text) <= _MAX_CHALLENGE_TEXT
+    if is_short and _is_challenge(markup, text, _headings(main), exchange.status):
         return Block.CHALLENGE
-    if not has_password or len(text) > _MAX_WALL_TEXT or max(map(len, lines), default=0) > _MAX_WALL_LINE:
+    prose = sum(length for length in map(len, lines) if length >= _MIN_PROSE_LINE)
+    if len(text) > _MAX_WALL_TEXT or prose > _MAX_WALL_PROSE or not _has_password_field(main.encode()):
         return None
-    # Only the first heading of the body counts, since a box in the margin may have its own.
-    headings = [" ".join(html.unescape(heading).split()) for heading in _HEADINGS.findall(seen)[:2]]
-    is_wall = exchange.status != 200 or any(map(_is_a_walls_heading, headings)) or _demands_login(text)
+    is_wall = exchange.status != 200 or any(map(_is_a_walls_heading, _headings(main))) or _demands_login(text)
     return Block.LOGIN if is_wall and not _is_login_url(target_of(exchange.url)) else None
 
 
-def _is_challenge(markup: str, text: str, status: int) -> bool:
-    if _asks_for_proof(text) and (status != 200 or _acts(markup)):
-        return True
-    # A short form with a captcha in it is a contact page, unless the status says otherwise.
-    is_form = status == 200 and re.search(r"<textarea|type=.?(?:email|password)", markup)
-    is_check = (_loads_a_check(markup) and not is_form) or ("document.cookie" in markup and _reloads(markup))
-    return bool(is_check) and (status != 200 or (len(text) <= _MAX_BARE_TEXT and "<a " not in markup))
+def _plain(markup: str) -> str:
+    return " ".join(html.unescape(markup).split())
+
+
+def _headings(markup: str) -> list[str]:
+    """The title and the main heading. Any other may be that of a box in the margin."""
+    firsts = dict(reversed(_HEADINGS.findall(markup)))
+    return [_plain(firsts.get("title", "")), _plain(firsts.get("h1") or firsts.get("h2") or firsts.get("legend", ""))]
+
+
+def _is_challenge(markup: str, text: str, headings: list[str], status: int) -> bool:
+    is_check = _loads_a_check(markup) or ("document.cookie" in markup and _reloads(markup))
+    if status != 200:
+        return bool(is_check or _asks_for_proof(text))
+    # A short form with a captcha in it is a contact page.
+    if re.search(r"<textarea|type=.?(?:email|password)", markup):
+        return False
+    is_bare = len(text) <= _MAX_BARE_TEXT and "<a " not in markup
+    # An article may mention such words, but a check has them as its heading or has little else.
+    asks = _asks_for_proof(text if is_check or is_bare else "\n".join(headings))
+    return bool((asks and _acts(markup)) or (is_check and is_bare))

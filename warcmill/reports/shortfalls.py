@@ -26,7 +26,7 @@ BLOCKS: dict[str, BlockWords] = {
     ),
     Block.PAYMENT: BlockWords("a demand for payment", "warcmill does not pay."),
     Block.LOGIN: BlockWords(
-        "a login wall", "If you have an account, give the site a user, token or cookies in [sites]."
+        "a login wall", "If you have an account, give or renew the site's login in [sites], and add --retry-failed."
     ),
     Block.SIGNATURE: BlockWords("a demand for signed requests", "See warcmill keygen."),
 }
@@ -36,7 +36,8 @@ _MAX_PAGES_FOR_LINKS = 100_000
 
 _BLOCKS = f"""
     SELECT host, block, count(*) AS urls, min(url) AS example, arg_min(reason, url) AS reason
-    FROM urls WHERE block IS NOT NULL GROUP BY ALL ORDER BY urls DESC, host, block LIMIT {MAX_LISTED}
+    FROM urls WHERE block IS NOT NULL AND kind IS DISTINCT FROM 'sitemap'
+    GROUP BY ALL ORDER BY urls DESC, host, block LIMIT {MAX_LISTED}
 """
 # A redirect keeps its depth, so all that a seed can lead to is at depth 0.
 _FAILED_SEEDS = """

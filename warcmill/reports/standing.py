@@ -30,7 +30,7 @@ STANDINGS = {
     "trap": "held back as learnt traps",
     "host_full": "past their host's limit of pages",
     "over_budget": "on new hosts of domains that are over their budget",
-    "blocked": "blocked by their sites",
+    "blocked": "blocked by the site",
     "private_address": "on private IP addresses",
     "no_dns": "on hosts with no IP address in DNS",
     "set_aside": "on hosts skipped for too long a Crawl-delay",

@@ -16,7 +16,7 @@ from warcmill.urls.normalising import (
     Normaliser,
     normalise_escapes,
 )
-from warcmill.urls.resolving import host_of, origin_of, resolve, resolve_location, target_of
+from warcmill.urls.resolving import host_of, origin_of, port_of, resolve, resolve_location, target_of
 from warcmill.urls.rules import UrlRule, UrlRules
 from warcmill.urls.traps import TrapLimits, has_date, is_calendar_step
 
@@ -38,6 +38,7 @@ __all__ = [
     "normalise_escapes",
     "origin_of",
     "parse_host",
+    "port_of",
     "registered_domain",
     "resolve",
     "resolve_location",

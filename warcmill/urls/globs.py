@@ -10,6 +10,9 @@ from warcmill.urls.regexes import Pattern, PatternList
 
 _match_parts = re.compile(r"(?P<scheme>[a-zA-Z*]+://)?(?P<host>[^/?]*)(?P<rest>.*)", re.DOTALL).fullmatch
 _looks_like_a_regex = re.compile(r"\\|^\^|\$$|\(\?|\[\^").search
+_looks_like_a_file = re.compile(
+    r"\.|[\w.-]+\.(?:s?html?|php|aspx?|jsp|cgi|pdf|xml|json|txt|css|js|jpe?g|png|gif)(?=$|\?)"
+).match
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
 
 
@@ -26,6 +29,9 @@ def _pattern(glob: str, where: str, *, accepts: bool) -> Pattern:
             f"{where}: {glob!r} is not a glob. Write one such as '/docs/*', '*.pdf' or 'example.org/blog/*'. "
             "Regular expressions go in rules.include and rules.exclude."
         )
+    if mistaken := _looks_like_a_file(glob.strip()):
+        right = f"*{glob}" if mistaken[0].startswith(".") else f"*/{glob}"
+        raise UsageError(f"{where}: {glob!r} would be read as a host's name, and match nothing. Write {right!r}.")
     pattern = Pattern(_as_regex(glob.strip()), where, accepts=accepts)
     pattern.label = f"{where}: {glob}"
     pattern.reason = None if accepts else pattern.label

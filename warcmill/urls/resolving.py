@@ -135,6 +135,12 @@ def origin_of(url: str) -> str:
     return url[: url.index("/", _PAST_SCHEME)]
 
 
+def port_of(url: str) -> str:
+    """The port, or empty text for the scheme's usual one."""
+    port = origin_of(url).rpartition(":")[2]
+    return port if port.isdigit() else ""
+
+
 def target_of(url: str) -> str:
     """Path and query, as they stand in the request line."""
     return url[url.index("/", _PAST_SCHEME) :]

@@ -82,6 +82,7 @@ class UrlRules:
         files: Mapping[str, str] = MappingProxyType({}),
         plugins: Mapping[str, UrlRule] = MappingProxyType({}),
         sites: Mapping[str, Filters] = MappingProxyType({}),
+        has_login: bool = False,
         traps: TrapLimits = _DEFAULT_TRAPS,
         today: date | None = None,
     ) -> None:
@@ -90,7 +91,7 @@ class UrlRules:
         lists = {"include_hosts": include_hosts, "exclude_hosts": exclude_hosts}
         lists |= {"include_domains": include_domains, "exclude_domains": exclude_domains}
         self._rules = [_Rule(_HostRule(lists))] if any(lists.values()) else []
-        self._rules += _filter_rules(Filters(include, exclude, include_urls, exclude_urls), "rules")
+        self._rules += _filter_rules(Filters(include, exclude, include_urls, exclude_urls, has_login), "rules")
         self._rules += [_Rule(parse_filter_file(name, text)) for name, text in files.items()]
         self._rules += [_Rule(_Plugin(name, rule)) for name, rule in plugins.items()]
         self._sites = {name: _filter_rules(filters, f'sites."{name}"') for name, filters in sites.items()}

@@ -129,14 +129,12 @@ def select_urls(
 
 
 def _with_scope_and_twins(hosts: pa.Table, scope: Scope, stored: pa.Table) -> pa.Table:
-    names, pages = (
-        hosts["host"].to_pylist(),
-        dict(zip(*stored.select(["host", "pages"]).to_pydict().values(), strict=True)),
-    )
+    names = hosts["host"].to_pylist()
+    pages = dict(zip(stored["host"].to_pylist(), stored["pages"].fill_null(0).to_pylist(), strict=True))
     columns = {
         "prefixes": [None if "" in own else list(own) for own in map(scope.prefixes, names)],
-        "is_seeds_domain": list(map(scope.is_seeds_domain, names)),
         "has_http_seed": list(map(scope.has_http_seed, names)),
+        "seed_ports": list(map(scope.seed_ports, names)),
         "has_twin": [pages.get(www_twin(name), 0) > pages.get(name, 0) for name in names],
     }
     for name, values in columns.items():

@@ -35,6 +35,7 @@ from warcmill.records import CaptureLocation, Exchange
 from warcmill.spark.datasets import Part, in_store
 from warcmill.spark.sql import Keep
 from warcmill.storage import Store
+from warcmill.urls import host_of
 
 SIGNATURES = pa.schema(
     {"url": pa.string(), "part": pa.int32(), "number": pa.int32(), "content": pa.binary(), "minhash": pa.binary()}
@@ -216,7 +217,8 @@ class Export:
     def _document(self, row: dict[str, Any], record: Record) -> Row | str:
         """A page's document, or the reason to drop it."""
         selection, content_type = self.selection, record.content_type
-        if block_of(Exchange(row["url"], "", 0, 0, status=200, headers=record.headers.items(), body=record.body)):
+        response = Exchange(row["url"], "", 0, 0, status=200, headers=record.headers.items(), body=record.body)
+        if self.crawl.settings.site(host_of(row["url"])).detect_blocks and block_of(response):
             return "blocked"
         page = self._page(row["mime"], record)
         if page.parse_error and not page.text:
