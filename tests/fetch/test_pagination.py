@@ -29,6 +29,8 @@ def plain_shop(request):
     page = int(number or 1)
     if path == "/old":
         return redirect(f"/?page={page}")
+    if "item" in path:  # With no text of their own, items would give way to the listing.
+        return html(f"<p>{path * 20}" + "".join(f"<a href={path}/{name}></a>" for name in "abc"))
     if path != "/":
         return shop(request)
     following = f"/old?page={page + 1}" if page == 3 else f"/?page={page + 1}"
@@ -43,6 +45,16 @@ def test_a_task_spends_its_budget_on_next_pages_first_but_not_all_of_it(tmp_path
     # Page 15 is the first whose score, 0.85 ** 14, is under the 1/9 of the first page's items.
     assert listing_pages(targets[:15]) == [1, 2, 3, 4, *range(4, 15)]
     assert listing_pages(targets[15:]) == []
+
+
+def test_far_more_links_than_the_budget_do_not_hide_the_next_page(tmp_path):
+    def listing(request):
+        page = int(request.target.partition("?page=")[2] or 1)
+        return links(*(f"/item{page}x{n}" for n in range(500)), f"/?page={page + 1}")
+
+    with LoopbackWeb({"a.test": listing}) as web:
+        run_crawl(tmp_path, web, BRISK | {"generate.max_per_host": 10, "rounds": 1})
+    assert listing_pages(asked(web, "a.test")) == list(range(1, 11))
 
 
 def test_a_tight_limit_on_depth_keeps_the_crawl_breadth_first(tmp_path):

@@ -16,7 +16,7 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.logs import LOG_TABLES, Logs
 from warcmill.crawldb.manifest import CrawlDb
 from warcmill.crawldb.stage_reports import dedup_is_due
-from warcmill.jobs import compact, idle
+from warcmill.jobs import compact, idle, progress
 from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.index import index
@@ -39,6 +39,7 @@ def test_an_old_crawl_costs_what_a_young_one_does(tmp_path, monkeypatch):
     monkeypatch.setattr("warcmill.jobs.fetch.fetch_list", partial(pretend_to_fetch, build(crawl, Shape(4, 1, 1, 1))))
     monkeypatch.setattr(compact, "MIN_RECEIPTS", 3)
     monkeypatch.setattr(manifest, "_HINT_PERIOD", 4)
+    monkeypatch.setattr(progress, "_TICK", 600)  # How often progress is polled depends on the machine's speed.
 
     def two_rounds(crawl):
         for driver in [Driver(crawl, InlineEngine())] * 2:

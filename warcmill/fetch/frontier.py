@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from warcmill.config.settings import Settings
 from warcmill.crawldb.bloom import BloomFilter, url_hash
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.generate.fetch_lists import MAX_FOLLOWED
+from warcmill.crawldb.generate.fetch_lists import BLOOM_ERROR_RATE, MAX_FOLLOWED
 from warcmill.crawldb.scope import is_in_scope
 from warcmill.crawldb.sharing import is_shared
 from warcmill.crawldb.states import Outcome
@@ -49,15 +49,16 @@ class Frontier:
         self._rules = crawl.url_rules()
         self._spool = spool
         self._known = known
+        # Far more links are offered than fetched, and they would overfill the filter of known URLs.
+        self._offered = BloomFilter(0 if known is None else MAX_FOLLOWED, BLOOM_ERROR_RATE)
         self._spare = spare
         self._quota = quota
         self._offers_left = MAX_FOLLOWED
         self._listed_left = Counter(spool.sizes)  # by host
         self._listed: dict[str, list[FetchItem]] = {}  # the next one last
         self._followed: dict[str, LinkQueue] = {}
-        self._held: defaultdict[str, dict[str, FetchItem]] = defaultdict(
-            dict
-        )  # by host and URL, in case a trap is none
+        # By host and URL, in case a trap is none.
+        self._held: defaultdict[str, dict[str, FetchItem]] = defaultdict(dict)
         self._redirects: defaultdict[str, dict[str, tuple[FetchItem, str]]] = defaultdict(dict)  # with their targets
         # Most links are menu entries met a moment ago, and a set turns them away faster than the filter.
         self._recent: set[str] = set()
@@ -251,7 +252,8 @@ class Frontier:
         if (
             not is_wanted
             or self._rules.check(item.url, item.kind, item.depth)
-            or not self._known.add(url_hash(item.url))
+            or (hashed := url_hash(item.url)) in self._known
+            or not self._offered.add(hashed)
         ):
             return False
         self._offers_left -= 1

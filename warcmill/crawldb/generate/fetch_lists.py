@@ -169,7 +169,7 @@ def _rows_at(store: Store, buckets: Sequence[Bucket], positions: np.ndarray) -> 
 
 # The most fresh links that a task queues. The Bloom filter has room for them, and they bound the task's memory.
 MAX_FOLLOWED = 500_000
-_BLOOM_ERROR_RATE = 1e-4
+BLOOM_ERROR_RATE = 1e-4
 _EVERY_SEGMENT = -1
 
 _WITHIN_ADDRESS_BUDGET = """
@@ -213,7 +213,7 @@ def write_lists(
         lists.append(replace(listed, follow_quota=spare))
     if known:
         room = min(sum(listed.follow_quota for listed in lists), 4 * MAX_FOLLOWED)
-        bloom = BloomFilter(sum(map(len, known)) + room, _BLOOM_ERROR_RATE)
+        bloom = BloomFilter(sum(map(len, known)) + room, BLOOM_ERROR_RATE)
         for hashes in known:
             bloom.add_many(hashes.to_numpy())
         store.write(lists[0].bloom_key, bloom.to_bytes())
