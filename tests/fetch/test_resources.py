@@ -44,7 +44,7 @@ def test_bodies_that_arrive_together_stay_within_the_budget(tmp_path, monkeypatc
         finally:
             tracemalloc.stop()
     assert [row["digest"] for row in stored.rows("urls")] == [sha1(body).digest()] * hosts
-    assert peak < hosts * len(body) / 2
+    assert peak < hosts * len(body) / 2 + 16 * MIB  # Learning traps takes a fixed 16 MiB.
 
 
 def test_a_parser_that_outgrows_its_share_costs_one_page(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 
 import pytest
 
@@ -31,6 +32,10 @@ def test_local_tasks_log_only_for_a_verbose_driver_which_relays_their_lines(tmp_
     caplog.set_level("DEBUG", "warcmill")
     with SparkEngine(sources.build({})) as engine:
         engine.map("loud", work, ["detail"])
+        # A thread relays the lines, and would drop those that it came to while the level is raised.
+        deadline = time.monotonic() + 60
+        while "[loud, task 0] finished" not in caplog.text and time.monotonic() < deadline:
+            time.sleep(0.05)
         logging.getLogger("warcmill").setLevel("WARNING")
         engine.map("quiet", work, ["detail"])
         logging.getLogger("warcmill").setLevel("DEBUG")
