@@ -23,7 +23,7 @@ from warcmill.net.politeness.backoff import (
 from warcmill.parse.robots import Access, RobotsRules, parse_robots, policy_for_status
 from warcmill.parse.robots.rights import Reservations, parse_tdmrep
 from warcmill.records import NOT_THE_HOSTS_FAULT, Exchange, Failure, UrlKind
-from warcmill.urls import origin_of
+from warcmill.urls import authority_of, origin_of
 
 _ROBOTS_LIFE = 86_400.0
 _TDMREP_LIFE = 7 * _ROBOTS_LIFE
@@ -188,12 +188,12 @@ class Host:
 
     def reservations(self, url: str) -> Reservations | None:
         """The rules of the tdmrep.json for a URL, unless that has yet to be requested or has expired."""
-        expires, rules = self._tdmrep.get(origin_of(url).partition("://")[2], (0, []))
+        expires, rules = self._tdmrep.get(authority_of(url), (0, []))
         return rules if expires > clock.now() else None
 
     def keep_tdmrep(self, exchange: Exchange) -> None:
         """One file serves both schemes. Unlike robots.txt, it defers no page if it cannot be read."""
-        site, has_failed = origin_of(exchange.url).partition("://")[2], exchange.failure or is_error(exchange, None)
+        site, has_failed = authority_of(exchange.url), exchange.failure or is_error(exchange, None)
         rules = parse_tdmrep(exchange.body) if exchange.status == 200 else []
         if has_failed or exchange.block:
             rules = self._tdmrep.get(site, (0, []))[1]

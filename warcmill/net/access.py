@@ -12,7 +12,7 @@ from warcmill.net.request import MASK, RequestHeaders
 from warcmill.net.tls import trusted_certificates
 from warcmill.records import Exchange, is_credential_header
 from warcmill.textfiles import on_this_machine, read_text_file
-from warcmill.urls import enclosing_names, origin_of, port_of
+from warcmill.urls import authority_of, enclosing_names, port_of
 
 Headers = list[tuple[str, str]]
 
@@ -36,7 +36,7 @@ class SiteAccess:
             self._signer = Signer(settings.signing)
 
     def signature(self, url: str) -> Headers:
-        return self._signer.headers(origin_of(url).partition("://")[2]) if self._signer else []
+        return self._signer.headers(authority_of(url)) if self._signer else []
 
     def _check(self, name: str, site: SiteSettings) -> None:
         RequestHeaders(self.settings.user_agent, site.headers)

@@ -24,7 +24,7 @@ from warcmill.net.tls import Handshake, allow_servers_without_rfc_5746, trusted_
 from warcmill.net.transfer import LimitFor, OnReady, Transfer
 from warcmill.net.watchers import NO_SOCKET, READ, WRITE, Watchers
 from warcmill.records import Exchange, Failure
-from warcmill.urls import origin_of
+from warcmill.urls import authority_of
 
 # Left to the rest of the process: archives, S3, DNS, Spark.
 SPARE_FILES = 256
@@ -147,7 +147,7 @@ class HttpClient:
 
     def check_against(self, url: str, certificates: bytes) -> bool:
         """From now on, the URL's server must lead to a root among these. Returns whether that is a change."""
-        authority = origin_of(url).partition("://")[2]
+        authority = authority_of(url)
         before = self._needs.get(authority, {})
         trust = {pycurl.CAINFO_BLOB: certificates, pycurl.SSL_OPTIONS: pycurl.SSLOPT_NO_PARTIALCHAIN}
         self._needs[authority] = before | trust

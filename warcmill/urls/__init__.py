@@ -16,7 +16,7 @@ from warcmill.urls.normalising import (
     Normaliser,
     normalise_escapes,
 )
-from warcmill.urls.resolving import host_of, origin_of, port_of, resolve, resolve_location, target_of
+from warcmill.urls.resolving import authority_of, host_of, origin_of, port_of, resolve, resolve_location, target_of
 from warcmill.urls.rules import UrlRule, UrlRules
 from warcmill.urls.traps import TrapLimits, has_date, is_calendar_step
 
@@ -28,6 +28,7 @@ __all__ = [
     "TrapLimits",
     "UrlRule",
     "UrlRules",
+    "authority_of",
     "enclosing_names",
     "has_date",
     "host_key",

@@ -135,6 +135,11 @@ def origin_of(url: str) -> str:
     return url[: url.index("/", _PAST_SCHEME)]
 
 
+def authority_of(url: str) -> str:
+    """Host and port, such as `a.test:81`."""
+    return origin_of(url).partition("://")[2]
+
+
 def port_of(url: str) -> str:
     """The port, or empty text for the scheme's usual one."""
     port = origin_of(url).rpartition(":")[2]
