@@ -44,7 +44,7 @@ test-wheels: $(READY)-dev  ## The demo on Python 3.11 and 3.14, installed with n
 test-interleaving: $(READY)-dev  ## 1,000 orders of several drivers' storage calls
 	WARCMILL_SEEDS=0:1000 $(BIN)/pytest tests/jobs/test_interleaving.py --numprocesses auto
 
-bench: $(READY)-dev  ## warcmill beside Scrapy, wget2 and Heritrix (docs/internals/benchmarks.md says what it needs)
+bench: $(READY)-dev  ## warcmill beside other crawlers (docs/internals/benchmarks.md says what it needs)
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 docs: $(READY)-dev  ## Write docs/reference/commands.md again, and add new names to tests/surface.txt

@@ -1,4 +1,4 @@
-"""Where a page's CPU time goes in a crawl of the broad web, by process and by step."""
+"""Where a page's CPU time goes in a crawl of the broad or the heavy web, by process and by step."""
 
 import argparse
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.meter import Usage, role_of
 from benchmarks.report import Row, add_common_options, publish
 from benchmarks.web.network import isolate, require
-from benchmarks.web.sites import Shape, cached_web
+from benchmarks.web.sites import cached_web, shape_of
 from benchmarks.web.trial import run_trial, warcmill
 
 PY_SPY = str(Path(sys.executable).with_name("py-spy"))
@@ -58,14 +58,15 @@ def table(seconds: Counter[tuple[str, str]], pages: int, most: int) -> list[Row]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hosts", type=int, default=1000)
-    parser.add_argument("--pages", type=int, default=60_000)
+    parser.add_argument("--web", choices=["broad", "heavy"], default="broad")
+    parser.add_argument("--hosts", type=int, help="default: 1000 for broad, 100 for heavy")
+    parser.add_argument("--pages", type=int, help="default: 60000 for broad, 3000 for heavy")
     parser.add_argument("--scheme", choices=["http", "https"], default="http")
     parser.add_argument("--rate", type=int, default=50, help="samples a second (default: 50)")
     parser.add_argument("--rows", type=int, default=25, help="steps in each table (default: 25)")
     add_common_options(parser)
     args = parser.parse_args()
-    web = cached_web(args.cache, Shape("broad", args.hosts, args.pages, args.scheme))
+    web = cached_web(args.cache, shape_of(args.web, args.hosts, args.pages, args.scheme))
     require(PY_SPY)
     if args.prepare:
         return
@@ -84,7 +85,7 @@ def main() -> None:
     }
     for name, step_of in views.items():
         rows = table(costs(trial.usage, samples, step_of), pages, args.rows)
-        publish(args, f"CPU time by {name}, {pages:,} pages over {args.scheme.upper()}", rows)
+        publish(args, f"CPU time by {name}, {pages:,} pages of the {args.web} web over {args.scheme.upper()}", rows)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.compare import compare, set_up
+from benchmarks.compare import choose, compare, set_up
 from benchmarks.meter import measure
 from benchmarks.report import WARCMILL, Row, add_common_options, publish, say
 from benchmarks.web.network import isolate
+from benchmarks.web.rounds import alternate, each_run, medians, ratio, round_count
 from benchmarks.web.sites import Shape, Web, cached_web
 from benchmarks.web.trial import Command, Site, run_trial, warcmill
 from warcmill.cli.demo import LoopbackWeb, links, static_site
@@ -23,8 +24,15 @@ Measurement = Callable[[], list[Row]]
 
 def deep(args: Arguments) -> Measurement:
     """Pagination: no slower than Scrapy, in at most 3 rounds."""
-    set_up(["scrapy"])
-    return partial(compare, _web(args, "deep"), ["scrapy"], args.cap)
+    web, crawlers = _web(args, "deep"), choose(["scrapy"])
+    set_up(crawlers)
+
+    def run() -> list[Row]:
+        runs = compare(web, crawlers, args.cap, args.rounds)
+        speed = ratio("ratio of pages/s", "pages/s", runs["warcmill"], runs["scrapy"])
+        return [*each_run("crawler", runs), {"round": "median"} | speed]
+
+    return run
 
 
 def small(_: Arguments) -> Measurement:
@@ -91,13 +99,15 @@ def cores(args: Arguments) -> Measurement:
     if len(available) < 2:
         raise SystemExit("This target needs two cores.")
 
+    def crawl(count: int) -> Row:
+        # nginx inherits this too. On a core of its own it would be free for one run and not for the other.
+        os.sched_setaffinity(0, available[:count])
+        return run_trial(web, warcmill).figures
+
     def run() -> list[Row]:
-        rows = []
-        for count in 1, 2:
-            # nginx inherits this too. On a core of its own it would be free for one run and not for the other.
-            os.sched_setaffinity(0, available[:count])
-            rows.append({"cores": count} | run_trial(web, warcmill).figures)
-        return [row | {"speed-up": row["pages/s"] / rows[0]["pages/s"]} for row in rows]
+        runs = alternate({"one core": partial(crawl, 1), "two cores": partial(crawl, 2)}, args.rounds)
+        one, two = ({"round": "median", "on": name} | medians(figures) for name, figures in runs.items())
+        return [*each_run("on", runs), one, two | ratio("speed-up", "pages/s", runs["two cores"], runs["one core"])]
 
     return run
 
@@ -128,12 +138,12 @@ def _one_task(web: Web, late: float, seconds: float) -> Row:
 
 
 TARGETS: dict[Callable[[Arguments], Measurement], dict[str, float]] = {
-    deep: {"hosts": 20, "pages": 4000, "cap": 120.0},
+    deep: {"hosts": 20, "pages": 4000, "cap": 120.0, "rounds": 3},
     polite: {"hosts": 300, "pages": 6000, "delay": 0.2, "latency": 0.1},
     latency: {"hosts": 5000, "pages": 15_000, "latency": 1.0, "seconds": 45.0},
     small: {},
     demo: {},
-    cores: {"hosts": 1000, "pages": 60_000},
+    cores: {"hosts": 1000, "pages": 60_000, "rounds": 3},
 }
 
 
@@ -144,7 +154,8 @@ def main() -> None:
         command = commands.add_parser(target.__name__, help=(target.__doc__ or "").replace("%", "%%"))
         command.set_defaults(target=target)
         for name, default in options.items():
-            command.add_argument(f"--{name}", type=type(default), default=default, help="default: %(default)s")
+            kind = round_count if name == "rounds" else type(default)
+            command.add_argument(f"--{name}", type=kind, default=default, help="default: %(default)s")
         add_common_options(command)
     args = parser.parse_args()
     run = args.target(args)

@@ -3,7 +3,7 @@
 import gzip
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -53,20 +53,27 @@ def politeness(log: list[Request], delay: float) -> dict[str, int]:
 
 def archive_faults(crawl: Path, served: Counter[str]) -> dict[str, int]:
     """Served pages that are missing from each format, or in it twice. It is read with none of warcmill's code."""
-    faults = {}
-    for subset, mark in _PAGE_MARKS.items():
-        files = crawl.glob(f"crawl-data/*/segments/*/{subset}/*.gz")
-        found = Counter(url for file in files for url, record in _records(file) if mark in record)
-        faults[f"{subset} missing"] = sum(url not in found for url in served)
-        faults[f"{subset} twice"] = sum(found[url] > 1 for url in served)
+    faults: dict[str, int] = {}
+    for subset in _PAGE_MARKS:
+        faults |= format_faults(subset, crawl.glob(f"crawl-data/*/segments/*/{subset}/*.gz"), served)
     return faults
 
 
+def format_faults(subset: str, files: Iterable[Path], served: Counter[str]) -> dict[str, int]:
+    """Served pages that are missing from these WARC, WAT or WET files, or in them twice."""
+    found = Counter(url for file in files for url, record in _records(file) if _PAGE_MARKS[subset] in record)
+    return {
+        f"{subset} missing": sum(url not in found for url in served),
+        f"{subset} twice": sum(found[url] > 1 for url in served),
+    }
+
+
 def _records(file: Path) -> Iterator[tuple[str, bytes]]:
-    with gzip.open(file) as stream:
+    with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as stream:
         while head := b"".join(iter(lambda: stream.readline().removeprefix(b"\r\n"), b"")):
             fields = dict(re.findall(r"([\w-]+): (.*)\r", head.decode()))
             block = stream.read(int(fields["Content-Length"]))
             if stream.read(4) != b"\r\n\r\n":
                 raise ValueError(f"{file}: wrong Content-Length for {fields.get('WARC-Target-URI')}")
-            yield fields.get("WARC-Target-URI", ""), head + block
+            # wget puts the URL in angle brackets, as the grammar of WARC 1.0 has it.
+            yield fields.get("WARC-Target-URI", "").strip("<>"), head + block

@@ -36,7 +36,7 @@ class PageMaker:
         ]
         pages = [_DROPPED.sub("", file.read_text()) for file in rng.sample(files, 300)]
         prose = " ".join(text for page in pages for text in re.findall(r"(?<=>)[^<>]{80,}(?=<)", page))
-        self._prose = re.sub(r"[\s<>&]+", " ", html.unescape(prose))
+        self.prose = re.sub(r"[\s<>&]+", " ", html.unescape(prose))
         self._templates = [(_SLOT.split(page), _SLOT.findall(page)) for page in pages]
         self._rng = rng
 
@@ -47,7 +47,7 @@ class PageMaker:
             if slot.endswith('"') and 'href="' in slot:
                 parts += [before, f'href="{other_link()}"']
             else:
-                at = int(self._rng.random() * (len(self._prose) - len(slot)))
-                parts += [before, self._prose[at : at + len(slot)]]
+                at = int(self._rng.random() * (len(self.prose) - len(slot)))
+                parts += [before, self.prose[at : at + len(slot)]]
         more = "".join(f'<a href="{link}">more</a> ' for link in must_link)
         return ("".join(parts) + markup[-1].replace("</body>", more + "</body>")).encode()

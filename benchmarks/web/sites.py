@@ -9,11 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.report import say
+from benchmarks.web.heavy_pages import HeavyPageMaker
 from benchmarks.web.pages import PageMaker, manuals
 
 # Over HTTPS all hosts lie directly under this name, so that one wildcard certificate serves them.
 TLS_DOMAIN = "web.test"
 ROBOTS = b"User-agent: *\nDisallow: /private/\n"
+# The default hosts and pages of each web that is crawled whole.
+SIZES = {"broad": (1000, 60_000), "heavy": (100, 3000), "deep": (20, 4000), "real": (0, 0)}
 _WIDE_SITES = 50
 
 
@@ -44,21 +47,36 @@ class Web(Contents):
     scheme: str
 
 
+def shape_of(name: str, hosts: int | None, pages: int | None, scheme: str) -> Shape:
+    return Shape(name, hosts or SIZES[name][0], pages or SIZES[name][1], scheme)
+
+
 def cached_web(cache: Path, shape: Shape) -> Web:
     folder = cache / (f"{shape.name}-{shape.hosts}-{shape.pages}" + ("-https" if shape.scheme == "https" else ""))
     if not (folder / "web.json").exists():
         say(f"Building {folder}")
         shutil.rmtree(folder, ignore_errors=True)
         (folder / "www").mkdir(parents=True)
-        contents = {"broad": _broad, "deep": _deep, "real": _real, "wide": _wide}[shape.name](folder / "www", shape)
+        builders = {"broad": _broad, "heavy": _heavy, "deep": _deep, "real": _real, "wide": _wide}
+        contents = builders[shape.name](folder / "www", shape)
         (folder / "web.json").write_text(json.dumps(asdict(contents)))
     return Web(**json.loads((folder / "web.json").read_text()), www=folder.resolve() / "www", scheme=shape.scheme)
 
 
 def _broad(www: Path, shape: Shape) -> Contents:
-    """Many hosts of skewed size, each a tree with cross links. A fifth of them share ten addresses."""
+    """Many hosts, with pages like those of manuals."""
     rng = random.Random(1)
-    maker = PageMaker(rng)
+    return _trees(www, shape, rng, PageMaker(rng))
+
+
+def _heavy(www: Path, shape: Shape) -> Contents:
+    """Many hosts, with pages like those of news sites and shops."""
+    rng = random.Random(4)
+    return _trees(www, shape, rng, HeavyPageMaker(rng, PageMaker(rng).prose))
+
+
+def _trees(www: Path, shape: Shape, rng: random.Random, maker: PageMaker | HeavyPageMaker) -> Contents:
+    """Hosts of skewed size, each a tree with cross links. A fifth of them share ten addresses."""
     weights = [(rank + shape.hosts / 50) ** -0.8 for rank in range(shape.hosts)]
     total = sum(weights)
     sizes = {shape.host(f"site{n}"): max(1, round(shape.pages * weight / total)) for n, weight in enumerate(weights)}

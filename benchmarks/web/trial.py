@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,10 +42,10 @@ class Trial:
     figures: Row
 
 
-def warcmill(site: Site, stage: str = "crawl") -> Command:
+def warcmill(site: Site, stage: str = "crawl", program: Command = WARCMILL) -> Command:
     seeds = [site.seeds] if stage in ("crawl", "inject") else []
     options = ["--allow-private", "--delay", str(site.delay), "--set", f"fetch.ca_file={site.authority}", "--json"]
-    return [*WARCMILL, stage, *seeds, "--dir", site.output, *options]
+    return [*program, stage, *seeds, "--dir", site.output, *options]
 
 
 def run_trial(
@@ -69,7 +70,21 @@ def run_trial(
             "missed": sum(web.sizes.values()) - len(served) if web.sizes else None,
             "twice": served.total() - len(served),
         } | audit.politeness(log, delay)
-        if usage.status == 0 and (report := site.output / "reports/crawl.json").exists():
-            faults = [f"{count} {name}" for name, count in audit.archive_faults(site.output, served).items() if count]
-            figures |= {"archive": ", ".join(faults) or "complete", "rounds": json.loads(report.read_text())["rounds"]}
+        if usage.status == 0:
+            figures |= _archive_figures(site.output, served)
     return Trial(usage, log, figures)
+
+
+def _archive_figures(output: Path, served: Counter[str]) -> Row:
+    """Nothing for a crawler that writes no WARC."""
+    if (report := output / "reports/crawl.json").exists():
+        rounds = json.loads(report.read_text())["rounds"]
+        return {"archive": _verdict(audit.archive_faults(output, served)), "crawl rounds": rounds}
+    if files := [*output.rglob("*.warc"), *output.rglob("*.warc.gz")]:
+        # Heritrix's folder `latest` is a link to the files that it wrote.
+        return {"archive": _verdict(audit.format_faults("warc", {file.resolve() for file in files}, served))}
+    return {}
+
+
+def _verdict(faults: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in faults.items() if count) or "complete"

@@ -1,7 +1,7 @@
 import gzip
 from collections import Counter
 
-from benchmarks.web.audit import archive_faults, pages_served, parse_log, politeness
+from benchmarks.web.audit import archive_faults, format_faults, pages_served, parse_log, politeness
 
 LOG = """\
 10.100 0.100 http a.test 200 /robots.txt
@@ -29,3 +29,11 @@ def test_missing_and_doubled_records_are_found(tmp_path):
     file.write_bytes(gzip.compress(record) * 2)
     faults = archive_faults(tmp_path, Counter(["http://a.test/", "http://b.test/"]))
     assert (faults["warc missing"], faults["warc twice"], faults["wet missing"]) == (1, 1, 2)
+
+
+def test_a_peers_warc_may_be_uncompressed_and_have_urls_in_brackets(tmp_path):
+    record = b"WARC/1.0\r\nWARC-Type: %s\r\nWARC-Target-URI: <http://%s.test/>\r\nContent-Length: 2\r\n\r\nhi\r\n\r\n"
+    file = tmp_path / "crawl.warc"
+    file.write_bytes(record % (b"request", b"a") + record % (b"response", b"a") + record % (b"request", b"b"))
+    served = Counter(["http://a.test/", "http://b.test/"])
+    assert format_faults("warc", [file], served) == {"warc missing": 1, "warc twice": 0}
