@@ -88,6 +88,15 @@ def test_the_newest_request_counts_and_neither_a_hand_back_nor_old_news_undoes_i
     assert updated([row], outcomes=outcomes[:1])["u"] == row
 
 
+@pytest.mark.parametrize(
+    ("digest", "fingerprint", "changed"), [(b"new", 2, True), (b"new", 1, False), (b"old", 2, False)]
+)
+def test_a_change_takes_both_other_bytes_and_another_fingerprint(digest, fingerprint, changed):
+    page = {"url": "u", "time": NOW, "fingerprint": fingerprint, "text_length": 10}
+    row = updated([stored(fingerprint=1)], outcomes=[outcome("success", digest=digest)], pages=[page])["u"]
+    assert (row["fingerprint"], row["last_change"] == row["last_fetch"]) == (fingerprint, changed)
+
+
 def test_a_link_that_was_followed_arrives_with_its_outcome():
     row = updated([], sightings=[sighting(), sighting(depth=2, referrer="near")], outcomes=[outcome("success")])["u"]
     assert (row["state"], row["depth"], row["referrer"]) == ("fetched", 2, "near")

@@ -86,8 +86,9 @@ WITH sighted AS (
         o.outcome = 'retry' AS failed,
         o.outcome = 'success' AS captured,
         o.outcome IN ('success', 'not_modified', 'redirect', 'retry', 'gone', 'blocked') AS requested,
-        -- The fingerprint looks past adverts, counters and clocks; the digest serves where there is none.
-        captured AND coalesce(p.fingerprint <> k.fingerprint, o.digest IS DISTINCT FROM k.digest) AS changed,
+        -- The fingerprint looks past adverts, counters and clocks; the digest serves where there is none. The same
+        -- bytes are no change, even if another release or parser made other text of them.
+        captured AND o.digest IS DISTINCT FROM k.digest AND coalesce(p.fingerprint <> k.fingerprint, true) AS changed,
         if(captured, coalesce(p.kind, if(p.has_text, NULL, k.kind)), k.kind) AS new_kind,
         coalesce(k."interval", CASE new_kind WHEN 'feed' THEN $feed_interval WHEN 'sitemap' THEN $sitemap_interval END)
             AS own_interval,
