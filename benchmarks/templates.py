@@ -3,7 +3,7 @@
 python -m benchmarks.templates [--products FOLDER]
 
 The manuals are Debian's postgresql-doc-15, python3.11-doc and debian-handbook. The truth about their pages is taken
-with selectolax, by selectors that were written for each manual and that the proposer never sees.
+by selectors that were written for each manual and that the proposer never sees.
 """
 
 import argparse
@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+import turbohtml
 from publicsuffixlist import PublicSuffixList
-from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.products import is_right
 from warcmill.errors import UsageError
@@ -60,11 +60,11 @@ def score_manual(manual: Manual, draws: int = DRAWS, most: int = _MAX_SCORED) ->
         drawn = random.Random(seed).sample(pages, min(len(pages), LEARNT + most))
         rules = propose(drawn[:LEARNT])
         for url, html in drawn[LEARNT:]:
-            item, page = _first_item(rules, url, html), LexborHTMLParser(html)
-            page.strip_tags(["script", "style", "svg"])
+            item, page = _first_item(rules, url, html), turbohtml.parse(html)
+            page.remove("script, style, svg")
             tally["pages"] += 1
             for field, selector in ("title", manual.title), ("body", manual.body):
-                truth, given = _letters(getattr(page.css_first(selector), "text", str)()), _letters(item.get(field))
+                truth, given = _letters(getattr(page.select_one(selector), "text", "")), _letters(item.get(field))
                 is_cut = len(item.get(field) or "") >= MAX_TEXT - 1
                 tally[field] += bool(given) and given == (truth[: len(given)] if is_cut else truth)
     return tally

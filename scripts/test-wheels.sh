@@ -47,7 +47,7 @@ for version in "${versions[@]}"; do
     (cd "$venv" && bin/warcmill doctor && bin/warcmill demo --dir demo && bin/warcmill validate --dir demo)
     rm -rf "$venv"
 
-    for platform in {x86_64,aarch64}-{manylinux_2_34,apple-darwin}; do
+    for platform in {x86_64,aarch64}-manylinux_2_34 aarch64-apple-darwin; do
         MACOSX_DEPLOYMENT_TARGET=15.0 .venv/bin/uv pip compile --quiet --python-version "$version" \
             --python-platform "$platform" "${wheels_only[@]}" --constraint requirements.lock pyproject.toml >/dev/null
         echo "Python $version: every library has a wheel for $platform" >&2

@@ -5,6 +5,7 @@ Run as a module, this is the child that calls one function for each message: a p
 """
 
 import contextlib
+import gc
 import os
 import pickle
 import select
@@ -26,6 +27,8 @@ READY = ""  # A worker's first message, unless that is the error for which it ca
 
 _SOCKET_BUFFER, _FILE_BUFFER = 4 << 20, 1 << 18
 _MAX_FLUSH_DELAY = 0.04
+# A page makes thousands of short-lived objects and next to no cycles.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _OUT_OF_TIME = "ran out of time"
 
 
@@ -148,6 +151,8 @@ def _serve(parent: socket.socket) -> None:
     except WarcmillError as error:
         parent.sendall(pack(str(error)))
         return
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     parent.sendall(pack(READY))
     more_questions = select.poll()
     more_questions.register(parent, select.POLLIN)

@@ -19,10 +19,10 @@ MENU = "<ul>" + "<li><a href=/>Another part of the site</a>" * 20 + "</ul>"
         f"<main><p>{ONE}<p>{TWO}</main><div id=comments>{f'<p>I was there too! {ONE}' * 9}</div>",
         f"<table><tr><td>{MENU}<td>{ONE}<br><br>{TWO}</table>",
         f"<p>{ONE}<figure><figcaption>{TWO}</figure><p hidden>{ONE}<script>go()</script><p>{TWO}",
-        f"{MENU * 300}<p>{ONE}<p>{TWO}",
+        f"{MENU * 300}<div><p>{ONE}<p>{TWO}",
         f"{'<div>' * 3000}<p>{ONE}<p>{TWO}",
     ],
-    ids=["menus", "misleading name", "sharing", "comments", "table", "captions", "flattened", "deep"],
+    ids=["menus", "misleading name", "sharing", "comments", "table", "captions", "long menu", "deep"],
 )
 def test_the_article_alone_is_kept(page):
     assert main_text(page) == f"{ONE}\n{TWO}"
@@ -49,3 +49,9 @@ def test_any_markup_gives_plain_text(pieces):
 @pytest.mark.parametrize(("thorough", "least"), [(False, 0.91), (True, 0.95)])
 def test_real_articles(shared_sets, thorough, least):
     assert score(shared_sets / "article-pages", thorough=thorough).f1 >= least
+
+
+def test_a_large_page_loses_its_menu_too():
+    code = "<pre>" + "<span>x</span>" * 20_000 + "</pre>"
+    page = f"<nav><h3>Table of contents</h3>{MENU}</nav><main><p>{ONE}</p>{code}<p>{TWO}</main>"
+    assert main_text(page) == f"{ONE}\n{'x' * 20_000}\n{TWO}"

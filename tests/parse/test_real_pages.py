@@ -1,12 +1,11 @@
 import gzip
+import hashlib
 from pathlib import Path
 
 import html5lib
 import pytest
 
 from warcmill.parse import parse_html
-from warcmill.parse.html.flatten import flatten
-from warcmill.parse.html.hazards import is_hazardous
 
 HANDBOOK = Path("/usr/share/doc/debian-handbook/html")
 EDITIONS = """ar-MA:ara ca-ES:cat cs-CZ:ces da-DK:dan de-DE:deu el-GR:ell en-US:eng es-ES:spa fa-IR:fas fr-FR:fra
@@ -33,13 +32,9 @@ def test_links_are_those_that_html5lib_finds(articles):
         assert hrefs(parse_html(body, "text/html; charset=utf-8")) == sorted(expected)
 
 
-def test_no_article_is_flattened_and_little_would_change(articles):
-    same = 0
-    for body in articles:
-        assert not is_hazardous(body.lower(), body.count(b"<"))
-        page, flat = (parse_html(markup, "text/html; charset=utf-8") for markup in (body, flatten(body)))
-        same += (page.text, hrefs(page), page.metas) == (flat.text, hrefs(flat), flat.metas)
-    assert same > 0.9 * len(articles)
+def test_text_is_that_from_which_the_first_release_made_its_signatures(articles):
+    text = "".join(parse_html(body, "text/html; charset=utf-8").text for body in articles)
+    assert hashlib.sha1(text.encode()).hexdigest() == "3ec76ff7699bba842af2523870be06dbaa8840d6"
 
 
 def test_text_is_common_crawls(shared_sets):

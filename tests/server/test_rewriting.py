@@ -55,3 +55,8 @@ def test_another_parser_finds_no_way_out(markup):
     for element in html5lib.parse(REWRITER.page(markup.encode())).iter():
         for name, value in element.attrib.items():
             assert not name.endswith(("href", "src")) or value.startswith("/web/2027/")
+
+
+def test_a_large_page_keeps_its_markup():
+    rows = "<tr><td><code>a</code></td><td><em>b</em></td></tr>" * 5000
+    assert rows in REWRITER.page(f"<table>{rows}</table>".encode())

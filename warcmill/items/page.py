@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
@@ -14,7 +14,7 @@ from warcmill.archive.record import Record
 from warcmill.config.plugins import load_plugin
 from warcmill.items.extract import items_in
 from warcmill.items.extract.item import Item
-from warcmill.items.extract.page.layout import Layout, is_advert
+from warcmill.items.extract.page.layout import Layout
 from warcmill.items.extract.page.skeleton import tree_skeleton
 from warcmill.items.extract.page.tree import Element, parse
 from warcmill.items.extract.values.prices import split_prices
@@ -47,8 +47,8 @@ class _PageText(NamedTuple):
 
 
 def _page_text(layout: Layout, url: str) -> _PageText:
-    in_advert = _within(layout, lambda element: is_advert(element) or _is_paid_link(element, url))
-    in_aside = _within(layout, lambda element: element.tag == "aside")
+    paid = [link for link in layout.tree.tagged("a") if _is_paid_link(link, url)]
+    in_advert, in_aside = _within(layout, [*layout.adverts, *paid]), _within(layout, layout.tree.tagged("aside"))
     found, before = _PageText([], [], []), ""
     for element, text in _blocks(layout):
         if in_advert[element.index] or is_labelled_advert(text) or is_labelled_advert(before, text):
@@ -77,17 +77,17 @@ def unpacked(text: str) -> list[Line]:
 
 def _is_paid_link(element: Element, url: str) -> bool:
     """One that says so, or leads to another site from a box of its own: an author's links stand in text or lists."""
-    if element.tag != "a" or not (parent := element.parent):
+    if not (parent := element.parent):
         return False
     target = resolve(element.get("href"), url) if parent.tag in _BOXES and "//" in element.get("href") else None
     leaves = target and registered_domain(host_of(target)) != registered_domain(host_of(url))
     return bool(leaves) or "sponsored" in element.get("rel")
 
 
-def _within(layout: Layout, test: Callable[[Element], bool]) -> list[bool]:
-    """Unlike Layout.inherited, it spares only what holds an <h1>: an advert may have the page's best heading."""
+def _within(layout: Layout, elements: list[Element]) -> list[bool]:
+    """Unlike Layout.covered_by, it spares only what holds an <h1>: an advert may have the page's best heading."""
     h1 = layout.heading if layout.heading and layout.heading.tag == "h1" else None
-    return layout.tree.inherited(lambda element: not (h1 and element.holds(h1)) and test(element))
+    return layout.tree.covered_by(element for element in elements if not (h1 and element.holds(h1)))
 
 
 def _blocks(layout: Layout) -> Iterator[tuple[Element, str]]:
@@ -154,10 +154,10 @@ class PageReader:
         text = _page_text(layout, url) if html else _plain_text(record)
         items, broken = list(self._by_plugins(record)), []
         if html:
-            applied = apply_rules(recipe.rules, html, url)
+            applied = apply_rules(recipe.rules, layout.tree, url)
             items, broken = items + applied.items, applied.broken
         if html and recipe.automatic:
-            items = combined(items, [item for item in items_in(layout.tree, url) if not _is_a_list(item, layout, text)])
+            items = combined(items, [item for item in items_in(layout, url) if not _is_a_list(item, layout, text)])
         metas = [(meta.get("name"), meta.get("content")) for meta in layout.tree.tagged("meta")]
         return Page(
             layout.title,

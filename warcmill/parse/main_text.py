@@ -7,14 +7,12 @@ from enum import IntEnum
 from functools import lru_cache
 from importlib.util import find_spec
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Document, Element, Node, Text
 
 from warcmill.errors import UsageError
-from warcmill.parse.charset import decode
 from warcmill.parse.html import tags
-from warcmill.parse.html.flatten import flatten
-from warcmill.parse.html.hazards import is_hazardous
-from warcmill.parse.html.text import LINE_MARK, one_line
+from warcmill.parse.html.text import one_line
+from warcmill.parse.html.tree import markup_of, parse_tree, root_of
 
 
 class _Role(IntEnum):
@@ -48,7 +46,7 @@ class _Outline:
 
 _UNREAD = tags.HIDDEN | {
     *("head", "noscript", "template", "svg", "canvas", "object", "video", "audio", "rt", "rp"),
-    *("button", "select", "textarea", "label", "dialog", "-comment"),
+    *("button", "select", "textarea", "label", "dialog"),
 }
 _BOXES = tags.BLOCKS | tags.PREFORMATTED | {"tr", "caption"}
 _FURNITURE_TAGS = frozenset(("nav", "aside", "header", "footer", "menu", "figcaption", "address"))
@@ -68,7 +66,6 @@ _DESCRIPTIVE_NAME = re.compile(r"(?<!\S)(?:(?:tag|category|topic|has|with|no|is)
 _WORD_BREAK = re.compile(r"[\W_\d]+|(?<=[a-z])(?=[A-Z])")
 _INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 _MAX_NAMES = 300
-_MARK = LINE_MARK.decode()  # where a flattened page had a block
 
 
 class _Reader:
@@ -80,36 +77,35 @@ class _Reader:
         self._pieces: list[str] = []
         self._linked = self._open_links = self._open_verbatim = 0
 
-    def read(self, root: LexborNode) -> _Outline:
-        stack: list[LexborNode | str] = [root]  # a string is the end of an element
+    def read(self, root: Element) -> _Outline:
+        stack: list[Node | str] = [root]  # a string is the end of an element
         while stack:
             node = stack.pop()
             if isinstance(node, str):
                 self._leave(node)
-            elif (tag := node.tag or "") == "-text":
-                self._add_text(node.text_content or "")
-            elif tag not in _UNREAD and self._enter(node, tag, stack):
-                stack += reversed(list(node.iter(include_text=True)))
+            elif isinstance(node, Text):
+                self._add_text(node.data)
+            elif isinstance(node, Element) and (tag := node.tag) not in _UNREAD and self._enter(node, tag, stack):
+                stack += reversed(list(node))
         self._leave("div")
         return self._outline
 
-    def _enter(self, node: LexborNode, tag: str, stack: list[LexborNode | str]) -> bool:
+    def _enter(self, node: Element, tag: str, stack: list[Node | str]) -> bool:
         """Returns whether what it holds is to be read."""
-        attributes = node.attributes
-        role = _role(tag, attributes) if tag not in ("html", "body") else _Role.CONTENT
-        if tag in _BOXES or (tag == "td" and node.css_first("p, br, div")):  # such a cell lays out the page
+        role = _role(tag, node) if tag not in ("html", "body") else _Role.CONTENT
+        if tag in _BOXES or (tag == "td" and node.select_one("p, br, div")):  # such a cell lays out the page
             self._end_line()
             self._box = _Box(self._box, tag, role, len(self._outline.lines))
             self._outline.boxes.append(self._box)
             self._open_verbatim += tag in tags.PREFORMATTED
             stack.append(tag)
-        elif role and not self._open_verbatim and not node.css_first("p"):
+        elif role and not self._open_verbatim and not node.select_one("p"):
             return False
-        elif tag == "a" and "href" in attributes:
+        elif tag == "a" and "href" in node.attrs:
             self._open_links += 1
             stack.append(tag)
         elif tag in ("br", "hr"):
-            self._add_text("\n" if self._open_verbatim else _MARK)
+            self._add_text("\n") if self._open_verbatim else self._end_line()
         elif tag in ("td", "th"):
             self._pieces.append(" ")
         return True
@@ -124,12 +120,9 @@ class _Reader:
         self._box = self._box.parent or self._box
 
     def _add_text(self, text: str) -> None:
-        for number, piece in enumerate(text.split(_MARK)):
-            if number:
-                self._end_line()
-            self._pieces.append(piece)
-            if self._open_links:
-                self._linked += len(" ".join(piece.split()).encode())
+        self._pieces.append(text)
+        if self._open_links:
+            self._linked += len(" ".join(text.split()).encode())
 
     def _end_line(self) -> None:
         text = "".join(self._pieces)
@@ -143,14 +136,14 @@ def _verbatim(text: str) -> str:
     return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text).lstrip("\n").rstrip()
 
 
-def _role(tag: str, attributes: dict[str, str | None]) -> _Role:
-    if not attributes:
+def _role(tag: str, element: Element) -> _Role:
+    if not element.attrs:
         return _Role(tag in _FURNITURE_TAGS)
     # A section's id is made from its heading, which may be about cookies or menus.
-    own_id = "" if tag in ("section", "dt", "h2", "h3", "h4") else attributes.get("id") or ""
-    named = _role_of_names(f"{attributes.get('class') or ''} {own_id}"[:_MAX_NAMES])
-    is_hidden = "hidden" in attributes or _INVISIBLE.search(attributes.get("style") or "") is not None
-    return named or _Role(is_hidden or tag in _FURNITURE_TAGS or attributes.get("role") in _FURNITURE_ROLES)
+    own_id = "" if tag in ("section", "dt", "h2", "h3", "h4") else element.attr("id") or ""
+    named = _role_of_names(f"{element.attr('class') or ''} {own_id}"[:_MAX_NAMES])
+    is_hidden = "hidden" in element.attrs or _INVISIBLE.search(element.attr("style") or "") is not None
+    return named or _Role(is_hidden or tag in _FURNITURE_TAGS or element.attr("role") in _FURNITURE_ROLES)
 
 
 @lru_cache(maxsize=8192)
@@ -235,13 +228,19 @@ def main_text(html: bytes | str, thorough: bool = False, *, content_type: str | 
     """
     if thorough:
         check_thorough()
-    markup = html.encode(errors="replace") if isinstance(html, str) else decode(html, content_type)[0]
-    is_flattened = is_hazardous(markup.lower(), markup.count(b"<"))
-    root = LexborHTMLParser(flatten(markup) if is_flattened else markup).root
-    own = _article_text(_Reader().read(root)) if root else ""
-    if is_flattened or not thorough:
-        return own
-    return _most_agreed([own, *_other_opinions(markup.decode(errors="replace"))])
+    markup = markup_of(html, content_type)
+    own = main_text_in(parse_tree(markup))
+    return cross_checked(own, markup) if thorough else own
+
+
+def main_text_in(tree: Document) -> str:
+    """The main text of a page that is already parsed."""
+    return _article_text(_Reader().read(root_of(tree)))
+
+
+def cross_checked(own: str, markup: str) -> str:
+    """Our main text, or another extractor's if theirs agree better."""
+    return _most_agreed([own, *_other_opinions(markup)])
 
 
 def check_thorough() -> None:

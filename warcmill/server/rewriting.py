@@ -10,11 +10,10 @@ from typing import Any
 from urllib.parse import quote
 
 import tinycss2
-from selectolax.lexbor import LexborHTMLParser, LexborNode
 from tinycss2.serializer import serialize_string_value
+from turbohtml import Document, Element, Text
 
-from warcmill.parse.html.flatten import flatten
-from warcmill.parse.html.hazards import is_hazardous
+from warcmill.parse.html.tree import parse_tree
 from warcmill.urls import resolve
 
 REPLAY = "/web/"
@@ -55,20 +54,20 @@ class Rewriter:
     codec: str
 
     def page(self, utf8: bytes) -> str:
-        tree = _tree(utf8)
-        base = tree.css_first("base[href]")
-        named = base and resolve(base.attributes["href"] or "", self.base, self.codec)
+        source = utf8.decode(errors="replace")
+        tree = parse_tree(source)
+        base = tree.select_one("base[href]")
+        named = base and resolve(base.attr("href") or "", self.base, self.codec)
         rewriter = replace(self, base=named or self.base)
-        for element in reversed(tree.css(_DROPPED)):
-            element.decompose(recursive=False)
-        for element in tree.css("*"):
+        for element in tree.remove(_DROPPED).select("*"):
             rewriter._element(element)
-        markup = tree.html or ""
+        markup = tree.html
         # Misnested markup can parse differently the second time, and the browser's is the second.
-        if _is_sealed(_tree(markup.encode())):
+        if _is_sealed(parse_tree(markup)):
             return markup
-        source = html.escape(utf8.decode(errors="replace"))
-        return f"<!doctype html><p>This page cannot be shown safely. Here is its source.<pre>{source}</pre>"
+        return (
+            f"<!doctype html><p>This page cannot be shown safely. Here is its source.<pre>{html.escape(source)}</pre>"
+        )
 
     def style_sheet(self, css: str) -> str:
         try:
@@ -78,20 +77,20 @@ class Rewriter:
         except (RecursionError, ValueError):  # absurd nesting, or an absurd number
             return ""
 
-    def _element(self, element: LexborNode) -> None:
-        attributes = element.attributes
+    def _element(self, element: Element) -> None:
+        attributes = _attributes(element)
         if element.tag == "img" and attributes.get("data-src"):  # a script would have put it in place
-            attributes = attributes | {"src": attributes["data-src"]}
+            attributes["src"] = attributes["data-src"]
         for name, value in attributes.items():
-            rewritten = self._attribute(element.tag, name, value or "")
+            rewritten = self._attribute(element.tag, name, value)
             if rewritten is None:
                 del element.attrs[name]
-            elif rewritten != (value or "") or name == "src":
+            elif rewritten != value or name == "src":
                 element.attrs[name] = rewritten
-        if element.tag == "style" and element.child and element.child.is_text_node:
-            element.child.replace_with(self.style_sheet(element.child.text_content or "").replace("</", "<\\/"))
+        if element.tag == "style" and isinstance(sheet := next(iter(element), None), Text):
+            sheet.data = self.style_sheet(sheet.data).replace("</", "<\\/")
 
-    def _attribute(self, tag: str | None, name: str, value: str) -> str | None:
+    def _attribute(self, tag: str, name: str, value: str) -> str | None:
         if name in _DROPPED_ATTRIBUTES:
             return None
         if (name in _LINKS and tag not in ("image", "link")) or (name == "src" and tag in ("iframe", "frame")):
@@ -121,18 +120,18 @@ class Rewriter:
                 follows_import = token.type == "at-keyword" and token.lower_value == "import"
 
 
-def _tree(utf8: bytes) -> LexborHTMLParser:
-    return LexborHTMLParser(flatten(utf8) if is_hazardous(utf8.lower(), utf8.count(b"<")) else utf8)
+def _attributes(element: Element) -> dict[str, str]:
+    return {name: element.attr(name) or "" for name in element.attrs}
 
 
-def _is_sealed(tree: LexborHTMLParser) -> bool:
-    return not tree.css_first(_DROPPED) and not any(
-        name in _DROPPED_ATTRIBUTES or (name in (*_LINKS, "src") and not _stays_here(element.tag, value or ""))
-        for element in tree.css("*")
-        for name, value in element.attributes.items()
+def _is_sealed(tree: Document) -> bool:
+    return not tree.select_one(_DROPPED) and not any(
+        name in _DROPPED_ATTRIBUTES or (name in (*_LINKS, "src") and not _stays_here(element.tag, value))
+        for element in tree.select("*")
+        for name, value in _attributes(element).items()
     )
 
 
-def _stays_here(tag: str | None, href: str) -> bool:
+def _stays_here(tag: str, href: str) -> bool:
     is_data = href.lstrip()[:5].lower() == "data:"
     return href.startswith((REPLAY, "#")) or (is_data and tag not in ("a", "area", "iframe", "frame"))

@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from warcmill.archive import derive
 from warcmill.parse import parse_html
-from warcmill.parse.html.flatten import flatten
 
 
 def parse(markup):
@@ -128,7 +127,6 @@ def test_head():
     }
 
 
-@pytest.mark.parametrize("rewrite", [bytes, flatten])
 @pytest.mark.parametrize(
     ("markup", "link"),
     [
@@ -150,8 +148,8 @@ def test_head():
         ("<style>@import 'u';</style>", {"path": "STYLE/#text", "href": "u"}),
     ],
 )
-def test_wat_links(markup, link, rewrite):
-    assert parse_html(rewrite(markup.encode()), None).html_metadata == {"Links": [link]}
+def test_wat_links(markup, link):
+    assert parse_html(markup.encode(), None).html_metadata == {"Links": [link]}
 
 
 NAMES = "a b p pre svg math table td select title style script template frameset noscript meta base plaintext html"
@@ -164,9 +162,9 @@ MARKUP = st.lists(st.sampled_from([piece.encode() for piece in PIECES]) | st.bin
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
-@given(MARKUP.map(b"".join), st.none() | st.text(), st.sampled_from([bytes, flatten]))
-def test_any_bytes_make_a_page_that_can_be_archived(body, content_type, rewrite):
-    page = parse_html(rewrite(body), content_type)
+@given(MARKUP.map(b"".join), st.none() | st.text())
+def test_any_bytes_make_a_page_that_can_be_archived(body, content_type):
+    page = parse_html(body, content_type)
     assert derive(page.charset, page.languages, page.text, page.html_metadata).text.decode() == page.text
     assert not {chr(code) for code in (*range(9), *range(11, 32), *range(127, 160))} & set(page.text + page.title)
     assert all(len(text) <= 128 for _, text, _ in page.links)

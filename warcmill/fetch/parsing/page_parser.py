@@ -1,6 +1,5 @@
 """Everything that the crawl takes from one response: text and metadata for the archive, and links as CrawlDB keys."""
 
-import gc
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -33,8 +32,6 @@ _CANONICAL = re.compile(r"""<([^<>]*+)>[^<>,]*?rel="?canonical""", re.IGNORECASE
 # Google's rules for a news sitemap. One that keeps them is as good as a feed, and is polled like one.
 _NEWS_ENTRIES, _NEWS_AGE = 1000, 2 * 86_400
 _RELEVANCE_OF_A_SITEMAP = 0.5
-# A page makes thousands of short-lived objects and no cycles.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class ParserSettings(NamedTuple):
@@ -231,8 +228,6 @@ class PageParser:
 def parse_function(settings: ParserSettings) -> Callable[[Response], ParseResult]:
     """Sets up a worker process for parsing, and returns the function that it calls for each response."""
     parser = PageParser(settings)
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     def parse(response: Response) -> ParseResult:
         try:

@@ -9,7 +9,7 @@ from warcmill.items.extract.business import businesses, is_business
 from warcmill.items.extract.item import Found, Item, make_item
 from warcmill.items.extract.markup import Thing, read_attributes, read_json_ld, read_open_graph
 from warcmill.items.extract.page.layout import Layout
-from warcmill.items.extract.page.tree import Tree, parse
+from warcmill.items.extract.page.tree import parse
 from warcmill.items.extract.products.product import PRODUCT, products
 
 _MAX_OTHERS = 100
@@ -20,13 +20,14 @@ _PAGE_PARTS = re.compile(r"Breadcrumb\w*|ListItem|SiteNavigationElement|WP\w+|We
 
 def items_of(html: str, url: str) -> list[Item]:
     """A page's products, articles, businesses and other items, in that order. See docs/guides/items.md."""
-    return items_in(parse(html), url)
+    return items_in(Layout(parse(html)), url)
 
 
-def items_in(tree: Tree, url: str) -> list[Item]:
+def items_in(layout: Layout, url: str) -> list[Item]:
     """The automatic items of a page that is already parsed."""
+    tree = layout.tree
     things, open_graph = read_json_ld(tree) + read_attributes(tree), read_open_graph(tree)
-    layout = Layout(tree, open_graph.text("title"))
+    layout = layout.titled(open_graph.text("title"))
     written = articles(things, open_graph, layout)
     return [
         *products(things, open_graph, layout, url, is_article=bool(written)),

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any, NamedTuple
 
 from warcmill.items.extract.item import Found
@@ -154,6 +153,7 @@ _ROOT_CLASSES = {
     **dict.fromkeys(["h-recipe", "hrecipe"], "Recipe"),
     **dict.fromkeys(["h-review", "hreview"], "Review"),
 }
+_ROOT_CLASS = re.compile("|".join(_ROOT_CLASSES))
 _PROPERTY_CLASSES = {
     "fn": "name",
     "entry-title": "name",
@@ -172,6 +172,7 @@ _PREFIXED_CLASS = re.compile(r"(?:p|u|dt|e)-([a-z]{3}[a-z-]*)")  # but not p-2, 
 
 class _Syntax(NamedTuple):
     method: str
+    is_used: Callable[[Tree], object]
     types: Callable[[Element], list[str] | None]  # None where the element opens no thing
     names: Callable[[Element], list[str]]
     relation: Callable[[Element], list[str]] = lambda _: []  # the names that it gives to the things within it
@@ -213,15 +214,26 @@ def _rdfa_relation(element: Element) -> list[str]:
 
 
 _SYNTAXES = (
-    _Syntax("microdata", _microdata_types, lambda element: element.get("itemprop").split()),
-    _Syntax("rdfa", lambda element: element.get("typeof").split() or None, _rdfa_names, _rdfa_relation),
-    _Syntax("microformats", _microformat_types, _microformat_names),
+    _Syntax(
+        "microdata",
+        lambda tree: tree.having("itemscope", "itemtype"),
+        _microdata_types,
+        lambda element: element.get("itemprop").split(),
+    ),
+    _Syntax(
+        "rdfa",
+        lambda tree: tree.having("typeof"),
+        lambda element: element.get("typeof").split() or None,
+        _rdfa_names,
+        _rdfa_relation,
+    ),
+    _Syntax("microformats", lambda tree: tree.named(_ROOT_CLASS.search), _microformat_types, _microformat_names),
 )
 
 
 def read_attributes(tree: Tree) -> list[Thing]:
     """The things that a page marks up in attributes: Microdata, RDFa and microformats."""
-    return [thing for syntax in _SYNTAXES for thing in _read(tree, syntax)]
+    return [thing for syntax in _SYNTAXES if syntax.is_used(tree) for thing in _read(tree, syntax)]
 
 
 def read_open_graph(tree: Tree) -> Thing:
@@ -270,8 +282,7 @@ def _read(tree: Tree, syntax: _Syntax) -> list[Thing]:
 
 def _referrers(tree: Tree) -> dict[str, Element]:
     """By the id of each element that an `itemref` takes in."""
-    owners = (element for element in tree.elements if "itemref" in element.attributes)
-    return {name: owner for owner in islice(owners, MAX_THINGS) for name in owner.get("itemref").split()}
+    return {name: owner for owner in tree.having("itemref")[:MAX_THINGS] for name in owner.get("itemref").split()}
 
 
 def _value(tree: Tree, element: Element, name: str) -> str:

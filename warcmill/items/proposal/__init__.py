@@ -88,7 +88,7 @@ def siblings(page: Source, candidates: Iterable[Source]) -> list[Source]:
 
 
 def _own_product(sample: Sample) -> dict[str, str | None]:
-    products = [item for item in items_in(sample.tree, sample.url) if item["type"] == "product"]
+    products = [item for item in items_in(sample.layout, sample.url) if item["type"] == "product"]
     titles = f"{sample.layout.title} {sample.layout.heading_text}".lower()
     is_own = len(products) == 1 or (products and (products[0]["name"] or "").lower()[:20] in titles)
     return products[0] if is_own else {}

@@ -8,7 +8,7 @@ from os.path import commonprefix
 from statistics import mean
 
 from warcmill.errors import UsageError
-from warcmill.items.extract.page.layout import kind_of, names_of
+from warcmill.items.extract.page.layout import kind_of
 from warcmill.items.extract.page.tree import Element, Tree
 from warcmill.items.proposal.slots import Filling, Sample, Scope, Slot
 from warcmill.items.rules import Field, Locator
@@ -134,7 +134,7 @@ def descriptions_of(samples: Sequence[Sample]) -> list[Element]:
     def named(sample: Sample) -> Iterator[Element]:
         for element in sample.tree.elements:
             is_whole = sample.layout.heading and element.holds(sample.layout.heading)
-            if _DESCRIPTION.search(names_of(element)) and sample.data_in(element) > _PHRASE and not is_whole:
+            if _DESCRIPTION.search(element.names) and sample.data_in(element) > _PHRASE and not is_whole:
                 yield element
 
     found = [max(named(sample), key=sample.data_in, default=None) for sample in samples]

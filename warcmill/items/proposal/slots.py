@@ -8,7 +8,7 @@ from itertools import accumulate
 from statistics import median
 from typing import NamedTuple
 
-from warcmill.items.extract.page.layout import kind_of, names_of, repeated
+from warcmill.items.extract.page.layout import kind_of, repeated
 from warcmill.items.extract.page.tree import Element
 from warcmill.items.extract.products.listing import LOOSE, listed_cards
 from warcmill.items.extract.products.shown import shown_prices
@@ -31,7 +31,7 @@ class Sample:
         self.url = url
         self.page = ExamplePage(html, url)
         self.tree, self.layout, self.node = self.page.dom.flat, self.page.layout, self.page.node
-        self._is_furniture = self.layout.inherited(_is_navigation)
+        self._is_furniture = self.layout.covered_by(filter(_is_navigation, self.tree.elements))
         self._data: list[float] = []
 
     def is_furniture(self, element: Element) -> bool:
@@ -69,7 +69,7 @@ def samples_of(pages: Sequence[tuple[str, str]]) -> list[Sample]:
 
 def _is_navigation(element: Element) -> bool:
     is_masthead = element.tag == "header" and bool(element.parent and element.parent.tag == "body")
-    return is_masthead or element.get("role") in ("navigation", "banner") or bool(_NAVIGATION.search(names_of(element)))
+    return is_masthead or element.get("role") in ("navigation", "banner") or bool(_NAVIGATION.search(element.names))
 
 
 _MOSTLY = 0.7

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from warcmill.items.extract.item import Found, Item, make_item
+from warcmill.items.extract.page.tree import Tree
 from warcmill.items.rules.dom import Dom, Node
 from warcmill.items.rules.field_types import Raw, price_in, read
 from warcmill.items.rules.model import Field, Locator, Rule
@@ -31,7 +32,7 @@ class Hit(NamedTuple):
     locator: Locator
 
 
-def apply_rules(rules: Iterable[Rule], html: str, url: str) -> Applied:
+def apply_rules(rules: Iterable[Rule], html: str | Tree, url: str) -> Applied:
     """Applies the rules for a URL. One is broken only if no rule gives its type, as they may share a pattern."""
     if not (fitting := [rule for rule in rules if rule.fits(url)]):
         return Applied([], [])

@@ -1,14 +1,12 @@
 """A page as a tree that XPath can search, and the text of its elements.
 
-Extraction rules need this one for their locators. Automatic items use page.tree, whose every question is bounded.
+Extraction rules need this one for their locators. Automatic items use its flat form, page.tree.
 """
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 from lxml import etree
 
@@ -20,7 +18,7 @@ from warcmill.urls import resolve
 
 MAX_TEXT = 200_000  # of one value
 
-Node = Any  # an lxml element
+Node = tree.Node
 
 _MAX_CHILDREN = 10_000  # of one element, since :nth-child() takes quadratic time over them
 
@@ -28,19 +26,16 @@ _MAX_CHILDREN = 10_000  # of one element, since :nth-child() takes quadratic tim
 class Dom:
     """A page parsed for locators: an lxml tree, with its JSON-LD and base URL."""
 
-    def __init__(self, html: str, url: str) -> None:
-        self.html, self.url = html, url
-        parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
-        root = None
-        with suppress(etree.LxmlError):
-            root = etree.fromstring(tree.within_limits(html).encode(errors="replace"), parser)
-        self.root: Node = etree.Element("html") if root is None else root
+    def __init__(self, html: str | tree.Tree, url: str) -> None:
+        """A page that is already parsed loses the children beyond the limit from its `source`."""
+        self.url = url
+        self.root: Node = tree.parse_source(html) if isinstance(html, str) else html.source
         for crowded in self.root.xpath(f"//*[*[{_MAX_CHILDREN + 1}]]"):
             del crowded[_MAX_CHILDREN:]
 
     @cached_property
     def flat(self) -> tree.Tree:
-        return tree.parse(self.html)
+        return tree.flattened(self.root)
 
     @cached_property
     def json_ld(self) -> list[Thing]:

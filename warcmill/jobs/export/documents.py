@@ -22,13 +22,16 @@ from warcmill.jobs.export.columns import SCHEMA
 from warcmill.jobs.export.rights import SiteRights
 from warcmill.jobs.export.selection import Selection, split_signals
 from warcmill.jobs.output import Output, Row, in_batches
-from warcmill.parse import ParsedPage, is_html, parse_html
+from warcmill.parse import ParsedPage, is_html
 from warcmill.parse.blocks import block_of
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.isolated import read_document
-from warcmill.parse.html.licence import find_licence
+from warcmill.parse.html.licence import Licence, licence_in
+from warcmill.parse.html.metadata import head_of
+from warcmill.parse.html.text import PageText
+from warcmill.parse.html.tree import markup_of, parse_tree, root_of
 from warcmill.parse.language import identify_languages
-from warcmill.parse.main_text import main_text
+from warcmill.parse.main_text import cross_checked, main_text_in
 from warcmill.parse.robots import page_directives
 from warcmill.parse.signatures.text import sign
 from warcmill.records import CaptureLocation, Exchange
@@ -206,36 +209,40 @@ class Export:
             else:
                 yield document
 
-    def _page(self, mime: str, record: Record) -> ParsedPage:
+    def _read(self, mime: str, record: Record) -> tuple[ParsedPage, Licence | None]:
+        """A page, with the text that is to be exported."""
         parse = self.crawl.settings.parse
         if plugin := parse.plugins.get(mime):
-            return load_plugin(plugin)(record.body, record.content_type)
+            return load_plugin(plugin)(record.body, record.content_type), None
         if is_document(mime):
-            return read_document(mime, record.body, record.content_type, parse.timeout)
-        return parse_html(record.body, record.content_type)
+            return read_document(mime, record.body, record.content_type, parse.timeout), None
+        tree = parse_tree(markup := markup_of(record.body, record.content_type))
+        page, licence = head_of(root_of(tree)), licence_in(tree)
+        if self.selection.text == "full":
+            page.text = PageText(root_of(tree)).whole(page.title)[0]
+        else:
+            page.text = main_text_in(tree)
+        if self.selection.text == "thorough":
+            page.text = cross_checked(page.text, markup)
+        return page, licence
 
     def _document(self, row: dict[str, Any], record: Record) -> Row | str:
         """A page's document, or the reason to drop it."""
-        selection, content_type = self.selection, record.content_type
+        selection = self.selection
         response = Exchange(row["url"], "", 0, 0, status=200, headers=record.headers.items(), body=record.body)
         if self.crawl.settings.site(host_of(row["url"])).detect_blocks and block_of(response):
             return "blocked"
-        page = self._page(row["mime"], record)
+        page, licence = self._read(row["mime"], record)
         if page.parse_error and not page.text:
             return "no_reader" if page.parse_error == NEEDS_EXTRA else "unreadable"
-        is_web_page = is_html(row["mime"]) and row["mime"] not in self.crawl.settings.parse.plugins
         # The CrawlDB has no signals for a page that the crawl's parser gave up on.
         directives = page_directives(self.crawl.settings.agent, record.headers.items(), page.metas)
         signals = row["signals"] or "; ".join(directives.labels())
         if reason := selection.signal_drop_reason(signals):
             return reason
-        licence = find_licence(record.body, content_type=content_type) if is_web_page else None
         if selection.licensed and not licence:
             return "unlicensed"
-        is_whole = not is_web_page or selection.text == "full"
-        text = (
-            page.text if is_whole else main_text(record.body, selection.text == "thorough", content_type=content_type)
-        )
+        text = page.text
         if len(text) < selection.min_length:
             return "too_short"
         language = row["language"]

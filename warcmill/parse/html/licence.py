@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Document, Element
 
-from warcmill.parse.charset import decode
-from warcmill.parse.html.flatten import flatten
-from warcmill.parse.html.hazards import is_hazardous
+from warcmill.parse.html.tree import markup_of, parse_tree
 
 _DEED = re.compile(
     r"""\s*(?:https?:)?//(?:www\.)?creativecommons\.org/
@@ -36,29 +34,31 @@ class Licence(NamedTuple):
 
 def find_licence(html: bytes | str, *, content_type: str | None = None) -> Licence | None:
     """The licence that a page claims for itself, if any."""
-    markup = html.encode(errors="replace") if isinstance(html, str) else decode(html, content_type)[0]
-    lower = markup.lower()
-    if b"creativecommons.org" not in lower:
-        return None
-    tree = LexborHTMLParser(flatten(lower) if is_hazardous(lower, lower.count(b"<")) else lower)
-    return next((_licence(deed, source) for source, url in _marks(tree) if (deed := _DEED.match(url or ""))), None)
+    return licence_in(parse_tree(markup_of(html, content_type)))
 
 
-def _marks(tree: LexborHTMLParser) -> Iterator[tuple[str, str | None]]:
-    for element in tree.css("link[rel], meta[content]"):
-        said = element.attributes
-        if _META_NAME.search(" ".join(said.get(name) or "" for name in ("rel", "name", "property", "itemprop"))):
-            yield "metadata", said.get("href") or said.get("content")
-    for script in tree.css('script[type="application/ld+json"]'):
-        yield from (("metadata", url) for url in _licences_in_json(script.text()))
-    links = [(link, _surroundings(link)) for link in tree.css('a[href*="creativecommons.org"]')[-_MAX_LINKS:]]
+def licence_in(tree: Document) -> Licence | None:
+    """The licence of a page that is already parsed."""
+    deeds = ((source, _DEED.match((url or "").lower())) for source, url in _marks(tree))
+    return next((_licence(deed, source) for source, deed in deeds if deed), None)
+
+
+def _marks(tree: Document) -> Iterator[tuple[str, str | None]]:
+    for element in tree.select("link[rel], meta[content]"):
+        if _META_NAME.search(
+            " ".join(element.attr(name) or "" for name in ("rel", "name", "property", "itemprop")).lower()
+        ):
+            yield "metadata", element.attr("href") or element.attr("content")
+    for script in tree.select('script[type="application/ld+json" i]'):
+        yield from (("metadata", url) for url in _licences_in_json(script.text.lower()))
+    links = [(link, _surroundings(link)) for link in tree.select('a[href*="creativecommons.org" i]')[-_MAX_LINKS:]]
     links = [(link, around) for link, around in links if not _CAPTION.search(around)]
     for link, _ in links:
-        if "license" in (link.attributes.get("rel") or "").split():
-            yield "rel", link.attributes["href"]
+        if "license" in (link.attr("rel") or "").lower().split():
+            yield "rel", link.attr("href")
     for link, around in links:
-        if _NOTICE.search(around) or link.css_first("img"):
-            yield "notice", link.attributes["href"]
+        if _NOTICE.search(around) or link.select_one("img"):
+            yield "notice", link.attr("href")
 
 
 def _licences_in_json(text: str) -> Iterator[str]:
@@ -70,16 +70,14 @@ def _licences_in_json(text: str) -> Iterator[str]:
             yield found[1].replace("\\/", "/")
 
 
-def _surroundings(link: LexborNode) -> str:
+def _surroundings(link: Element) -> str:
     """The tags and names of the link and the elements around it."""
     names: list[str | None] = []
-    node: LexborNode | None = link
-    for _ in range(_ANCESTORS):
-        if node is None or node.tag == "body":
+    for node in islice(chain([link], link.ancestors), _ANCESTORS):
+        if not isinstance(node, Element) or node.tag == "body":
             break
-        names += node.tag, *map(node.attributes.get, ("class", "id", "role"))
-        node = node.parent
-    return " ".join(name[:200] for name in names if name)
+        names += node.tag, *map(node.attr, ("class", "id", "role"))
+    return " ".join(name[:200] for name in names if name).lower()
 
 
 def _licence(deed: re.Match[str], source: str) -> Licence:

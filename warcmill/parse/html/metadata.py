@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
 from warcmill.parse.html.text import one_line
 from warcmill.parse.page import ParsedPage
-
-Attributes = dict[str, str | None]
 
 MAX_TEXT = 128
 
@@ -23,30 +21,26 @@ URL_ATTRIBUTES: dict[str, dict[str, tuple[str, ...]]] = {
     "button": {"formaction": ()},
     "video": {"src": (), "poster": ()},
     "object": {"data": (), "codebase": (), "cdata": ()},
+    "menuitem": {"icon": ()},
     "applet": {"codebase": (), "cdata": ()},
     **{tag: {"src": ()} for tag in ("frame", "iframe", "embed", "audio", "track", "source")},
     **{tag: {"cite": ()} for tag in ("q", "blockquote", "del", "ins")},
 }
 _FOLLOWED = ("area", "frame", "iframe")
 _ANCHOR_EXTRAS = frozenset(("target", "alt", "title", "rel", "hreflang", "type"))
+_WITH_EXTRAS = f"a[href]:is({','.join(f'[{name}]' for name in sorted(_ANCHOR_EXTRAS))})"
 _ON_ANY_ELEMENT = ("background", "data-href", "data-uri")
-_RARE_SELECTOR = ",".join(f"[{name}]" for name in _ON_ANY_ELEMENT) + ",div[onclick],input[onclick],menuitem[icon]"
-# The ends of those names, from a letter that is rare enough to search for quickly.
-_RARE_HINTS = (re.compile(rb"k(?:ground)?\s*+="), re.compile(rb"-(?:href|uri)\s*+="))
-_HINT_BYTES_PER_TAG = 50  # With more markup than this to a tag, the tree is the quicker to search.
-
-LINK_ATTRIBUTES = frozenset({"onclick", "icon", *_ON_ANY_ELEMENT}.union(*URL_ATTRIBUTES.values()))
-EXTRA_ATTRIBUTES = _ANCHOR_EXTRAS | {"method"}
+_RARE_SELECTOR = ",".join(f"[{name}]" for name in _ON_ANY_ELEMENT) + ",[onclick]"
 
 _JUMP = re.compile(
     r"""(?:location(?:\.href)?\s*+=|(?:window\.open|location\.(?:assign|replace))\s*+\()\s*+(["'])([^"']+)\1"""
 )
 _CSS_URL = re.compile(r"""\((?<=url\()\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"'()]*+))""")
 _CSS_IMPORT = re.compile(r"""@import\s*+(?:"([^"]*+)"|'([^']*+)')""")
+_LONG, _MAX_IN_LONG_VALUES = 256, 16 << 20  # characters
 _MAX_DESCRIBED = 100_000  # Other links are bounded by the number of tags; those in a style sheet are not.
-_LONG_TEXT = 1024
-# Anchors can nest through tables and SVG, and each would read the text of all those inside it again.
-_LONG_TEXT_BUDGET = 20_000_000
+
+MAX_ANCHORS = 100_000
 
 
 class Links:
@@ -56,30 +50,37 @@ class Links:
         self.described: list[dict[str, str]] = []
         self.followed: list[tuple[str, str, bool]] = []
         self.next: str | None = None
+        self._room = _MAX_IN_LONG_VALUES
 
-    def add_anchors(self, anchors: list[LexborNode]) -> None:
-        """Adds the <a> elements. It is the parser's hottest loop, so helpers are called only for odd links."""
-        budget = _LONG_TEXT_BUDGET
+    def add_anchors(self, root: Element, anchors: list[Element], texts: list[str]) -> None:
+        """Adds the <a> elements. A page has hundreds, so they are taken a column at a time."""
+        hrefs = []
         for anchor in anchors:
-            attributes = anchor.attributes
-            if "href" not in attributes:
-                continue
-            href = attributes["href"] or ""
-            text = anchor.text_lexbor() if budget > 0 else anchor.text(deep=False)
-            if len(text) > _LONG_TEXT:
-                budget -= len(text)
-                text = text.lstrip()[: 8 * _LONG_TEXT]
-            text = " ".join(text.split())[:MAX_TEXT]
-            if not text.isprintable():
-                text = one_line(text)
-            link = {"path": "A@/href", "url": _without_data(href) if "data:" in href else href}
-            if text:
-                link["text"] = text
-            for name in attributes:
-                if name in _ANCHOR_EXTRAS and (value := attributes[name]):
-                    link[name] = value
-            self.described.append(link)
-            self.followed.append((href, text, "rel" in link and self._note_relation(href, link["rel"])))
+            hrefs.append(href := anchor.attr("href") or "")
+            if len(href) > _LONG and not self._has_room_for(href):
+                hrefs[-1] = ""
+        urls = map(_without_data, hrefs) if "data:" in "".join(hrefs) else hrefs
+        described = [
+            {"path": "A@/href", "url": url, "text": text} if text else {"path": "A@/href", "url": url}
+            for url, text in zip(urls, texts, strict=True)
+        ]
+        followed = list(zip(hrefs, texts, repeat(False)))
+        if with_extras := root.select(_WITH_EXTRAS):
+            places = dict(zip(anchors, range(len(anchors)), strict=True))
+            for anchor in filter(places.__contains__, with_extras):
+                link = described[place := places[anchor]]
+                for name in anchor.attrs:
+                    if name in _ANCHOR_EXTRAS and (value := anchor.attr(name)) and self._has_room_for(value):
+                        link[name] = value
+                if "rel" in link and self._note_relation(hrefs[place], link["rel"]):
+                    followed[place] = hrefs[place], texts[place], True
+        self.described += described
+        self.followed += followed
+
+    def _has_room_for(self, value: str) -> bool:
+        """The builder copies an unclosed <a> or <b> into every later block, and with it a value of any length."""
+        self._room -= len(value) * (len(value) > _LONG)
+        return len(value) <= _LONG or self._room > 0
 
     def _note_relation(self, href: str, rel: str) -> bool:
         """Returns whether the link is nofollow."""
@@ -88,31 +89,31 @@ class Links:
             self.next = href
         return "nofollow" in relations
 
-    def add_element(self, element: LexborNode) -> None:
-        tag, attributes = element.tag or "", element.attributes
+    def add_element(self, element: Element, tag: str) -> None:
         for name, extras in URL_ATTRIBUTES[tag].items():
-            if url := attributes.get(name):
-                self.described.append(_wat_link(f"{tag.upper()}@/{name}", url, attributes, extras))
+            if url := element.attr(name):
+                self.described.append(_wat_link(f"{tag.upper()}@/{name}", url, element, extras))
                 if tag in _FOLLOWED:
-                    text = one_line(attributes.get("alt") or "")[:MAX_TEXT]
-                    self.followed.append((url, text, "nofollow" in _relations(attributes.get("rel") or "")))
+                    text = one_line(element.attr("alt") or "")[:MAX_TEXT]
+                    self.followed.append((url, text, "nofollow" in _relations(element.attr("rel") or "")))
 
-    def add_style(self, element: LexborNode) -> None:
-        for url in css_urls(element.text_lexbor()):
+    def add_style(self, element: Element) -> None:
+        for url in css_urls(element.text):
             if len(self.described) > _MAX_DESCRIBED:
                 return
             self.described.append({"path": "STYLE/#text", "href": _without_data(url)})
 
-    def add_rare_attributes(self, root: LexborNode) -> None:
-        # An element is listed once for each part of the selector that it matches.
-        for element in {element.mem_id: element for element in root.css(_RARE_SELECTOR)}.values():
-            tag, attributes = (element.tag or "").upper(), element.attributes
-            urls = {name: attributes.get(name) for name in _ON_ANY_ELEMENT}
-            if tag in ("DIV", "INPUT") and (jump := _JUMP.search(attributes.get("onclick") or "")):
+    def add_rare_attributes(self, root: Element) -> None:
+        for element in root.select(_RARE_SELECTOR):
+            tag = element.tag.upper()
+            urls = {name: element.attr(name) for name in _ON_ANY_ELEMENT}
+            if tag in ("DIV", "INPUT") and (jump := _JUMP.search(element.attr("onclick") or "")):
                 urls["onclick"] = jump[2]
-            elif tag == "MENUITEM":  # It is obsolete, so lexbor has no id by which the walk could know it.
-                urls["icon"] = attributes.get("icon")
-            self.described += [_wat_link(f"{tag}@/{name}", url, {}, ()) for name, url in urls.items() if url]
+            self.described += [
+                _wat_link(f"{tag}@/{name}", url, element, ())
+                for name, url in urls.items()
+                if url and self._has_room_for(url)
+            ]
 
 
 def css_urls(css: str) -> Iterator[str]:
@@ -121,17 +122,10 @@ def css_urls(css: str) -> Iterator[str]:
     return filter(None, (match[match.lastindex or 0] for match in matches))
 
 
-def may_have_rare_attributes(lower_markup: bytes, tags: int) -> bool:
-    """Whether the tree is worth searching for links in attributes such as onclick."""
-    if len(lower_markup) > tags * _HINT_BYTES_PER_TAG:
-        return True
-    return b"<menuitem" in lower_markup or any(hint.search(lower_markup) for hint in _RARE_HINTS)
-
-
-def _wat_link(path: str, url: str, attributes: Attributes, extras: tuple[str, ...]) -> dict[str, str]:
+def _wat_link(path: str, url: str, element: Element, extras: tuple[str, ...]) -> dict[str, str]:
     link = {"path": path, "url": _without_data(url)}
     for name in extras:
-        if value := attributes.get(name):
+        if value := element.attr(name):
             link[name] = value
     return link
 
@@ -145,12 +139,10 @@ def _relations(rel: str) -> list[str]:
 
 
 MAX_TITLE = 4096
-META_ATTRIBUTES = ("name", "rel", "content", "http-equiv", "property")
+_META_ATTRIBUTES = ("name", "rel", "content", "http-equiv", "property")
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 # The HTML Standard's "shared declarative refresh steps".
 _REFRESH = re.compile(r"\s*+[\d.]++(?=[;,\s])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.*)", re.ASCII | re.IGNORECASE | re.DOTALL)
-# Far enough for any real <svg> or <noscript>, and it keeps the search linear in a deep tree.
-_MAX_ANCESTORS = 16
 
 
 class Head:
@@ -165,22 +157,20 @@ class Head:
         self._links: list[dict[str, str]] = []
         self._scripts: list[dict[str, str]] = []
 
-    def html(self, element: LexborNode) -> None:
-        if language := element.attributes.get("lang"):
+    def html(self, element: Element) -> None:
+        if language := element.attr("lang"):
             self._metas.append({"name": "HTML@/lang", "content": language})
 
-    def title(self, element: LexborNode) -> None:
-        if not self._page.title and not _is_inside(element, ("svg", "math")):
-            self._page.title = one_line(element.text_lexbor().lstrip()[:MAX_TITLE])
+    def title(self, element: Element) -> None:
+        if not self._page.title and not element.closest("svg, math"):
+            self._page.title = one_line(element.text.lstrip()[:MAX_TITLE])
 
-    def base(self, element: LexborNode) -> None:
-        attributes = element.attributes
-        if self._page.base is None and "href" in attributes and not _is_inside(element, ("svg", "math")):
-            self._page.base = attributes["href"] or ""
+    def base(self, element: Element) -> None:
+        if self._page.base is None and not element.closest("svg, math"):
+            self._page.base = element.attr("href")
 
-    def meta(self, element: LexborNode) -> None:
-        attributes = element.attributes
-        present = {name: attributes[name] or "" for name in META_ATTRIBUTES if name in attributes}
+    def meta(self, element: Element) -> None:
+        present = {name: value for name in _META_ATTRIBUTES if (value := element.attr(name)) is not None}
         if len(present) > 1:
             self._metas.append(present)
         name = present.get("name") or present.get("property") or present.get("http-equiv")
@@ -188,19 +178,17 @@ class Head:
             return
         self._page.metas.append((name.strip().lower(), present["content"]))
         is_refresh = present.get("http-equiv", "").strip().lower() == "refresh"
-        if is_refresh and self._page.refresh is None and not _is_inside(element, ("noscript",)):
+        if is_refresh and self._page.refresh is None and not element.closest("noscript"):
             self._page.refresh = refresh_target(present["content"])
 
-    def link(self, element: LexborNode) -> None:
-        attributes = element.attributes
-        if href := attributes.get("href"):
-            self._links.append(_wat_link("LINK@/href", href, attributes, ("rel", "type")))
-            self._note_relation(href, attributes)
+    def link(self, element: Element) -> None:
+        if href := element.attr("href"):
+            self._links.append(_wat_link("LINK@/href", href, element, ("rel", "type")))
+            self._note_relation(href, element)
 
-    def script(self, element: LexborNode) -> None:
-        attributes = element.attributes
-        if source := attributes.get("src"):
-            self._scripts.append(_wat_link("SCRIPT@/src", source, attributes, ("type",)))
+    def script(self, element: Element) -> None:
+        if source := element.attr("src"):
+            self._scripts.append(_wat_link("SCRIPT@/src", source, element, ("type",)))
 
     def metadata(self) -> dict[str, Any]:
         members = {
@@ -212,15 +200,15 @@ class Head:
         }
         return {name: member for name, member in members.items() if member}
 
-    def _note_relation(self, href: str, attributes: Attributes) -> None:
-        relations = (attributes.get("rel") or "").lower().split()
+    def _note_relation(self, href: str, element: Element) -> None:
+        relations = (element.attr("rel") or "").lower().split()
         if "canonical" in relations and self._page.canonical is None:
             self._page.canonical = href
         if "next" in relations and self._page.next_page is None:
             self._page.next_page = href
-        if "alternate" in relations and (attributes.get("type") or "").strip().lower().startswith(_FEED_TYPES):
+        if "alternate" in relations and (element.attr("type") or "").strip().lower().startswith(_FEED_TYPES):
             self._page.feeds.append(href)
-        elif "alternate" in relations and attributes.get("hreflang"):
+        elif "alternate" in relations and element.attr("hreflang"):
             self.translations.append((href, "", "nofollow" in relations))
 
 
@@ -233,12 +221,9 @@ def refresh_target(content: str) -> str | None:
     return url.strip() or None
 
 
-def _is_inside(element: LexborNode, tags: tuple[str, ...]) -> bool:
-    ancestor = element.parent
-    for _ in range(_MAX_ANCESTORS):
-        if ancestor is None:
-            break
-        if ancestor.tag in tags:
-            return True
-        ancestor = ancestor.parent
-    return False
+def head_of(root: Element) -> ParsedPage:
+    """A page with only what its head elements say, such as its title and metas."""
+    head = Head(page := ParsedPage())
+    for element in root.iter_elements(Head.TAGS):
+        getattr(head, element.tag)(element)
+    return page

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from selectolax.lexbor import LexborHTMLParser
+from turbohtml import parse_fragment
 
 from warcmill.parse.html.metadata import css_urls
 from warcmill.parse.page import ParsedPage
@@ -41,9 +41,10 @@ def _of_tag(markup: str) -> Iterator[str]:
     if "url(" not in markup and "srcset" not in markup and "data-" not in markup:
         return
     # As a <span>, since the parser drops a table cell that stands alone.
-    for element in LexborHTMLParser(re.sub(r"^<\S+", "<span", markup)).css("span"):
+    for element in parse_fragment(re.sub(r"^<\S+", "<span", markup)).select("span"):
         is_image = markup[1:4].lower() == "img" or markup[1:7].lower() == "source"
-        for name, value in element.attributes.items():
+        for name in element.attrs:
+            value = element.attr(name)
             is_lazy = value and re.fullmatch(_LAZY, name)
             if value and (name == "style" or (is_lazy and "url(" in value)):
                 yield from css_urls(value)

@@ -6,14 +6,9 @@ BLOCKS = frozenset((
     "hgroup", "legend", "li", "main", "menu", "nav", "ol", "option", "p", "section", "summary", "table", "textarea",
     "ul",
 ))  # fmt: skip
-# These are empty or lie in a table, where no text can follow them, so their start alone needs a mark.
-LINE_STARTS = frozenset(("br", "hr", "tr", "th", "caption"))
-WORD_STARTS = frozenset(("td", "img", "input"))
-SPACED = frozenset(("label", "select"))
 PREFORMATTED = frozenset(("pre", "listing", "xmp", "plaintext"))
 HIDDEN = frozenset(("script", "style", "title", "iframe", "noembed", "noframes"))
 
 # Patterns for bytes. They never backtrack, and a quote that is never closed runs to the end, as in a browser.
-ATTRIBUTE_VALUE = rb"""(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
-ATTRIBUTE = rb"[\s/]*+[^\s/>][^\s/>=]*+" + ATTRIBUTE_VALUE
-TAG_NAME = rb"[a-zA-Z][^\s/>]*+"
+_VALUE = rb"""(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
+ATTRIBUTE = rb"[\s/]*+[^\s/>][^\s/>=]*+" + _VALUE

@@ -1,59 +1,131 @@
-"""A page's text as WET holds it, from a tree in which the edges of blocks have been marked."""
+"""A page's text as WET holds it. Signatures are made from it, so it must stay the same from release to release.
+
+turbohtml lays text out in C, but it numbers lists, pads tables and knows fewer blocks. So the elements on which we
+differ are first turned into ones on which we agree.
+"""
 
 import re
 from itertools import zip_longest
+from operator import attrgetter
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element, Text
 
-LINE_MARK = b"\x1e"  # ASCII's record separator, which `str.split` takes for white space
-_PRE_MARK = b"\0"  # The HTML parser lets no NUL into the text, so every one is ours.
+from warcmill.parse.html import tags
 
-_CONTROLS = bytes([*range(0x20), 0x7F])
-_COLLAPSED = bytes(0x0A if byte in LINE_MARK else 0x20 if byte in _CONTROLS else byte for byte in range(256))
-_PREFORMATTED = bytes(byte if byte in b"\t\n" else _COLLAPSED[byte] for byte in range(256))
+_LINE_MARK = "\x1e"  # ASCII's record separator. turbohtml takes it for a letter, and `str.split` for white space.
+_PRE_MARK = "\0"  # The HTML parser lets no NUL into the text, so every one is ours.
+
+_PLAIN_BLOCKS = (
+    *("body", "address", "article", "aside", "dd", "details", "div", "dl", "dt", "figcaption", "figure", "footer"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main", "nav", "p", "section", "summary"),
+)
+_ODD_BLOCKS = frozenset({*tags.BLOCKS, "caption", "thead", "tbody", "tfoot", "tr"} - {*_PLAIN_BLOCKS})
+_MARK_BEFORE = {"td": " ", "th": _LINE_MARK, "label": " ", "select": " "}
+_ODD = tuple({*tags.HIDDEN, *tags.PREFORMATTED, *_ODD_BLOCKS, *_MARK_BEFORE, "br", "img", "input", "datalist", "rp"})
+_BREAKING = tuple({*tags.BLOCKS, *tags.PREFORMATTED, "caption", "tr", "hr"})
+_PREFORMATTED_OR_ROOT = ",".join([*sorted(tags.PREFORMATTED), "html"])
+_parent = attrgetter("parent")
+
+_SPACED = bytes(0x0A if byte in b"\n\x1e" else 0x20 if 0 < byte < 0x20 or byte == 0x7F else byte for byte in range(256))
+_SPACED_BUT_TABS = _SPACED[:9] + b"\t" + _SPACED[10:]
 _C1_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
-_SPACE_RUN = re.compile(rb"   *")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 _SLICE_BYTES = 1 << 18
 
 
-def page_text(root: LexborNode, title: str, preformatted: list[LexborNode]) -> tuple[str, bytes]:
-    """All the text, and the lines of it that are not preformatted. Takes the `preformatted` out of the tree."""
-    verbatim = []
-    for element in preformatted:
-        # In document order, so one inside another has been emptied by now.
-        if text := element.text_lexbor():
-            verbatim.append(_without_c1(text.encode().translate(_PREFORMATTED)).lstrip(b"\n").rstrip())
-            element.insert_before(_PRE_MARK)
-            element.decompose()
-    marked = title.encode() + LINE_MARK + root.text_lexbor().encode()
-    prose = [_collapse(piece) for piece in marked.split(_PRE_MARK)]
-    blocks = [block for pair in zip_longest(prose, verbatim) for block in pair if block]
-    return b"\n".join([*blocks, b""]).decode(), b"\n".join(prose)
+class PageText:
+    """The text of a page and of its links. It changes the tree, so all else must be read first."""
+
+    def __init__(self, root: Element) -> None:
+        self._root = root
+        self._verbatim: dict[Element, bytes] = {}
+        blocks = []
+        for element in list(root.iter_elements(_ODD)):
+            if (tag := element.tag) in _ODD_BLOCKS or tag in tags.PREFORMATTED:
+                blocks.append(element)
+            else:
+                _space_out(element, tag)
+        for element in blocks:
+            if element.tag in tags.PREFORMATTED and _is_outermost(element):
+                self._verbatim[element] = _verbatim(element)
+        for element in blocks:
+            element.tag = "div"
+        self._anchors_with_blocks = {parent.closest("a") for parent in _end_lines_in_inline_elements(root)}
+
+    def of_anchors(self, anchors: list[Element], most: int) -> list[str]:
+        """Each one's text as a line of at most `most` characters."""
+        with_blocks, enough = self._anchors_with_blocks, 64 * most
+        texts = [
+            " ".join((anchor.to_text() if anchor in with_blocks else anchor.text).lstrip()[:enough].split())[:most]
+            for anchor in anchors
+        ]
+        return texts if "".join(texts).isprintable() else [t if t.isprintable() else one_line(t) for t in texts]
+
+    def whole(self, title: str) -> tuple[str, bytes]:
+        """All the text, and the lines of it that are not preformatted. No link's text can be read afterwards."""
+        for element in self._verbatim:
+            element.text = _PRE_MARK
+        lines = _tidy(f"{title}\n{self._root.to_text()}".encode())
+        prose = [piece.strip() for piece in lines.split(_PRE_MARK.encode())]
+        blocks = [block for pair in zip_longest(prose, self._verbatim.values()) for block in pair if block]
+        return b"\n".join([*blocks, b""]).decode(), b"\n".join(prose)
 
 
-def _collapse(marked: bytes) -> bytes:
-    """Works in slices, because joining millions of short pieces takes a hundred times their size in memory."""
-    spaced = marked.translate(_COLLAPSED)
-    if len(spaced) <= _SLICE_BYTES:
-        return _tidy_lines(spaced)
-    tidied, start = [], 0
-    while start < len(spaced):
-        end = spaced.find(b"\n", start + _SLICE_BYTES) + 1 or len(spaced)
-        tidied.append(_tidy_lines(spaced[start:end]))
-        start = end
-    return b"\n".join(filter(None, tidied))
+def _space_out(element: Element, tag: str) -> None:
+    if tag in tags.HIDDEN:
+        element.extract()
+    elif tag == "br":
+        element.text = _LINE_MARK  # for `text`, which knows nothing of lines
+    elif tag in _MARK_BEFORE:
+        element.insert_before(Text(_MARK_BEFORE[tag]))
+        if tag in ("label", "select"):
+            element.insert_after(Text(" "))
+    elif tag in ("datalist", "rp"):
+        element.tag = "span"
+    elif len(element):  # Only in SVG and MathML can an <input> hold anything.
+        element.insert_before(Text(" "))
+    else:
+        element.tag, element.text = "span", " "
 
 
-def _tidy_lines(spaced: bytes) -> bytes:
-    if b"\xc2" in spaced:
-        spaced = _without_c1(spaced.replace(b"\xc2\xa0", b" "))
-    text = b"\n".join(filter(None, map(bytes.strip, spaced.split(b"\n"))))
-    if len(text) < 2 * _SLICE_BYTES:
-        return _SPACE_RUN.sub(b" ", text)
+def _is_outermost(preformatted: Element) -> bool:
+    """Whether it is in no other, and not in something hidden that has left the tree."""
+    around = None if preformatted.parent is None else preformatted.parent.closest(_PREFORMATTED_OR_ROOT)
+    return around is not None and around.tag == "html"
+
+
+def _verbatim(element: Element) -> bytes:
+    for inner in list(element.iter_elements(_BREAKING)):
+        inner.insert_before(Text(_LINE_MARK))
+        if inner.tag in tags.BLOCKS:
+            inner.insert_after(Text(_LINE_MARK))
+    return _without_c1(element.text.encode().translate(_SPACED_BUT_TABS)).lstrip(b"\n").rstrip()
+
+
+def _end_lines_in_inline_elements(root: Element) -> set[Element]:
+    """There turbohtml starts a line before a block, but none after it. Returns the inline elements that hold one."""
+    blocks = list(root.iter_elements(_PLAIN_BLOCKS))
+    parents = list(map(_parent, blocks))
+    if inline := set(parents).difference(blocks, [root]):
+        for block, parent in zip(blocks, parents, strict=True):
+            if parent in inline:
+                block.insert_after(Text(_LINE_MARK))
+    return inline
+
+
+def _tidy(marked: bytes) -> bytes:
+    """Works in slices, because joining millions of short lines takes a hundred times their size in memory."""
+    text = marked.translate(_SPACED)
+    if b"\xc2" in text:
+        text = _without_c1(text.replace(b"\xc2\xa0", b" "))
     while b"  " in text:
         text = text.replace(b"  ", b" ")
-    return text
+    tidied, start = [], 0
+    while start < len(text):
+        end = text.find(b"\n", start + _SLICE_BYTES) + 1 or len(text)
+        tidied.append(b"\n".join(filter(None, map(bytes.strip, text[start:end].split(b"\n")))))
+        start = end
+    return b"\n".join(filter(None, tidied))
 
 
 def _without_c1(text: bytes) -> bytes:

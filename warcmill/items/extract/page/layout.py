@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import accumulate, filterfalse, islice
 
 from warcmill.items.extract.item import Found
-from warcmill.items.extract.page.tree import Element, Tree
+from warcmill.items.extract.page.tree import Element, Tree, in_order
 from warcmill.items.extract.words import word_likeness
 
 _ADVERT_NAME = re.compile(
@@ -18,22 +18,25 @@ _ON_OFFER = re.compile(r"pri[cxj]|pre[ic]|product|item")  # Such a promotion is 
 _MAX_ADVERT = 40  # elements. Something larger with such a name is a page that has adverts.
 
 
-def names_of(element: Element) -> str:
-    """An element's id, classes and itemprop in one lower-case text, to be searched for words."""
-    return f"{element.get('id')[:100]} {element.get('class')[:200]} {element.get('itemprop')[:30]}".lower()
-
-
 def kind_of(element: Element) -> str:
     """An element's tag and first class. Later classes, and the body's, mostly describe a state."""
     classes = [] if element.tag in ("html", "body") else element.get("class")[:100].split()
     return f"{element.tag}.{re.sub('[0-9]+', '', classes[0])}" if classes else element.tag
 
 
-def is_advert(element: Element) -> bool:
-    """Whether an element's names mark it as an advert."""
-    is_small = element.size <= _MAX_ADVERT and element.tag not in ("html", "body", "main")
-    name = _ADVERT_NAME.search(names_of(element)) if is_small and element.attributes else None
-    return bool(name and not (name[1] and any(_ON_OFFER.search(names_of(each)) for each in element.lineage(2))))
+def adverts_in(tree: Tree) -> list[Element]:
+    """The elements whose names mark them as adverts."""
+    return list(filter(_is_advert, tree.named(_advert_name)))
+
+
+_advert_name = lru_cache(maxsize=8192)(_ADVERT_NAME.search)
+
+
+def _is_advert(element: Element) -> bool:
+    name = _advert_name(element.names)
+    if not name or element.size > _MAX_ADVERT or element.tag in ("html", "body", "main"):
+        return False
+    return not (name[1] and any(_ON_OFFER.search(each.names) for each in element.lineage(2)))
 
 
 TITLE_SEPARATOR = re.compile(r" [-–—|·] |: ")
@@ -65,13 +68,14 @@ _BUY = re.compile(
 )
 
 
-def _is_leaf(element: Element) -> bool:
-    return element.size == 1 and element.end_piece > element.first_piece and element.tag != "a"
+# A site's pages share most of their names and labels.
+_aside_name = lru_cache(maxsize=8192)(_ASIDE_NAME.search)
+_title_name = lru_cache(maxsize=8192)(_TITLE.search)
+_says_buy = lru_cache(maxsize=8192)(_BUY.search)
 
 
-def _is_control(element: Element) -> bool:
-    is_styled = element.size < 5 and re.search("btn|button", element.get("class")[:200], re.IGNORECASE)
-    return element.tag in ("button", "input", "a", "img") or "onclick" in element.attributes or bool(is_styled)
+def _is_styled_as_button(element: Element) -> bool:
+    return element.size < 5 and bool(re.search("btn|button", element.get("class")[:200], re.IGNORECASE))
 
 
 class Layout:
@@ -86,24 +90,37 @@ class Layout:
         self.heading_text = tree.text(self.heading) if self.heading else ""
         self.name = Found(self.heading_text, "heuristic") if self.heading else None
 
+    def titled(self, stated_title: str) -> "Layout":
+        """The layout by a title from markup."""
+        return Layout(self.tree, stated_title) if stated_title and stated_title != self.title else self
+
     @cached_property
     def short_texts(self) -> list[tuple[Element, str]]:
         """The elements that hold a line at most, and are not aside. The nearest come first."""
-        small = (each for each in self.tree.elements if 0 < each.end_piece - each.first_piece <= _MAX_SHORT_PIECES)
+        return self.short_texts_of(self.tree.elements)
+
+    def short_texts_of(self, elements: Iterable[Element]) -> list[tuple[Element, str]]:
+        """The same, among these elements alone."""
+        small = (each for each in elements if 0 < each.end_piece - each.first_piece <= _MAX_SHORT_PIECES)
         nearest = sorted(filterfalse(self.only_for_rendering, small), key=self.distance)[:_MAX_SHORT_ELEMENTS]
         return [(each, text) for each in nearest if 0 < len(text := self.tree.text(each)) <= _MAX_SHORT_TEXT]
 
     @cached_property
     def buy_buttons(self) -> list[Element]:
         """The buttons that put the page's product in a basket, the nearest to the heading first."""
-        controls = (
-            element for element in self.tree.elements if _is_control(element) and not self.only_for_rendering(element)
-        )
+        tree = self.tree
+        styled = filter(_is_styled_as_button, tree.named(lambda names: "btn" in names or "button" in names))
+        controls = in_order(tree.tagged("button", "input", "a", "img"), tree.having("onclick"), styled)
         outermost: list[Element] = []
-        for button in filter(self._offers_to_buy, islice(controls, _MAX_SHORT_ELEMENTS)):
+        shown = filterfalse(self.only_for_rendering, controls)
+        for button in filter(self._offers_to_buy, islice(shown, _MAX_SHORT_ELEMENTS)):
             if not (outermost and outermost[-1].holds(button)) and not self.is_for_another_product(button):
                 outermost.append(button)
         return sorted(outermost, key=self.distance)
+
+    @cached_property
+    def adverts(self) -> list[Element]:
+        return adverts_in(self.tree)
 
     def only_for_rendering(self, element: Element | None) -> bool:
         """Whether an element is in a menu, an advert or a recommendation. Markup with no element is not."""
@@ -135,6 +152,11 @@ class Layout:
         offset = element.first_piece - (self.heading.first_piece if self.heading else 0)
         return offset if offset >= 0 else -4 * offset
 
+    def near_heading(self, distance: int) -> list[Element]:
+        """The elements that are less than this far from the heading."""
+        start = self.heading.first_piece if self.heading else 0
+        return [each for each in self.tree.elements if start - distance / 4 < each.first_piece < start + distance]
+
     def _heading(self) -> Element | None:
         """The one that is most like the title. An <h1> is often the site's logo."""
 
@@ -144,39 +166,40 @@ class Layout:
             share = len(text) / len(self.title) if text and text in self.title else 0
             return max(word_likeness(text, self.title), share) + _HEADING_BONUS.get(element.tag, -0.3) if text else 0
 
-        headings = filter(self._may_be_heading, self.tree.elements)
+        headings = in_order(self.tree.tagged(*_HEADING_BONUS), self.tree.named(_title_name), self._repeating_title())
         best = max(islice(headings, _MAX_HEADINGS), key=fit, default=None)
         return best if best and fit(best) > 0 else self._short_heading()
 
     def _short_heading(self) -> Element | None:
         """A short text may be in the title by chance, so it must be all of its first part, and in no menu."""
         start = TITLE_SEPARATOR.split(self.title)[0]
-        for element in filter(_is_leaf, self.tree.elements if start else ()):
-            if self.tree.pieces[element.first_piece].strip() == start:
-                holders = element.lineage(6)
-                if not any(each.tag in _NO_HEADING_IN or _ASIDE_NAME.search(names_of(each)) for each in holders):
-                    return element
+        for element, text in self._leaves if start else ():
+            if text == start and not any(e.tag in _NO_HEADING_IN or _aside_name(e.names) for e in element.lineage(6)):
+                return element
         return None
 
-    def _may_be_heading(self, element: Element) -> bool:
-        if element.tag in _HEADING_BONUS or _TITLE.search(names_of(element)):
-            return True
-        # Old templates have no headings, and repeat the title in a cell.
-        text = self.tree.pieces[element.first_piece].strip() if _is_leaf(element) else ""
-        return len(text) > 12 and text in self.title
+    def _repeating_title(self) -> list[Element]:
+        """Old templates have no headings, and repeat the title in a cell."""
+        return [element for element, text in self._leaves if len(text) > 12 and text in self.title]
+
+    @cached_property
+    def _leaves(self) -> list[tuple[Element, str]]:
+        pieces = self.tree.pieces
+        return [
+            (element, pieces[element.first_piece].strip())
+            for element in self.tree.elements
+            if element.end == element.index + 1 and element.end_piece > element.first_piece and element.tag != "a"
+        ]
 
     def _offers_to_buy(self, element: Element) -> bool:
         label = self.tree.text(element) or element.get("alt") or element.get("value") or element.get("aria-label")
-        return bool(_BUY.search(label[:60].lower()) or _BUY.search(names_of(element))) and not self.is_hidden(element)
+        return bool(_says_buy(label[:60].lower()) or _says_buy(element.names)) and not self.is_hidden(element)
 
     @cached_property
     def _aside(self) -> list[bool]:
-        def test(element: Element) -> object:
-            names = names_of(element)
-            is_menu = "menu" in names and not self._is_bill_of_fare(element)
-            return element.tag in _ASIDE_TAGS or _ASIDE_NAME.search(names) or is_menu or is_advert(element)
-
-        return self.inherited(test)
+        tree = self.tree
+        menus = filterfalse(self._is_bill_of_fare, tree.named(lambda names: "menu" in names))
+        return self.covered_by([*tree.tagged(*_ASIDE_TAGS), *tree.named(_aside_name), *menus, *self.adverts])
 
     def _is_bill_of_fare(self, element: Element) -> bool:
         """A restaurant's menu follows the heading, and unlike the other kind has few links."""
@@ -186,23 +209,23 @@ class Layout:
 
     @cached_property
     def _links_before(self) -> list[int]:
-        return [0, *accumulate(element.tag == "a" for element in self.tree.elements)]
+        return [0, *accumulate([element.tag == "a" for element in self.tree.elements])]
 
     @cached_property
     def _hidden(self) -> list[bool]:
-        def test(element: Element) -> object:
-            by_style = _HIDDEN_STYLE.search(element.get("style"))
-            return "hidden" in element.attributes or by_style or _HIDDEN_CLASS.search(element.get("class")[:200])
+        tree = self.tree
+        styled = [each for each in tree.having("style") if _HIDDEN_STYLE.search(each.get("style"))]
+        named = tree.named(lambda names: "hid" in names or "d-none" in names)
+        classed = [each for each in named if _HIDDEN_CLASS.search(each.get("class")[:200])]
+        return self.covered_by([*tree.having("hidden"), *styled, *classed])
 
-        return self.inherited(test)
-
-    def inherited(self, test: Callable[[Element], object]) -> list[bool]:
-        """For each element, whether it or an ancestor passes. What holds the heading is exempt, as is <body>."""
+    def covered_by(self, elements: Iterable[Element]) -> list[bool]:
+        """For each element, whether it is or lies in one of these. What holds the heading is exempt, as is <body>."""
 
         def wraps_the_page(element: Element) -> bool:
             return element.tag in ("html", "body", "main") or bool(self.heading and element.holds(self.heading))
 
-        return self.tree.inherited(lambda element: not wraps_the_page(element) and test(element))
+        return self.tree.covered_by(in_order(filterfalse(wraps_the_page, elements)))
 
 
 _MAX_RECORD = 300  # elements

@@ -8,7 +8,7 @@ import struct
 import zlib
 from collections import Counter
 
-from warcmill.items.extract.page.layout import is_advert, kind_of
+from warcmill.items.extract.page.layout import adverts_in, kind_of
 from warcmill.items.extract.page.tree import Element, Tree, parse
 
 _SAMPLE = 128  # the smallest hashes, so that two pages sample the same kinds
@@ -28,11 +28,16 @@ def skeleton_of(html: str) -> bytes:
 
 def tree_skeleton(tree: Tree) -> bytes:
     """The signature of a page that is already parsed."""
-    written = _written_by_authors(tree)
+    written, adverts = _written_by_authors(tree), set(adverts_in(tree))
     kinds: dict[Element | None, str] = {None: ""}
     nestings = set()
     for element in tree.elements:
-        if element.parent in kinds and element.tag not in _NOT_LAYOUT and not _is_frame_or_advert(element):
+        if (
+            element.parent in kinds
+            and element.tag not in _NOT_LAYOUT
+            and element not in adverts
+            and not _is_frame(element)
+        ):
             kind = kind_of(element)
             if element.tag not in ("html", "body"):
                 nestings.add(f"{kinds[element.parent]}>{kind}")
@@ -55,10 +60,10 @@ def is_redesign(one: bytes, other: bytes) -> bool:
     return len(first ^ second) >= _MIN_CHANGES and skeleton_likeness(one, other) <= _REDESIGNED
 
 
-def _is_frame_or_advert(element: Element) -> bool:
+def _is_frame(element: Element) -> bool:
     """A new menu moves no data, and an old one would hide that the rest is new."""
     names = element.tag, element.get("id"), element.get("class").partition(" ")[0]
-    return any(map(_FRAME.fullmatch, names)) or is_advert(element)
+    return any(map(_FRAME.fullmatch, names))
 
 
 def _comparable(one: bytes, other: bytes) -> list[set[int]]:
@@ -70,8 +75,8 @@ def _comparable(one: bytes, other: bytes) -> list[set[int]]:
 def _written_by_authors(tree: Tree) -> set[Element]:
     """Paragraphs, and sections made of them. The markup inside is part of the data."""
     prose: Counter[Element] = Counter()
-    for element in tree.elements:
-        if element.tag in _TEXT_BLOCKS and element.parent:
+    for element in tree.tagged(*_TEXT_BLOCKS):
+        if element.parent:
             prose[element] += (length := len(tree.lines(element))) * 4
             prose[element.parent] += length * (element.tag == "p" and not element.get("class"))
     return {element for element, length in prose.items() if length > _PROSE and element.tag not in ("body", "main")}

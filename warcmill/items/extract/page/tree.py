@@ -1,19 +1,25 @@
 """A page as flat lists of elements and text, on which every question takes bounded time.
 
-libxml2 parses it, because it copies no elements and can be stopped midway, unlike a browser's tree builder.
+Saved extraction rules name elements by their place in libxml2's tree, which differs from a browser's where markup is
+misnested. So extraction reads that tree, and no other.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from itertools import islice
+from operator import attrgetter
+from typing import Any
 
 from lxml import etree
 
+Node = Any  # an lxml element
+
 MAX_CHARACTERS = 5_000_000
 MAX_TAGS = 100_000
-MAX_DEPTH = 500  # an end tag is looked for among all the open elements
 MAX_TEXT = 2_000
 
 _MAX_PIECES = 400
@@ -39,6 +45,7 @@ class Element:
     parent: "Element | None"
     index: int  # in Tree.elements, where its descendants follow it
     first_piece: int  # in Tree.pieces
+    names: str = "  "  # its id, classes and itemprop in lower case, to be searched for words
     end: int = 0
     end_piece: int = 0
     source: str = ""  # of a script or title
@@ -62,15 +69,18 @@ class Element:
         return self.index <= other.index < self.end
 
 
-@dataclass(slots=True)
+@dataclass
 class Tree:
     """A parsed page: its elements and its pieces of text, both in document order."""
 
     elements: list[Element] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)  # of the text; a new line marks the edge of a block
+    source: Node = None  # libxml2's tree
 
     def lines(self, element: Element) -> str:
         """The start of an element's text, with a line for each block."""
+        if element.end_piece == element.first_piece + 1:
+            return self.pieces[element.first_piece][:MAX_TEXT]
         pieces, room = [], MAX_TEXT
         for piece in self.pieces[element.first_piece : min(element.end_piece, element.first_piece + _MAX_PIECES)]:
             pieces.append(piece[:room])
@@ -82,21 +92,61 @@ class Tree:
         return " ".join(self.lines(element).split())
 
     def tagged(self, *tags: str) -> list[Element]:
-        return [element for element in self.elements if element.tag in tags]
+        return in_order(*(self._by_tag.get(tag, ()) for tag in tags))
+
+    def having(self, *attributes: str) -> list[Element]:
+        """The elements that have any of these attributes."""
+        return in_order(*(self._by_attribute.get(name, ()) for name in attributes))
+
+    def named(self, test: Callable[[str], object]) -> list[Element]:
+        """The elements whose `names` pass a test. A page has far fewer names than elements."""
+        return in_order(*(elements for names, elements in self._by_names.items() if test(names)))
+
+    @property
+    def attribute_names(self) -> Iterable[str]:
+        return self._by_attribute
 
     def within(self, element: Element) -> list[Element]:
         """An element and its descendants."""
         return self.elements[element.index : element.end]
 
-    def inherited(self, test: Callable[[Element], object]) -> list[bool]:
-        """For each element, whether it or an ancestor passes the test."""
-        flags: list[bool] = []
-        for element in self.elements:
-            flags.append(bool((element.parent and flags[element.parent.index]) or test(element)))
+    def covered_by(self, elements: Iterable[Element]) -> list[bool]:
+        """For each element, whether it is one of these or lies in one."""
+        flags = [False] * len(self.elements)
+        for element in elements:
+            if not flags[element.index]:
+                flags[element.index : element.end] = [True] * element.size
         return flags
 
+    @cached_property
+    def _by_tag(self) -> dict[str, list[Element]]:
+        return self._grouped(map(attrgetter("tag"), self.elements))
 
-def within_limits(html: str) -> str:
+    @cached_property
+    def _by_names(self) -> dict[str, list[Element]]:
+        return self._grouped(map(attrgetter("names"), self.elements))
+
+    @cached_property
+    def _by_attribute(self) -> dict[str, list[Element]]:
+        groups = defaultdict(list)
+        for element in self.elements:
+            for name in element.attributes:
+                groups[name].append(element)
+        return groups
+
+    def _grouped(self, keys: Iterable[str]) -> dict[str, list[Element]]:
+        groups = defaultdict(list)
+        for key, element in zip(keys, self.elements, strict=True):
+            groups[key].append(element)
+        return groups
+
+
+def in_order(*groups: Iterable[Element]) -> list[Element]:
+    """The elements of all the groups, each once, in document order."""
+    return sorted(set().union(*groups), key=attrgetter("index"))
+
+
+def _within_limits(html: str) -> str:
     """Cuts HTML to the size limits, and adjusts it where libxml2 would read it differently from a browser."""
     html = html[:MAX_CHARACTERS]
     if html.count("<") > MAX_TAGS:
@@ -113,62 +163,53 @@ def within_limits(html: str) -> str:
 
 def parse(html: str) -> Tree:
     """Parses HTML into a Tree, leaving out what lies beyond the limits."""
-    html = within_limits(html)
-    builder = _Builder()
-    parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True)
-    with suppress(_TooDeep, etree.LxmlError):
-        parser.feed(html.encode(errors="replace"))
-        parser.close()
-    return builder.close()
+    return flattened(parse_source(html))
 
 
-class _TooDeep(Exception):
-    pass
+def parse_source(html: str) -> Node:
+    """The root of libxml2's tree."""
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+    root = None
+    with suppress(etree.LxmlError):
+        root = etree.fromstring(_within_limits(html).encode(errors="replace"), parser)
+    return etree.Element("html") if root is None else root
 
 
-class _Builder:
-    def __init__(self) -> None:
-        self._tree = Tree()
-        self._open: list[Element] = []
-        self._text: list[str] = []
-        self._unseen = 0
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if len(self._open) > MAX_DEPTH:
-            raise _TooDeep
-        self._flush(tag)
-        parent = self._open[-1] if self._open else None
-        element = Element(tag, attributes or {}, parent, len(self._tree.elements), len(self._tree.pieces))
-        self._tree.elements.append(element)
-        self._open.append(element)
-        self._unseen += tag in _NO_TEXT
-
-    def end(self, _tag: str) -> None:
-        if self._open:
-            element = self._open[-1]
-            self._flush(element.tag)
-            element.end, element.end_piece = len(self._tree.elements), len(self._tree.pieces)
-            self._unseen -= element.tag in _NO_TEXT
-            self._open.pop()
-
-    def data(self, text: str) -> None:
-        self._text.append(text)
-
-    def close(self) -> Tree:
-        while self._open:
-            self.end("")
-        return self._tree
-
-    def _flush(self, next_tag: str) -> None:
-        pieces = self._tree.pieces
-        if self._text:
-            text = "".join(self._text)
-            self._text.clear()
-            if self._unseen:
-                self._open[-1].source = text
-            elif not text.isspace():
-                pieces.append(" ".join(f"<{text}>".split())[1:-1])  # The brackets keep a space at either end.
-            elif pieces and not pieces[-1].isspace():
-                pieces.append(" ")
-        if next_tag not in INLINE and pieces and pieces[-1] != "\n":
+def flattened(root: Node) -> Tree:
+    """libxml2's tree as a Tree. It is extraction's hottest loop, so little is left to helpers."""
+    tree = Tree(source=root)
+    elements, pieces = tree.elements, tree.pieces
+    current: Any = None
+    unseen = 0
+    for event, node in etree.iterwalk(root, events=("start", "end")):
+        is_start = event == "start"
+        tag = node.tag if is_start else current.tag
+        if tag not in INLINE and pieces and pieces[-1] != "\n":
             pieces.append("\n")
+        if is_start:
+            current = Element(tag, attributes := dict(node.items()), current, len(elements), len(pieces))
+            elements.append(current)
+            if attributes:
+                get = attributes.get
+                current.names = _names(get("id", ""), get("class", ""), get("itemprop", ""))
+            unseen += tag in _NO_TEXT
+            text = node.text
+        else:
+            current.end, current.end_piece = len(elements), len(pieces)
+            unseen -= tag in _NO_TEXT
+            current = current.parent
+            text = current and node.tail
+        if not text:
+            continue
+        if unseen:
+            current.source = text
+        elif not text.isspace():
+            pieces.append(" ".join(f"<{text}>".split())[1:-1])  # The brackets keep a space at either end.
+        elif pieces and not pieces[-1].isspace():
+            pieces.append(" ")
+    return tree
+
+
+@lru_cache(maxsize=4096)
+def _names(own_id: str, classes: str, itemprop: str) -> str:
+    return f"{own_id[:100]} {classes[:200]} {itemprop[:30]}".lower()

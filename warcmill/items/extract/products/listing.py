@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from warcmill.items.extract.page.layout import Layout, kind_of, names_of, repeated
+from warcmill.items.extract.page.layout import Layout, kind_of, repeated
 from warcmill.items.extract.page.tree import Element
 from warcmill.items.extract.products.shown import ShownPrice, availability_in
 from warcmill.items.extract.values.availability import OUT_OF_STOCK
@@ -112,7 +112,7 @@ def _card(layout: Layout, element: Element, prices: list[ShownPrice]) -> Card | 
 def _rank(part: Element) -> int:
     if re.fullmatch(r"h\d", part.tag):
         return 0
-    if _NAME.search(names := names_of(part)) and "brand" not in names:
+    if _NAME.search(names := part.names) and "brand" not in names:
         return 1
     return {"a": 2, "img": 4, "button": 5}.get(part.tag, 3)
 

@@ -53,6 +53,16 @@ def products(things: list[Thing], open_graph: Thing, layout: Layout, url: str, *
         return others
     loose_offers = [thing for thing in things if thing.is_a(_OFFER) and not thing.role][:1]
     shown = shown_prices(layout)
+    # Without one of these, a page has too few signs of a product to be worth searching for its codes.
+    if not (
+        is_declared
+        or shown
+        or layout.buy_buttons
+        or loose_offers
+        or _is_quoted(open_graph)
+        or shown_availability(layout)
+    ):
+        return others
     own_prices = [each for each in shown if not layout.is_for_another_product(each.element)]
     main = _main_product([*own, *loose_offers, open_graph], layout, own_prices, url)
     is_listing = len(others) > 1 and not 0 < len(layout.buy_buttons) < len(others)
@@ -62,6 +72,10 @@ def products(things: list[Thing], open_graph: Thing, layout: Layout, url: str, *
         if not has_own_code and main["methods"].get("price") in (None, "heuristic"):
             return listed
     return [main, *others] if is_declared or (not is_listing and _is_on_sale(main, layout, own_prices)) else others
+
+
+def _is_quoted(open_graph: Thing) -> bool:
+    return bool(_quotes([open_graph]) or _availability([open_graph]))
 
 
 def _about_the_page(marked: list[Thing], layout: Layout) -> list[Thing]:

@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import takewhile
+from itertools import accumulate
 from typing import NamedTuple
 
 from warcmill.items.extract.item import Found
-from warcmill.items.extract.page.layout import Layout, names_of
+from warcmill.items.extract.page.layout import Layout
 from warcmill.items.extract.page.tree import Element, Tree
 from warcmill.items.extract.values.availability import OUT_OF_STOCK, read_notice
 from warcmill.items.extract.values.prices import Price, find_prices, join_cents
@@ -40,6 +40,7 @@ _OTHER_AFTER = re.compile(
     r"|de (?:livraison|envío)|ex(?:cl?)?\.? (?:vat|tax)|bez dph|netto|ht\b|sin iva)"
 )
 _STATED = re.compile(r"""[pP]rice(?:_?[aA]mount|_?[vV]alue)?\\?["']? ?[:=] ?\\?["']?(\d{1,9}(?:\.\d{1,4})?)""")
+_DIGIT = re.compile(r"\d")
 _BARE_NUMBER = re.compile(r"\W?\d[\d .,'’]*[^\d%]{0,4}")
 
 
@@ -56,7 +57,8 @@ class ShownPrice(NamedTuple):
 
 def shown_prices(layout: Layout) -> list[ShownPrice]:
     """All prices that a page shows, the likeliest to be its product's first."""
-    candidates = list(_candidates(layout))
+    if not (candidates := list(_candidates(layout))):
+        return []
     repeats = Counter(price.amount for _, _, price in candidates)
     stated = _stated_amounts(layout.tree)
     struck = {element: price.amount for element, _, price in candidates if _is_former(element)}
@@ -74,12 +76,16 @@ def shown_prices(layout: Layout) -> list[ShownPrice]:
 
 def _candidates(layout: Layout) -> Iterator[tuple[Element, str, Price]]:
     """Each price once, in the smallest element that spells all of it."""
-    numbered = [element for element, text in layout.short_texts if re.search(r"\d", text)]
+    digits_before = [0, *accumulate(map(bool, map(_DIGIT.search, layout.tree.pieces)))]
+    elements = [
+        each for each in layout.tree.elements if digits_before[each.end_piece] > digits_before[each.first_piece]
+    ]
+    numbered = [element for element, _ in layout.short_texts_of(elements)]
     found: dict[Element, tuple[str, list[Price]]] = {}
     for element in numbered[:_MAX_NUMBERS]:
         text = _joined_text(layout.tree, element)
         prices = [price for price in find_prices(text) if price.amount]
-        is_bare = _BARE_NUMBER.fullmatch(text) and any(_PRICE_NAME.search(names_of(e)) for e in element.lineage(2))
+        is_bare = _BARE_NUMBER.fullmatch(text) and any(_PRICE_NAME.search(e.names) for e in element.lineage(2))
         if prices := [price for price in prices if price.currency or is_bare]:
             found[element] = text, prices
         if len(found) >= _MAX_CANDIDATES:
@@ -122,7 +128,7 @@ def _joined_text(tree: Tree, element: Element) -> str:
 
 def _is_former(element: Element) -> bool:
     return any(
-        each.tag in ("s", "del", "strike") or "line-through" in each.get("style") or _FORMER_NAME.search(names_of(each))
+        each.tag in ("s", "del", "strike") or "line-through" in each.get("style") or _FORMER_NAME.search(each.names)
         for each in element.lineage(3)
         if each.size < 6  # A wider element with such a name holds the current price too.
     )
@@ -158,7 +164,7 @@ def _score_place(layout: Layout, element: Element) -> float:
 
 
 def _score_wording(element: Element, text: str, price: Price) -> float:
-    names = [names_of(each) for each in element.lineage(4)]
+    names = [each.names for each in element.lineage(4)]
     score = max((2.5 - 0.5 * height for height, name in enumerate(names) if _PRICE_NAME.search(name)), default=0)
     score += 0.7 * any(_PRICE_NAME.search(name) and _CURRENT_NAME.search(name) for name in names[:2])
     score -= 2.5 * any(map(_OTHER_NAME.search, names[:3]))
@@ -171,9 +177,8 @@ def _score_wording(element: Element, text: str, price: Price) -> float:
 def _stated_amounts(tree: Tree) -> set[Decimal]:
     """What scripts and attributes call a price, mostly for analytics."""
     sources = [script.source for script in tree.tagged("script")]
-    sources += (
-        f"price:{value}" for each in tree.elements for name, value in each.attributes.items() if "price" in name
-    )
+    names = [name for name in tree.attribute_names if "price" in name]
+    sources += (f"price:{each.attributes[name]}" for name in names for each in tree.having(name))
     return {Decimal(amount) for source in sources for amount in _STATED.findall(source)}
 
 
@@ -184,7 +189,7 @@ _OUT_CLASS = re.compile(r"(?:^| |--|is-)(?:out[_-]?of[_-]?stock|sold[_-]?out)(?:
 def shown_availability(layout: Layout) -> Found | None:
     """The stock notice nearest to the heading. A repeated one belongs to sizes or other products."""
     notices: dict[tuple[str, str], set[int]] = {}
-    for element, text in takewhile(lambda each: layout.distance(each[0]) < _MAX_DISTANCE, layout.short_texts):
+    for element, text in layout.short_texts_of(layout.near_heading(_MAX_DISTANCE)):
         state = read_notice(text)
         if state and not any(map(layout.is_hidden, layout.tree.within(element)[:20])):
             notices.setdefault((state, text), set()).add(element.first_piece)
@@ -260,7 +265,7 @@ def shown_sku(layout: Layout, url: str) -> Found | None:
     for element, text in layout.short_texts:
         if labelled := _SKU_LABELLED.search(_with_neighbour(layout.tree, element)):
             codes.append((layout.distance(element) > _BESIDE_HEADING, labelled[1] not in in_url, labelled[1]))
-        elif _IS_CODE(text) and not layout.is_hidden(element) and _SKU_NAME.search(names_of(element)):
+        elif _IS_CODE(text) and not layout.is_hidden(element) and _SKU_NAME.search(element.names):
             codes.append((layout.distance(element) > _BESIDE_HEADING, text not in in_url, text))
         elif text in in_url and not text.isdigit() and not layout.is_hidden(element) and text not in layout.title:
             codes.append((True, False, text))
@@ -281,7 +286,7 @@ def sku_in(tree: Tree, card: Element) -> Found | None:
         if labelled := _SKU_LABELLED.search(text := tree.text(part)):
             return Found(labelled[1], "text")
         is_code_cell = part.tag == "td" and text.isupper() and "." not in text
-        if _IS_CODE(text) and (is_code_cell or _SKU_NAME.search(names_of(part))):
+        if _IS_CODE(text) and (is_code_cell or _SKU_NAME.search(part.names)):
             return Found(text, "text")
     codes = (code for part in parts for name, code in part.attributes.items() if _ID_NAME.fullmatch(name))
     return next((Found(code, "heuristic") for code in codes if _IS_CODE(code)), None)
