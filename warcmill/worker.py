@@ -8,12 +8,10 @@ import contextlib
 import gc
 import os
 import pickle
-import select
 import signal
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Generic, Self, TypeVar
 
@@ -26,7 +24,6 @@ LENGTH_BYTES = 4
 READY = ""  # A worker's first message, unless that is the error for which it cannot start.
 
 _SOCKET_BUFFER, _FILE_BUFFER = 4 << 20, 1 << 18
-_MAX_FLUSH_DELAY = 0.04
 # A page makes thousands of short-lived objects and next to no cycles.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _OUT_OF_TIME = "ran out of time"
@@ -79,7 +76,7 @@ class Worker(Generic[T]):
 
     def __init__(self, make: Callable[[], Callable[..., T]], timeout: float, name: str = "extraction") -> None:
         self._name = name
-        self._orders = make, timeout, name, 0
+        self._orders = make, timeout, name
         self._child: ChildProcess | None = None
         self._answers: Iterator[Any] = iter(())
 
@@ -142,9 +139,8 @@ def _unpack(stream: Any) -> Iterator[Any]:
 
 def _serve(parent: socket.socket) -> None:
     """Answers each tuple of arguments with the result or an error's text."""
-    questions, answers = _unpack(parent.makefile("rb", _FILE_BUFFER)), parent.makefile("wb", _FILE_BUFFER)
-    # The first `unbuffered` answers go out at once, so that a crash among them can be pinned on its page.
-    make, timeout, name, unbuffered = next(questions)
+    questions = _unpack(parent.makefile("rb", _FILE_BUFFER))
+    make, timeout, name = next(questions)
     confine()  # only now, so that the modules that `make` has imported take nothing from the limit
     try:
         function = make()
@@ -154,20 +150,13 @@ def _serve(parent: socket.socket) -> None:
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     parent.sendall(pack(READY))
-    more_questions = select.poll()
-    more_questions.register(parent, select.POLLIN)
-    flushed = time.monotonic()
-    for number, arguments in enumerate(questions):
+    for arguments in questions:
         try:
             with time_limit(timeout):
                 answer = pack(function(*arguments))
         except (Exception, SystemExit) as error:
             answer = pack(f"{name} failed: {ascii(error)[:200]}")
-        answers.write(answer)
-        # Waking the parent for every page would have the two processes push each other out of the caches.
-        if number < unbuffered or time.monotonic() - flushed > _MAX_FLUSH_DELAY or not more_questions.poll(0):
-            answers.flush()
-            flushed = time.monotonic()
+        parent.sendall(answer)
 
 
 if __name__ == "__main__":

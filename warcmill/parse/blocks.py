@@ -2,6 +2,7 @@
 
 import html
 import re
+from itertools import islice
 from urllib.parse import unquote
 
 from warcmill.parse.charset import decode
@@ -20,6 +21,7 @@ _MAX_MARKUP = 300_000
 _MAX_CHALLENGE_LINKS, _MAX_CHALLENGE_TEXT, _MAX_BARE_TEXT = 12, 1500, 300
 _MAX_WALL_TEXT, _MAX_WALL_PROSE, _MIN_PROSE_LINE = 3000, 600, 80
 
+_LINK = re.compile(b"<a ")
 _UNSEEN = re.compile(r"<(script|style|template|svg)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|span)\b[^<>]*>")
 _TAG = re.compile(r"<[^<>]*>")
@@ -99,9 +101,11 @@ def _leads_to_login(exchange: Exchange) -> bool:
 def _block_in(exchange: Exchange) -> Block | None:
     """Nearly every page is cleared by a count and a search, which cost far less than parsing it."""
     body = exchange.body
-    has_few_links = body.count(b"<a ", 0, _MAX_MARKUP) + body.count(b"<A ", 0, 5000) <= _MAX_CHALLENGE_LINKS
-    has_password = b"password" in body and _has_password_field(body)
-    if len(body) > _MAX_MARKUP or not (has_few_links or has_password):
+    if len(body) > _MAX_MARKUP:
+        return None
+    links = len(list(islice(_LINK.finditer(body), _MAX_CHALLENGE_LINKS + 1))) + body.count(b"<A ", 0, 5000)
+    has_few_links = links <= _MAX_CHALLENGE_LINKS
+    if not (has_few_links or (b"password" in body and _has_password_field(body))):
         return None
     markup = decode(body, exchange.header("content-type")).utf8.decode(errors="replace").lower()
     seen = _INLINE_TAG.sub("", _UNSEEN.sub("<br>", markup))

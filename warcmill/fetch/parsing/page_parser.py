@@ -110,11 +110,16 @@ class PageParser:
         self._scorer = build_scorer(settings.languages, settings.keywords, settings.model, scorers)
 
     def read(self, response: Response) -> ParseResult:
-        if looks_like_sitemap(response.mime, response.body) and (
-            sitemap := read_sitemap(response.body, response.url, time.time())
-        ):
-            return self._result_of_sitemap(response, sitemap)
-        return self.result_of(response, self.parse(response))
+        return self.read_all([response])[0]
+
+    def read_all(self, responses: Sequence[Response]) -> list[ParseResult]:
+        """Takes all responses through one step before the next, whose code then stays in the processor's caches."""
+        parsed = [_as_sitemap(response) or self.parse(response) for response in responses]
+        results = [
+            self._result_of_sitemap(response, one) if isinstance(one, Sitemap) else self._unsigned(response, one)
+            for response, one in zip(responses, parsed, strict=True)
+        ]
+        return _signed(results)
 
     def parse(self, response: Response) -> ParsedPage | None:
         if plugin := self._plugins.get(response.mime):
@@ -131,6 +136,9 @@ class PageParser:
         return None
 
     def result_of(self, response: Response, page: ParsedPage | None) -> ParseResult:
+        return _signed([self._unsigned(response, page)])[0]
+
+    def _unsigned(self, response: Response, page: ParsedPage | None) -> ParseResult:
         directives = page_directives(self._settings.agent, response.headers, page.metas if page else [])
         labels = (
             directives.with_site(*response.site_signals) if response.site_signals != NO_SIGNALS else directives
@@ -151,7 +159,6 @@ class PageParser:
         if not page.text and is_document(response.mime):
             return result  # with no signature, by which all unreadable files would be one and never change
         result.derived = derive(page.charset, page.languages, page.text, page.html_metadata)
-        result.signature, result.fingerprint = sign(page.text), content_fingerprint(page.text)
         if self._scorer:
             language = page.languages[0].code if page.languages else None
             try:
@@ -225,17 +232,33 @@ class PageParser:
             found.link_scores = dict(zip(found.anchors, map(float, link_scores), strict=True))
 
 
-def parse_function(settings: ParserSettings) -> Callable[[Response], ParseResult]:
-    """Sets up a worker process for parsing, and returns the function that it calls for each response."""
+def parse_function(settings: ParserSettings) -> Callable[[Sequence[Response]], list[ParseResult]]:
+    """Sets up a worker process for parsing, and returns the function that it calls for each batch of responses."""
     parser = PageParser(settings)
 
-    def parse(response: Response) -> ParseResult:
+    def parse(responses: Sequence[Response]) -> list[ParseResult]:
         try:
-            return parser.read(response)
+            return parser.read_all(responses)
         except Exception as error:
-            return ParseResult(error=ascii(error)[:200])
+            if len(responses) == 1:
+                return [ParseResult(error=ascii(error)[:200])]
+        return [parse([response])[0] for response in responses]
 
     return parse
+
+
+def _as_sitemap(response: Response) -> Sitemap | None:
+    is_likely = looks_like_sitemap(response.mime, response.body)
+    return read_sitemap(response.body, response.url, time.time()) if is_likely else None
+
+
+def _signed(results: list[ParseResult]) -> list[ParseResult]:
+    texts = [(result, result.derived.text) for result in results if result.derived]
+    for result, text in texts:
+        result.signature = sign(text)
+    for result, text in texts:
+        result.fingerprint = content_fingerprint(text)
+    return results
 
 
 def _is_news(sitemap: Sitemap) -> bool:

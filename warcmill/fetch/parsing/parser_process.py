@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from gevent import socket
@@ -20,6 +20,7 @@ Then = Callable[[ParseResult | None], None]
 
 _NAME = "the parser"
 _MAX_FAILED_STARTS = 3
+_BATCH_PAGES, _BATCH_BYTES = 16, 2 << 20
 # A tree is many small nodes, and with huge pages glibc spares the processor most TLB misses.
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
@@ -44,14 +45,14 @@ def parser_settings(settings: Settings, focus_model: str | None = None) -> Parse
 
 
 class ParserProcess:
-    """A pipeline of responses through a worker process. Results come back in the order of `submit`."""
+    """A pipeline of responses through a worker process, in batches. Results come back in the order of `submit`."""
 
     def __init__(self, crawl: Crawl, tasks: TaskGroup) -> None:
         self.backlog_bytes = 0
         self._settings = parser_settings(crawl.settings, crawl.focus_model)
         self._tasks = tasks
         self._waiting: deque[tuple[Response | None, Then]] = deque()  # The first always has a response.
-        self._suspects = 0  # how many of those waiting were there when the child last died
+        self._suspects = 0  # how many of the waiting responses were in a batch that failed
         self._start()
         tasks.spawn(self._receive_forever)
 
@@ -77,20 +78,28 @@ class ParserProcess:
     def _start(self) -> None:
         self._child = ChildProcess("warcmill.worker", _HUGE_PAGES | dict(os.environ), socket.socketpair)
         self._unsent = Queue(items=[response for response, _ in self._waiting if response])
+        self._batch_sizes: deque[int] = deque()  # of those sent and not yet answered
         self._sender = self._tasks.spawn(self._send_forever)
 
     def _send_forever(self) -> None:
-        self._child.send((partial(parse_function, self._settings), self._settings.timeout, _NAME, self._suspects))
+        self._child.send((partial(parse_function, self._settings), self._settings.timeout, _NAME))
         for response in self._unsent:
-            self._child.send((response,))
+            batch, size = [response], len(response.body)
+            # Suspects go singly, so that a failure can be pinned on its page.
+            most = 1 if self._suspects else _BATCH_PAGES
+            while len(batch) < most and not self._unsent.empty():
+                if (size := size + len(self._unsent.peek().body)) > _BATCH_BYTES:
+                    break
+                batch.append(self._unsent.get())
+            self._batch_sizes.append(len(batch))
+            self._child.send((batch,))
 
     def _receive_forever(self) -> None:
         failed_starts = 0
         while True:
             answers = self._child.messages()
             error = next(answers, None)
-            for answer in answers:
-                self._deliver(answer)
+            self._deliver_all(answers)
             status = self.close()
             if error == READY:
                 self._blame_oldest(status)
@@ -101,18 +110,26 @@ class ParserProcess:
                 )
             self._start()
 
-    def _blame_oldest(self, exit_status: int) -> None:
-        # The child buffers its answers, and anything may have killed it. So only a second death blames a page.
-        if self._suspects:
-            self._deliver(cause_of_death(exit_status, _NAME))
-        else:
-            self._suspects = len(self._waiting)
+    def _deliver_all(self, answers: Iterator[list[ParseResult] | str]) -> None:
+        """Goes on until the child ends, or fails on a batch of several."""
+        for answer in answers:
+            if isinstance(answer, str) and self._batch_sizes[0] > 1:
+                return
+            self._batch_sizes.popleft()
+            for result in [ParseResult(error=answer)] if isinstance(answer, str) else answer:
+                self._deliver(result)
 
-    def _deliver(self, answer: ParseResult | str) -> None:
-        result = ParseResult(error=answer) if isinstance(answer, str) else answer
+    def _blame_oldest(self, exit_status: int) -> None:
+        # Anything may have killed the child, so only a second death blames a page.
+        if self._suspects:
+            self._deliver(ParseResult(error=cause_of_death(exit_status, _NAME)))
+        elif self._batch_sizes:
+            self._suspects = self._batch_sizes[0]
+
+    def _deliver(self, result: ParseResult) -> None:
+        self._suspects = max(0, self._suspects - 1)
         while True:
             response, then = self._waiting.popleft()
-            self._suspects = max(0, self._suspects - 1)
             self.backlog_bytes -= len(response.body) if response else 0
             then(result if response else None)
             if not self._waiting or self._waiting[0][0]:

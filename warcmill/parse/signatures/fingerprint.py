@@ -8,6 +8,8 @@ import re
 
 import mmh3
 
+from warcmill.parse.signatures.shingles import utf8_of
+
 _PARAGRAPH_BYTES = 200
 _ARTICLE_BYTES = 1000
 _PRICE_LINE_BYTES = 40
@@ -38,9 +40,9 @@ _ALL_BUT_DIGITS_AND_LINE_ENDS = bytes(byte for byte in range(256) if byte not in
 _ONLY_LETTERS = bytes(byte if bytes([byte]).isalpha() or byte > 0x7F else 0x20 for byte in range(256))
 
 
-def content_fingerprint(text: str) -> int:
+def content_fingerprint(text: str | bytes) -> int:
     """A page's fingerprint, signed and of 64 bits. `text` has a line for each block, the title first."""
-    data = _ADVERT.sub(b"", text.encode(errors="replace").lower())
+    data = _ADVERT.sub(b"", utf8_of(text).lower())
     lines = data.split(b"\n")
     digits_by_line = data.translate(None, _ALL_BUT_DIGITS_AND_LINE_ENDS).split(b"\n")
     numbered = list(zip(lines, digits_by_line, strict=True))

@@ -35,9 +35,9 @@ def _unspaced_prefixes() -> NDArray[np.bool_]:
 _UNSPACED = _unspaced_prefixes()
 
 
-def shingle_hashes(text: str) -> Hashes:
+def shingle_hashes(text: str | bytes) -> Hashes:
     """The hashes of a text's shingles, sorted and distinct. A text of under five words is one shingle."""
-    words = _word_hashes(text)
+    words = _word_hashes(utf8_of(text))
     if not len(words):
         return words
     count = max(1, len(words) - SHINGLE_WORDS + 1)
@@ -50,6 +50,11 @@ def shingle_hashes(text: str) -> Hashes:
     return hashes[np.concatenate(([True], hashes[1:] != hashes[:-1]))]
 
 
+def utf8_of(text: str | bytes) -> bytes:
+    """A text in UTF-8, whether or not it is already."""
+    return text.encode(errors="replace") if isinstance(text, str) else text
+
+
 def scramble(values: Hashes) -> Hashes:
     """Mixes 64-bit values one to one, so that every bit of the result depends on all bits of the value."""
     values = (values ^ (values >> _HALF)) * _OTHER_ODD
@@ -57,9 +62,9 @@ def scramble(values: Hashes) -> Hashes:
     return values ^ (values >> _HALF)
 
 
-def _word_hashes(text: str) -> Hashes:
+def _word_hashes(text: bytes) -> Hashes:
     """Of each word's length and its first and last eight bytes, which is all of nearly every word."""
-    data = b"\0" + text.encode(errors="replace").translate(_FOLDED) + bytes(8)
+    data = b"\0" + text.translate(_FOLDED) + bytes(8)
     starts, ends = _word_edges(np.frombuffer(data, np.uint8))
     eights = np.ndarray(len(data) - 7, "<u8", data, strides=(1,)).copy()  # aligned, which is quicker to pick from
     lengths = ends - starts

@@ -22,7 +22,7 @@ class Signature(NamedTuple):
     minhash: bytes
 
 
-def sign(text: str) -> Signature | None:
+def sign(text: str | bytes) -> Signature | None:
     """The signatures of a text, or None if it has no words."""
     hashes = shingle_hashes(text)
     return Signature(_simhash(hashes), _minhash(hashes)) if len(hashes) else None
