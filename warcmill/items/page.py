@@ -55,7 +55,7 @@ def _page_text(layout: Layout, url: str) -> _PageText:
             found.adverts.append(text)
         else:
             found.others.append(text)
-            if not (layout.only_for_rendering(element) or in_aside[element.index] or layout.is_hidden(element)):
+            if not (layout.is_aside(element) or in_aside[element.index] or layout.is_hidden(element)):
                 found.lines.append(Line(_slot(element), text))
         before = text if len(text) <= _MAX_LABEL else ""
     return found

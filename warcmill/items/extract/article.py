@@ -11,11 +11,7 @@ ARTICLE = re.compile(r"\w*Article|(Live)?BlogPosting|SocialMediaPosting|Report")
 
 def articles(things: list[Thing], open_graph: Thing, layout: Layout) -> list[Item]:
     """The page's own article, if it is one. Teasers for others are left out."""
-    marked = [
-        thing
-        for thing in things
-        if thing.is_a(ARTICLE) and thing.is_main and not layout.only_for_rendering(thing.element)
-    ]
+    marked = [thing for thing in things if thing.is_a(ARTICLE) and thing.is_main and not layout.is_aside(thing.element)]
     if not marked and open_graph.types[:1] != ["article"]:
         return []
     methods = [thing.method for thing in marked]
@@ -46,7 +42,5 @@ def _meta(layout: Layout, name: str) -> Found | None:
 
 
 def _first_time(layout: Layout) -> Found | None:
-    times = [
-        time for time in layout.tree.tagged("time") if time.get("datetime") and not layout.only_for_rendering(time)
-    ]
+    times = [time for time in layout.tree.tagged("time") if time.get("datetime") and not layout.is_aside(time)]
     return Found(min(times, key=layout.distance).get("datetime"), "heuristic") if times else None

@@ -36,11 +36,7 @@ class Sample:
 
     def is_furniture(self, element: Element) -> bool:
         """Whether an element is a menu, an advert or hidden. These may vary by page, and are still no data."""
-        return (
-            self._is_furniture[element.index]
-            or self.layout.only_for_rendering(element)
-            or self.layout.is_hidden(element)
-        )
+        return self._is_furniture[element.index] or self.layout.is_aside(element) or self.layout.is_hidden(element)
 
     def data_in(self, element: Element) -> float:
         """How many characters of data an element holds."""

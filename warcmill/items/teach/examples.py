@@ -127,6 +127,4 @@ class ExamplePage:
         if element.tag in ("meta", "script", "link", "title", "html", "body"):
             return 0
         unseen = as_text * (2 * self.layout.is_hidden(twin) + is_struck(element))
-        return (
-            2 * as_text - unseen - 3 * self.layout.only_for_rendering(twin) - min(2, self.layout.distance(twin) / 150)
-        )
+        return 2 * as_text - unseen - 3 * self.layout.is_aside(twin) - min(2, self.layout.distance(twin) / 150)

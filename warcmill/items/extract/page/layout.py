@@ -102,7 +102,7 @@ class Layout:
     def short_texts_of(self, elements: Iterable[Element]) -> list[tuple[Element, str]]:
         """The same, among these elements alone."""
         small = (each for each in elements if 0 < each.end_piece - each.first_piece <= _MAX_SHORT_PIECES)
-        nearest = sorted(filterfalse(self.only_for_rendering, small), key=self.distance)[:_MAX_SHORT_ELEMENTS]
+        nearest = sorted(filterfalse(self.is_aside, small), key=self.distance)[:_MAX_SHORT_ELEMENTS]
         return [(each, text) for each in nearest if 0 < len(text := self.tree.text(each)) <= _MAX_SHORT_TEXT]
 
     @cached_property
@@ -112,7 +112,7 @@ class Layout:
         styled = filter(_is_styled_as_button, tree.named(lambda names: "btn" in names or "button" in names))
         controls = in_order(tree.tagged("button", "input", "a", "img"), tree.having("onclick"), styled)
         outermost: list[Element] = []
-        shown = filterfalse(self.only_for_rendering, controls)
+        shown = filterfalse(self.is_aside, controls)
         for button in filter(self._offers_to_buy, islice(shown, _MAX_SHORT_ELEMENTS)):
             if not (outermost and outermost[-1].holds(button)) and not self.is_for_another_product(button):
                 outermost.append(button)
@@ -122,7 +122,7 @@ class Layout:
     def adverts(self) -> list[Element]:
         return adverts_in(self.tree)
 
-    def only_for_rendering(self, element: Element | None) -> bool:
+    def is_aside(self, element: Element | None) -> bool:
         """Whether an element is in a menu, an advert or a recommendation. Markup with no element is not."""
         return element is not None and self._aside[element.index]
 
@@ -237,7 +237,7 @@ def repeated(layout: Layout) -> Iterator[list[Element]]:
     numbers: dict[tuple[int, str], int] = {}
     runs: dict[tuple[int, str], list[Element]] = defaultdict(list)
     for element in layout.tree.elements:
-        if element.parent in places and element.tag != "aside" and not layout.only_for_rendering(element):
+        if element.parent in places and element.tag != "aside" and not layout.is_aside(element):
             place = places[element] = numbers.setdefault((places[element.parent], element.tag), len(numbers) + 1)
             if element.end_piece > element.first_piece and element.size <= _MAX_RECORD:
                 # Stripes and badges give records different classes, so their tag alone is tried as well.

@@ -98,7 +98,7 @@ def _card(layout: Layout, element: Element, prices: list[ShownPrice]) -> Card | 
     tags = [each.element for each in prices if each.element is not element]
     for part in sorted(parts, key=_rank):
         text = part.get("alt") if part.tag == "img" else layout.tree.text(part)
-        is_shown = not layout.is_hidden(part) and not layout.only_for_rendering(part)
+        is_shown = not layout.is_hidden(part) and not layout.is_aside(part)
         if is_shown and _is_name(text) and not any(part.holds(tag) or part.parent is tag for tag in tags):
             return Card(element, text, price, kind_of(part), _rank(part) < 3 or element.tag == "a")
     # As in <li>Rye loaf - 4.50 €</li>. A sentence has neither such a mark nor an element for its price.

@@ -86,9 +86,7 @@ def _about_the_page(marked: list[Thing], layout: Layout) -> list[Thing]:
         holds_heading = bool(thing.element and layout.heading and thing.element.holds(layout.heading))
         return max(word_likeness(name, layout.heading_text), word_likeness(name, layout.title), holds_heading)
 
-    marked = [
-        thing for thing in marked if thing.role not in _OTHER_PRODUCTS and not layout.only_for_rendering(thing.element)
-    ]
+    marked = [thing for thing in marked if thing.role not in _OTHER_PRODUCTS and not layout.is_aside(thing.element)]
     if len({thing.text("name") for thing in marked}) <= 1:
         return marked[:5]
     fits = {thing: fit(thing) for thing in marked}

@@ -308,7 +308,7 @@ def _identifiers(layout: Layout) -> Iterator[tuple[str, bool]]:
     for element in layout.tree.elements:
         if element.tag == "script":
             yield from ((code, True) for code in _IN_SCRIPT.findall(element.source))
-        elif not layout.only_for_rendering(element):
+        elif not layout.is_aside(element):
             for name, value in element.attributes.items():
                 if (name.startswith("data-") or name == "value") and _IS_CODE(value):
                     yield value, bool(_ID_NAME.fullmatch(element.get("name").lower() if name == "value" else name))
