@@ -52,7 +52,7 @@ def set_up(crawlers: Mapping[str, Crawler]) -> list[str]:
     return [version for crawler in crawlers.values() for version in crawler.set_up()]
 
 
-def _executable(text: str) -> Path:
+def executable(text: str) -> Path:
     if not (found := shutil.which(text)):
         raise argparse.ArgumentTypeError(f"{text} is not an executable file")
     return Path(found).absolute()
@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument("--pages", type=int, help="default: 60000 for broad, 3000 for heavy, 4000 for deep")
     parser.add_argument("--schemes", nargs="+", choices=["http", "https"], default=["http", "https"])
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
-    parser.add_argument("--against", type=_executable, metavar="PATH", help="another warcmill's executable, to run too")
+    parser.add_argument("--against", type=executable, metavar="PATH", help="another warcmill's executable, to run too")
     parser.add_argument("--rounds", type=round_count, default=3, help="turns that each crawler takes (default: 3)")
     parser.add_argument("--cap", type=float, default=120, help="seconds after which a peer is stopped (default: 120)")
     parser.add_argument("--delay", type=float, default=0, help="seconds between requests to one host")

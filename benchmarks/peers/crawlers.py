@@ -142,10 +142,14 @@ def _heritrix(site: Site) -> Command:
     return ["java", "-Xmx2g", "-cp", f"{_HERITRIX}:{_HERITRIX}/*", "RunJob", site.output / "crawler-beans.cxml"]
 
 
+def run_elsewhere(executable: Path) -> Command:
+    """Another warcmill's workers start with `python -m`, which in this repository's root would import ours."""
+    return ["env", "--chdir", executable.parent, "--unset=PYTHONPATH", executable]
+
+
 def other_warcmill(executable: Path) -> Crawler:
     def command(site: Site) -> Command:
-        # Its workers start with `python -m`, which in this repository's root would import our warcmill.
-        return warcmill(site, program=["env", "--chdir", site.folder, "--unset=PYTHONPATH", executable])
+        return warcmill(site, program=run_elsewhere(executable))
 
     def versions() -> list[str]:
         commit = subprocess.run(

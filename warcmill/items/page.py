@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import orjson
@@ -14,7 +14,7 @@ from warcmill.archive.record import Record
 from warcmill.config.plugins import load_plugin
 from warcmill.items.extract import items_in
 from warcmill.items.extract.item import Item
-from warcmill.items.extract.page.layout import Layout
+from warcmill.items.extract.page.layout import Layout, kind_named
 from warcmill.items.extract.page.skeleton import tree_skeleton
 from warcmill.items.extract.page.tree import Element, parse
 from warcmill.items.extract.values.prices import split_prices
@@ -51,7 +51,7 @@ def _page_text(layout: Layout, url: str) -> _PageText:
     in_advert, in_aside = _within(layout, [*layout.adverts, *paid]), _within(layout, layout.tree.tagged("aside"))
     found, before = _PageText([], [], []), ""
     for element, text in _blocks(layout):
-        if in_advert[element.index] or is_labelled_advert(text) or is_labelled_advert(before, text):
+        if in_advert[element.index] or is_labelled_advert(text) or (before and is_labelled_advert(before, text)):
             found.adverts.append(text)
         else:
             found.others.append(text)
@@ -92,32 +92,33 @@ def _within(layout: Layout, elements: list[Element]) -> list[bool]:
 
 def _blocks(layout: Layout) -> Iterator[tuple[Element, str]]:
     """Each line, with the smallest element that holds it. A table's row is one, so that a value keeps its label."""
-    tree, start = layout.tree, 0
-    owners: list[Element | None] = [None] * len(tree.pieces)
-    in_row = [False] * (len(tree.pieces) + 1)
+    tree, pieces = layout.tree, layout.tree.pieces
+    owners: list[Element | None] = [None] * len(pieces)
     for element in tree.elements:
-        size = element.end_piece - element.first_piece
-        owners[element.first_piece : element.end_piece] = [element] * size
-        if element.tag == "tr" and 1 < size <= _MAX_ROW_PIECES:
-            in_row[element.first_piece : element.end_piece] = [True] * (size - 1) + [False]
-    for end, piece in enumerate([*tree.pieces, "\n"]):
-        if piece != "\n" or in_row[end]:
-            continue
-        worded = [index for index in range(start, end) if not tree.pieces[index].isspace()]
-        if worded and (owner := owners[worded[0]]):
-            while owner.parent and owner.end_piece <= worded[-1]:
+        owners[element.first_piece : element.end_piece] = [element] * (element.end_piece - element.first_piece)
+    in_row = [False] * (len(pieces) + 1)
+    for row in tree.tagged("tr"):
+        if 1 < (size := row.end_piece - row.first_piece) <= _MAX_ROW_PIECES:
+            in_row[row.first_piece : row.end_piece] = [True] * (size - 1) + [False]
+    ends = [end for end, piece in enumerate([*pieces, "\n"]) if piece == "\n" and not in_row[end]]
+    for before, end in pairwise([-1, *ends]):
+        first, last = before + 1, end - 1
+        while first <= last and pieces[first].isspace():
+            first += 1
+        while first < last and pieces[last].isspace():
+            last -= 1
+        if first <= last and (owner := owners[first]):
+            while owner.parent and owner.end_piece <= last:
                 owner = owner.parent
-            cells = (" ".join(cell.split()) for cell in "".join(tree.pieces[start:end]).split("\n"))
+            cells = [" ".join(cell.split()) for cell in "".join(pieces[first : last + 1]).split("\n")]
             yield owner, " | ".join(filter(None, cells))
-        start = end + 1
 
 
 def _slot(element: Element) -> str:
-    def kind(each: Element) -> str:
-        names = each.get("class")[:100].split() or each.get("id")[:100].split()
-        return f"{each.tag}.{re.sub('[0-9]+', '', names[0])}" if names else each.tag
-
-    return ">".join(reversed([kind(each) for each in element.lineage(2)]))
+    kind = kind_named(element.tag, element.get("class")[:100].strip() or element.get("id")[:100])
+    if not (parent := element.parent):
+        return kind
+    return f"{kind_named(parent.tag, parent.get('class')[:100].strip() or parent.get('id')[:100])}>{kind}"
 
 
 MAX_ITEMS = 10_000

@@ -20,8 +20,13 @@ _MAX_ADVERT = 40  # elements. Something larger with such a name is a page that h
 
 def kind_of(element: Element) -> str:
     """An element's tag and first class. Later classes, and the body's, mostly describe a state."""
-    classes = [] if element.tag in ("html", "body") else element.get("class")[:100].split()
-    return f"{element.tag}.{re.sub('[0-9]+', '', classes[0])}" if classes else element.tag
+    return element.tag if element.tag in ("html", "body") else kind_named(element.tag, element.get("class")[:100])
+
+
+@lru_cache(maxsize=8192)
+def kind_named(tag: str, names: str) -> str:
+    """A tag and the first of some names, less its digits."""
+    return f"{tag}.{re.sub('[0-9]+', '', names.split()[0])}" if names.strip() else tag
 
 
 def adverts_in(tree: Tree) -> list[Element]:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from operator import attrgetter
 from typing import Any
@@ -45,7 +45,7 @@ class Element:
     parent: "Element | None"
     index: int  # in Tree.elements, where its descendants follow it
     first_piece: int  # in Tree.pieces
-    names: str = "  "  # its id, classes and itemprop in lower case, to be searched for words
+    names: str  # its id, classes and itemprop in lower case, to be searched for words
     end: int = 0
     end_piece: int = 0
     source: str = ""  # of a script or title
@@ -179,6 +179,7 @@ def flattened(root: Node) -> Tree:
     """libxml2's tree as a Tree. It is extraction's hottest loop, so little is left to helpers."""
     tree = Tree(source=root)
     elements, pieces = tree.elements, tree.pieces
+    described = _Attributes()
     current: Any = None
     unseen = 0
     for event, node in etree.iterwalk(root, events=("start", "end")):
@@ -187,11 +188,9 @@ def flattened(root: Node) -> Tree:
         if tag not in INLINE and pieces and pieces[-1] != "\n":
             pieces.append("\n")
         if is_start:
-            current = Element(tag, attributes := dict(node.items()), current, len(elements), len(pieces))
+            attributes, names = described[tuple(node.items())]
+            current = Element(tag, attributes, current, len(elements), len(pieces), names)
             elements.append(current)
-            if attributes:
-                get = attributes.get
-                current.names = _names(get("id", ""), get("class", ""), get("itemprop", ""))
             unseen += tag in _NO_TEXT
             text = node.text
         else:
@@ -210,6 +209,10 @@ def flattened(root: Node) -> Tree:
     return tree
 
 
-@lru_cache(maxsize=4096)
-def _names(own_id: str, classes: str, itemprop: str) -> str:
-    return f"{own_id[:100]} {classes[:200]} {itemprop[:30]}".lower()
+class _Attributes(dict[tuple[tuple[str, str], ...], tuple[Mapping[str, str], str]]):
+    """An element's `attributes` and `names` by its pairs of name and value, which most elements share with others."""
+
+    def __missing__(self, pairs: tuple[tuple[str, str], ...]) -> tuple[Mapping[str, str], str]:
+        get = (attributes := dict(pairs)).get
+        self[pairs] = attributes, f"{get('id', '')[:100]} {get('class', '')[:200]} {get('itemprop', '')[:30]}".lower()
+        return self[pairs]

@@ -12,7 +12,7 @@ from warcmill.items.extract.item import Found
 from warcmill.items.extract.page.layout import Layout
 from warcmill.items.extract.page.tree import Element, Tree
 from warcmill.items.extract.values.availability import OUT_OF_STOCK, read_notice
-from warcmill.items.extract.values.prices import Price, find_prices, join_cents
+from warcmill.items.extract.values.prices import Price, find_prices, join_cents, may_name_a_currency
 
 _MAX_CANDIDATES = 400
 _NAMED = 1.5  # the score of a price's wording
@@ -84,9 +84,9 @@ def _candidates(layout: Layout) -> Iterator[tuple[Element, str, Price]]:
     found: dict[Element, tuple[str, list[Price]]] = {}
     for element in numbered[:_MAX_NUMBERS]:
         text = _joined_text(layout.tree, element)
-        prices = [price for price in find_prices(text) if price.amount]
         is_bare = _BARE_NUMBER.fullmatch(text) and any(_PRICE_NAME.search(e.names) for e in element.lineage(2))
-        if prices := [price for price in prices if price.currency or is_bare]:
+        prices = find_prices(text) if is_bare or may_name_a_currency(text) else []
+        if prices := [price for price in prices if price.amount and (price.currency or is_bare)]:
             found[element] = text, prices
         if len(found) >= _MAX_CANDIDATES:
             break
@@ -115,7 +115,9 @@ def _joined_text(tree: Tree, element: Element) -> str:
     """An element's text, with cents joined to their amount and other neighbouring numbers kept apart."""
     text = ""
     for piece in tree.pieces[element.first_piece : element.end_piece]:
-        if joined := join_cents(text, piece):
+        if not text:
+            text = piece
+        elif joined := join_cents(text, piece):
             text = joined
         elif re.match(r"[.,]\d", piece):
             text = text.rstrip() + piece

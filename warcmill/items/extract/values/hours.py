@@ -271,10 +271,11 @@ _MAX_LINE = 400
 _LEAD_LINES = 4
 
 find_time_range = re.compile(
-    r"(?:\d ?(?:[ap]\.? ?m\.?|h|uhr)|\d[:.h]\d\d|noon|midi)"
+    r"(?=\d|[dfmn][aior][dinoy])"  # which spares most places all that follows
+    r"(?:(?:\d ?(?:[ap]\.? ?m\.?|h|uhr)|\d[:.h]\d\d|noon|midi)"
     r" ?(?:[-–—]|to|till?|until|bis|à|a|alle|às|tot) ?(?:las )?[\dmn]"
     r"|\d ?(?:[-–—]|to|bis|à|a) ?\d\d?(?:[:.]\d\d| ?(?:[ap]\.?m|h|uhr))"
-    r"|\b24(?:/7| ?h)|(?:day|mon|fri)s?:? \d\d? ?[-–] ?\d",
+    r"|\b24(?:/7| ?h)|(?:day|mon|fri)s?:? \d\d? ?[-–] ?\d)",
     re.IGNORECASE,
 ).search
 _SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.!?]) ")

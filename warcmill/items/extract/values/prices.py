@@ -68,6 +68,8 @@ def _whole_word(sign: str) -> str:
 
 
 _SIGN = "|".join(map(_whole_word, sorted(_CODES, key=len, reverse=True)))
+_ASCII_WORD = re.compile("[A-Za-z]+")
+_SIGN_WORDS = frozenset(_ASCII_WORD.findall(" ".join(_CODES)))
 _SIGN_BEFORE = re.compile(rf"({_SIGN})\.? ?$")
 _SIGN_AFTER = re.compile(rf"(?:[.,:][-–—]{{1,2}})? ?({_SIGN})(?:(\d\d)(?![\d.,]))?")
 _CODE_AFTER = re.compile(r" ?([A-Z]{3})\b")
@@ -91,6 +93,11 @@ class Price(NamedTuple):
     currency: str | None
     start: int = 0  # of the number in the text
     end: int = 0
+
+
+def may_name_a_currency(text: str) -> bool:
+    """A quick test that most texts with a number fail."""
+    return not text.isascii() or "$" in text or not _SIGN_WORDS.isdisjoint(_ASCII_WORD.findall(text))
 
 
 def find_prices(text: str) -> list[Price]:
