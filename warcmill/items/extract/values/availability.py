@@ -1,6 +1,7 @@
 """Reads whether a product is in stock."""
 
 import re
+from functools import lru_cache
 
 from warcmill.items.extract.markup import local_name
 
@@ -36,6 +37,7 @@ def read_availability(text: str) -> str | None:
     return IN_STOCK if _STATED_IN.fullmatch(term) or _IN.search(text) else None
 
 
+@lru_cache(maxsize=8192)
 def read_notice(text: str) -> str | None:
     """Reads availability from a line that may be about anything, so only a short, plain one counts."""
     text = text.lower()
