@@ -1,56 +1,47 @@
-"""Scores main_text on scrapinghub's article-extraction-benchmark: F1 over word 4-grams, averaged over pages.
+"""Scores main text beside trafilatura's, with the CPU time of each.
 
-python -m benchmarks.main_text FOLDER    (with ground-truth.json and html/<id>.html.gz)
+python -m benchmarks.main_text SETS    (a folder with wcxb/ and article-pages/)
+
+The shipped model has seen these pages. `scripts.train_main_text --folds` scores it on domains that it has not.
 """
 
 import argparse
-import gzip
-import json
-import re
 import statistics
 import time
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
+from benchmarks.labelled_pages import NEWS, LabelledPage, news, wcxb
+from benchmarks.report import Row, add_common_options, publish
 from warcmill.parse.main_text import main_text
 
 
-class Score(NamedTuple):
-    precision: float
-    recall: float
-    f1: float
-    milliseconds: float  # of CPU time for a page
-
-
-def shingles(text: str) -> Counter[tuple[str, ...]]:
-    words = re.findall(r"\w+", text)
-    return Counter(tuple(words[start : start + 4]) for start in range(max(len(words) - 3, bool(words))))
-
-
-def score(folder: Path, *, thorough: bool) -> Score:
-    precisions, recalls, seconds = [], [], []
-    for name, truth in json.loads((folder / "ground-truth.json").read_bytes()).items():
-        html = gzip.decompress((folder / "html" / f"{name}.html.gz").read_bytes())
-        before = time.process_time()
-        text = main_text(html, thorough=thorough)
-        seconds.append(time.process_time() - before)
-        found, wanted = shingles(text), shingles(truth["articleBody"])
-        right = (found & wanted).total()
-        # Stricter than the benchmark's own script, which leaves a page with no text out of the precision.
-        precisions.append(right / max(found.total(), 1))
-        recalls.append(right / max(wanted.total(), 1))
-    precision, recall = statistics.mean(precisions), statistics.mean(recalls)
-    return Score(precision, recall, statistics.harmonic_mean([precision, recall]), 1000 * statistics.mean(seconds[1:]))
+def scores(pages: Iterable[LabelledPage], extractors: Mapping[str, Callable[[str], str | None]]) -> list[Row]:
+    """A row for each type of page. The extractors take turns on each page."""
+    found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for page in pages:
+        markup = page.markup
+        for name, extract in extractors.items():
+            before = time.process_time()
+            text = extract(markup) or ""
+            milliseconds, f1 = 1000 * (time.process_time() - before), page.f1(text)
+            for kind in (NEWS,) if page.type == NEWS else ("WCXB", page.type):
+                found[kind][f"{name} F1"].append(f1)
+                found[kind][f"{name} CPU ms"].append(milliseconds)
+    return [{"pages": kind} | {name: statistics.mean(own) for name, own in one.items()} for kind, one in found.items()]
 
 
 def main() -> None:
+    from trafilatura import extract
+
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    for name in "quick", "thorough":
-        precision, recall, f1, milliseconds = score(folder, thorough=name == "thorough")
-        print(f"{name:9} precision {precision:.3f}  recall {recall:.3f}  F1 {f1:.3f}  {milliseconds:.1f} CPU ms a page")
+    parser.add_argument("sets", type=Path)
+    parser.add_argument("--step", type=int, default=1, help="take only every so many pages")
+    add_common_options(parser)
+    args = parser.parse_args()
+    pages = [*wcxb(args.sets), *news(args.sets)][:: args.step]
+    publish(args, "Main text", scores(pages, {"warcmill": main_text, "trafilatura": extract}))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.main_text import score
+from benchmarks.labelled_pages import news, wcxb
+from benchmarks.main_text import scores
 from warcmill.parse.main_text import main_text
 
 ONE = "The harbour was quiet that morning, and the fishermen mended their nets while the tide went out."
@@ -46,9 +47,12 @@ def test_any_markup_gives_plain_text(pieces):
     assert main_text("".join(pieces)).replace("\n", "").isprintable()
 
 
-@pytest.mark.parametrize(("thorough", "least"), [(False, 0.91), (True, 0.95)])
-def test_real_articles(shared_sets, thorough, least):
-    assert score(shared_sets / "article-pages", thorough=thorough).f1 >= least
+@pytest.mark.parametrize(
+    ("pages", "step", "thorough", "least"), [(news, 2, False, 0.95), (news, 8, True, 0.93), (wcxb, 20, False, 0.85)]
+)
+def test_real_pages(shared_sets, pages, step, thorough, least):
+    rows = scores(list(pages(shared_sets))[::step], {"our": lambda markup: main_text(markup, thorough)})
+    assert rows[0]["our F1"] >= least
 
 
 def test_a_large_page_loses_its_menu_too():

@@ -11,9 +11,10 @@ import orjson
 
 from warcmill.parse import ParsedPage, is_html, parse_html, sniff_type
 from warcmill.parse.charset import decode
+from warcmill.parse.content import Content, read_content
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.isolated import read_document
-from warcmill.parse.main_text import main_text
+from warcmill.parse.html.tree import parse_tree
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
@@ -74,10 +75,15 @@ class Record:
         """All the visible text of a page, PDF or office file, as in WET; the body of any other text; and else empty."""
         return self._decoded() if self.mime.startswith("text/") and not self.is_html else self._page.text
 
-    @cached_property
+    @property
     def main_text(self) -> str:
-        """`text` without a page's menus, adverts and comments."""
-        return main_text(self.html) if self.is_html else self.text
+        """`text` without a page's menus, adverts and the like."""
+        return self._content.text if self.is_html else self.text
+
+    @cached_property
+    def markdown(self) -> str:
+        """A page's headline and main text as Markdown. For anything else it is `text`."""
+        return self._content.markdown() if self.is_html else self.text
 
     @cached_property
     def items(self) -> list[dict[str, Any]]:
@@ -90,6 +96,14 @@ class Record:
     def json(self) -> Any:
         """The body as JSON, which is what a WAT record holds."""
         return orjson.loads(self.body)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A record is often pickled, and a tree is quicker to build again."""
+        return {name: value for name, value in vars(self).items() if name != "_content"}
+
+    @cached_property
+    def _content(self) -> Content:
+        return read_content(parse_tree(self.html), self.url)
 
     @cached_property
     def _page(self) -> ParsedPage:

@@ -11,10 +11,12 @@ from warcmill.fetch.parsing.parser_process import parser_settings
 from warcmill.fetch.single_page import SinglePage, html_of
 from warcmill.items.extract import items_of
 from warcmill.parse import ParsedPage, is_html
+from warcmill.parse.content import read_content
 from warcmill.parse.documents import is_document
 from warcmill.parse.documents.isolated import read_document
-from warcmill.parse.html.licence import find_licence
-from warcmill.parse.main_text import main_text
+from warcmill.parse.html.licence import licence_in
+from warcmill.parse.html.tree import markup_of, parse_tree
+from warcmill.parse.main_text import check_thorough, cross_checked
 from warcmill.records import LinkKind, UrlKind
 from warcmill.textfiles import read_text_file
 from warcmill.urls import UrlRules
@@ -81,10 +83,20 @@ def _content(page: ParsedPage, result: ParseResult) -> dict[str, Any]:
 def _for_a_corpus(response: Response, page: ParsedPage | None, thorough: bool) -> dict[str, Any]:
     """What export would make of the page. The crawl itself does not spend time on it."""
     if not is_html(response.mime):
-        return {"main_text": page.text if page else "", "licence": None}
-    licence = find_licence(response.body, content_type=response.content_type)
-    text = main_text(response.body, thorough, content_type=response.content_type)
-    return {"main_text": text, "licence": licence.id if licence else None}
+        text = page.text if page else ""
+        return {"main_text": text, "markdown": text} | dict.fromkeys(("page_type", "author", "published", "licence"))
+    tree = parse_tree(markup := markup_of(response.body, response.content_type))
+    content, licence = read_content(tree, response.url), licence_in(tree)
+    if thorough:
+        check_thorough()
+    return {
+        "main_text": cross_checked(content.text, markup) if thorough else content.text,
+        "markdown": content.markdown(),
+        "page_type": content.page_type,
+        "author": content.author,
+        "published": content.date,
+        "licence": licence.id if licence else None,
+    }
 
 
 def _items(response: Response) -> list[dict[str, Any]]:

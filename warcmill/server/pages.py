@@ -15,8 +15,9 @@ from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
 from warcmill.jobs.export import selection
-from warcmill.parse import ParsedPage, is_html, parse_html, sniff_type
-from warcmill.parse.charset import decode
+from warcmill.parse import is_html, parse_html, sniff_type
+from warcmill.parse.content import read_content
+from warcmill.parse.html.tree import markup_of, parse_tree
 from warcmill.reports import audit
 from warcmill.reports.explain import explain
 from warcmill.reports.items.backlog import backlog
@@ -64,7 +65,7 @@ def url(request: Request) -> Response:
         "explained": report,
         "captures": entries[::-1],
         "newest": newest,
-        "parsed": newest and _parsed(Archive(site.store), newest),
+        "parsed": newest and _texts(Archive(site.store), newest),
         "links_out": list(listings.LINKS.rows(crawl, {"source": key}, PAGE_ROWS + 1)),
         "links_in": list(listings.LINKS.rows(crawl, {"target": key}, PAGE_ROWS + 1)),
         "most": PAGE_ROWS,
@@ -147,14 +148,15 @@ def _records(crawl: Crawl, wanted: ItemFilter) -> Iterator[dict[str, Any]]:
         yield from selected.records()
 
 
-def _parsed(stored: Archive, entry: IndexEntry) -> ParsedPage | None:
+def _texts(stored: Archive, entry: IndexEntry) -> dict[str, str] | None:
     response = stored.read(entry).response
     declared = response.header("content-type")
     mime = "" if response.still_encoded else sniff_type(declared, response.body)
     if is_html(mime):
-        return parse_html(response.body, declared)
+        content = read_content(parse_tree(markup_of(response.body, declared)), entry.url)
+        return {"text": parse_html(response.body, declared).text, "markdown": content.markdown()}
     if mime.startswith("text/"):
-        return ParsedPage(text=decode(response.body, declared).utf8.decode(errors="replace"))
+        return {"text": markup_of(response.body, declared)}
     return None
 
 

@@ -1,10 +1,15 @@
 import pytest
 
-from warcmill.parse.html.licence import Licence, find_licence
+from warcmill.parse.html.licence import Licence, licence_in
+from warcmill.parse.html.tree import parse_tree
 
 CC = "https://creativecommons.org"
 BY = f"{CC}/licenses/by/4.0/"
 JSON = '<script type="application/ld+json">%s</script>'
+
+
+def find_licence(html):
+    return licence_in(parse_tree(html))
 
 
 @pytest.mark.parametrize(
@@ -44,4 +49,4 @@ def test_names(href, name):
     ],
 )
 def test_only_a_claim_for_the_page_counts(html, source):
-    assert find_licence(html.encode()) == (source and Licence("CC-BY-4.0", BY, source))
+    assert find_licence(html) == (source and Licence("CC-BY-4.0", BY, source))

@@ -24,6 +24,7 @@ def get(
     collection: Annotated[list[str] | None, repeated("NAME", "Look only in this collection.")] = None,
     headers: Annotated[bool, flag("--headers", "Print the status line and headers instead.")] = False,
     record: Annotated[bool, flag("--record", "Print the whole WARC record instead.")] = False,
+    markdown: Annotated[bool, flag("--markdown", "Print a page's main text as Markdown instead.")] = False,
 ) -> None:
     """Print the body of an archived capture. For a revisit record, print the capture that it refers to."""
     from warcmill.archive.http import head_length
@@ -31,8 +32,8 @@ def get(
     from warcmill.archive.lookup.query import absolute_url
     from warcmill.config.url_policy import normaliser
 
-    if headers + record + options.as_json > 1:
-        raise UsageError("--headers, --record and --json each print something else. Give one of them.")
+    if headers + record + markdown + options.as_json > 1:
+        raise UsageError("--headers, --record, --markdown and --json each print something else. Give one of them.")
     crawl = options.open()
     archive, collections = Archive(crawl.store), collection or ()
     normalised = normaliser(crawl.settings).normalise(absolute_url(url))
@@ -50,6 +51,11 @@ def get(
     elif record:
         data = capture.warc_record()
         _write(data, None if _body_text(capture) is None else data.decode(errors="replace"))
+    elif markdown:
+        _warn_unless_whole_page(capture)
+        if (text := _markdown(capture)) is None:
+            raise WarcmillError("Only HTML becomes Markdown, and this capture is not HTML. Leave out --markdown.")
+        _write(f"{text}\n".encode(errors="replace"), text)
     else:
         _warn_unless_whole_page(capture)
         _write(capture.response.body, _body_text(capture))
@@ -76,7 +82,17 @@ def _as_json(capture: "Capture") -> Report:
         "revisit_of": capture.original.as_dict() if capture.original != capture.entry else None,
         "body": text,
         "body_base64": base64.b64encode(response.body).decode() if text is None else None,
+        "markdown": _markdown(capture),
     }
+
+
+def _markdown(capture: "Capture") -> str | None:
+    from warcmill.parse import is_html
+    from warcmill.parse.content import read_content
+    from warcmill.parse.html.tree import parse_tree
+
+    markup = _body_text(capture) if is_html(capture.record.mime) else None
+    return None if markup is None else read_content(parse_tree(markup), capture.entry.url).markdown()
 
 
 def _write(data: bytes, text: str | None) -> None:

@@ -24,6 +24,7 @@ from warcmill.jobs.export.selection import Selection, split_signals
 from warcmill.jobs.output import Output, Row, in_batches
 from warcmill.parse import ParsedPage, is_html
 from warcmill.parse.blocks import block_of
+from warcmill.parse.content import read_content
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.isolated import read_document
 from warcmill.parse.html.licence import Licence, licence_in
@@ -31,7 +32,7 @@ from warcmill.parse.html.metadata import head_of
 from warcmill.parse.html.text import PageText
 from warcmill.parse.html.tree import markup_of, parse_tree, root_of
 from warcmill.parse.language import identify_languages
-from warcmill.parse.main_text import cross_checked, main_text_in
+from warcmill.parse.main_text import cross_checked
 from warcmill.parse.robots import page_directives
 from warcmill.parse.signatures.text import sign
 from warcmill.records import CaptureLocation, Exchange
@@ -221,7 +222,7 @@ class Export:
         if self.selection.text == "full":
             page.text = PageText(root_of(tree)).whole(page.title)[0]
         else:
-            page.text = main_text_in(tree)
+            page.text = read_content(tree, record.url).text
         if self.selection.text == "thorough":
             page.text = cross_checked(page.text, markup)
         return page, licence

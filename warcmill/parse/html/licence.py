@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from turbohtml import Document, Element
 
-from warcmill.parse.html.tree import markup_of, parse_tree
-
 _DEED = re.compile(
     r"""\s*(?:https?:)?//(?:www\.)?creativecommons\.org/
     (?: licenses/(?P<terms>by(?:-nc)?(?:-nd|-sa)?|by-nd-nc) | publicdomain/(?P<waiver>zero|mark) )
@@ -30,11 +28,6 @@ class Licence(NamedTuple):
     id: str  # in SPDX's manner, such as CC-BY-SA-4.0, CC-BY-3.0-DE or CC0-1.0
     url: str
     source: str  # metadata, rel or notice: how it was marked, the surest first
-
-
-def find_licence(html: bytes | str, *, content_type: str | None = None) -> Licence | None:
-    """The licence that a page claims for itself, if any."""
-    return licence_in(parse_tree(markup_of(html, content_type)))
 
 
 def licence_in(tree: Document) -> Licence | None:
