@@ -16,7 +16,7 @@ from warcmill.parse.html.tree import markup_of, parse_tree, root_of
 
 # By generator: the pages, their content element, and what in it is only the generator's own.
 MANUALS = {
-    "Python (Sphinx)": ("python3.*/html/library/*.html", "div.body", ".headerlink"),
+    "Python (Sphinx)": ("python3.??/html/library/*.html", "div.body", ".headerlink"),
     "PostgreSQL (DocBook)": ("postgresql-doc-*/html/*.html", "body", ".navheader, .navfooter"),
     "Git (AsciiDoc)": ("git-doc/*.html", "body", "#footer"),
 }

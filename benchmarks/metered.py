@@ -26,6 +26,7 @@ class MeteredStore:
     def __init__(self, store: Store, latency: float = 0.0) -> None:
         self.requests: Counter[str] = Counter()
         self.keys_listed = 0
+        self.unlink_seconds = 0.0  # which S3 does not take, and which a slow disk makes minutes of
         self.task_thread: threading.Thread | None = None
         self._store = store
         self._latency = latency
@@ -53,7 +54,9 @@ class MeteredStore:
     def delete(self, keys: Iterable[str]) -> None:
         keys = [*keys]
         self._send(math.ceil(len(keys) / _PAGE))
+        began = time.monotonic()
         self._store.delete(keys)
+        self.unlink_seconds += (time.monotonic() - began) * (self._sender() == "driver")
 
     def _listed(self, found: Sequence[Item]) -> Sequence[Item]:
         self._send(max(1, math.ceil(len(found) / _PAGE)), len(found))

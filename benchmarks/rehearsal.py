@@ -65,12 +65,13 @@ def rehearse(folder: Path, shape: Shape, latency: float) -> list[Row]:
     def measured(name: str, stage: Callable[[Driver], object]) -> Row:
         say(f"Running {name}")
         store.requests.clear()
+        store.unlink_seconds = 0.0
         engine.pieces, engine.seconds, engine.cpu_seconds = 0, 0.0, 0.0
         began, cpu = time.monotonic(), time.process_time()
         stage(driver)
         return {
             "stage": name,
-            "driver seconds": time.monotonic() - began - engine.seconds,
+            "driver seconds": time.monotonic() - began - engine.seconds - store.unlink_seconds,
             "driver CPU s": time.process_time() - cpu - engine.cpu_seconds,
             "driver requests": store.requests["driver"],
             "requests": store.requests["driver"] + store.requests["tasks"],

@@ -30,7 +30,8 @@ _SECOND = {"iterations": 250, "learning_rate": 0.07}
 _TYPES = {"iterations": 200, "learning_rate": 0.12, "depth": 4, "loss_function": "MultiClass"}
 _BLOCKS_SAMPLED = 90  # of a page, about
 _GRAM = 3
-_WEIGHTS = {NEWS: 6}  # The set is small, and stricter than WCXB about captions and teasers.
+# These types have few pages. The news set is also stricter than WCXB about captions and teasers.
+_WEIGHTS = {NEWS: 6, "forum": 1.5, "product": 2, "collection": 1.5, "listing": 1.5}
 
 
 @dataclass

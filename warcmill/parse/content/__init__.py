@@ -85,7 +85,9 @@ class Content:
 
     @cached_property
     def _kept(self) -> list[int]:
-        return main_blocks(self.outline, self._chances, self.features.sizes) if self.outline.blocks else []
+        if not self.outline.blocks:
+            return []
+        return main_blocks(self.outline, self.features, self._chances, self.page_type)
 
     @cached_property
     def _headline(self) -> Block | None:

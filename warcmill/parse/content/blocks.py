@@ -1,7 +1,7 @@
 """A page as a list of blocks of text, and the boxes that hold them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntFlag
 from typing import NamedTuple
 
@@ -62,20 +62,8 @@ class Block:
     runs: list[Run]
     cues: int = 0  # of the inline elements in it
     rows: list[list[Cell]] | None = None
-    parent: Box | None = None
-
-    @property
-    def box(self) -> Box:
-        assert self.parent
-        return self.parent
-
-    @property
-    def level(self) -> int:
-        """From 1 to 6 for a heading, and otherwise 0."""
-        for box in self.box, self.box.parent:
-            if box and box.tag in HEADINGS and box.end - box.first <= 2:
-                return int(box.tag[1])
-        return 0
+    box: Box = field(init=False)  # the smallest that holds it
+    level: int = 0  # from 1 to 6 for a heading
 
     def boxes(self) -> list[Box]:
         """Those that hold it, the innermost first."""

@@ -3,27 +3,112 @@
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
-from warcmill.parse.content.blocks import Block, Outline
-from warcmill.parse.content.cues import element_cues
-from warcmill.parse.content.features import Numbers
+from warcmill.parse.content.blocks import Block, Box, Outline
+from warcmill.parse.content.cues import FURNITURE, element_cues
+from warcmill.parse.content.features import Features, Numbers
+from warcmill.parse.html import tags
 
 _BESIDE = element_cues("<nav> <dialog>")
+_NO_PART_OF_AN_ARTICLE = element_cues("comments sharing <caption>")
+_NO_PART_OF_A_MANUAL = FURNITURE & ~element_cues("<aside> <caption> <header> side date tags picture author hidden")
+_HIDDEN = element_cues("hidden unseen")
 _WORD = re.compile(r"\w+")
 _PROSE = 150  # characters
+_NEARLY_ALL = 0.95
+_OUTSIDE_THE_ARTICLE = 0.6  # Most training pages are blogs, whose labels take in more than those of news do.
+_MAX_IN_A_WRAPPER = 5
 
 
-def main_blocks(outline: Outline, chances: Numbers, sizes: Numbers) -> list[int]:
+def main_blocks(outline: Outline, features: Features, chances: Numbers, page_type: str) -> list[int]:
     """The numbers of the blocks to keep, in the page's order."""
+    blocks, sizes = outline.blocks, features.sizes
+    if page_type == "article":
+        chances = _without_comments(outline, chances, sizes) * np.where(features.in_article, 1, _OUTSIDE_THE_ARTICLE)
     is_kept = _best_for_f1(chances, sizes)
-    return np.flatnonzero(is_kept).tolist()
+    if page_type == "documentation":
+        _keep_all_of_the_manual(outline, is_kept, sizes)
+    kept = set(np.flatnonzero(is_kept).tolist())
+    for number in sorted(kept - {len(blocks) - 1}):
+        kept.update(_introduced_by(blocks, number))
+    for number in sorted(kept):
+        while number and number - 1 not in kept and _is_heading_of(blocks[number - 1], blocks[number]):
+            kept.add(number := number - 1)
+    return _without_copies(blocks, sorted(kept), chances)
 
 
-def _best_for_f1(chances: Numbers, sizes: Numbers) -> np.ndarray:
+def _best_for_f1(chances: Numbers, sizes: Numbers) -> NDArray[np.bool_]:
     """The likeliest blocks, as many as give the highest expected F1. Some are kept even if none is likely."""
     order = np.argsort(-chances, kind="stable")
     right = np.cumsum((chances * sizes)[order])
     return chances >= chances[order[(right / (np.cumsum(sizes[order]) + right[-1])).argmax()]]
+
+
+def _without_comments(outline: Outline, chances: Numbers, sizes: Numbers) -> Numbers:
+    """Nor captions and sharing buttons. A box that starts the text is the article, whatever its name."""
+    chances, start = chances.copy(), (chances * np.minimum(sizes, _PROSE) > chances.max() * 40).argmax()
+    for box in outline.boxes:
+        if box.cues & _NO_PART_OF_AN_ARTICLE and box.first > start and box.tag not in ("code", "pre", "table"):
+            chances[box.first : box.end] *= 0.2
+    return chances
+
+
+def _keep_all_of_the_manual(outline: Outline, is_kept: NDArray[np.bool_], sizes: Numbers) -> None:
+    """A reference page has long stretches with no prose, and a reader would miss any of them."""
+    running = np.concatenate(([0], np.cumsum(sizes * is_kept)))
+    whole = next(box for box in outline.boxes if running[box.end] - running[box.first] >= _NEARLY_ALL * running[-1])
+    is_own = np.zeros(len(sizes), np.bool_)
+    is_own[whole.first : whole.end] = True
+    for box in outline.boxes[: whole.number]:
+        if box.cues & _NO_PART_OF_A_MANUAL and running[box.end] - running[box.first] < running[-1] / 2:
+            is_own[box.first : box.end] = False
+    first, last = np.flatnonzero(is_kept)[[0, -1]]
+    levels = {outline.blocks[number].level for number in np.flatnonzero(is_kept)} - {0}
+    end_of_section = 0
+    for number in np.flatnonzero(is_own):
+        if (block := outline.blocks[number]).level in levels:
+            end_of_section = next((box.end for box in block.boxes() if box.end > number + 1), 0)
+        is_kept[number] |= first < number < last or number < end_of_section or _is_data(block)
+
+
+def _is_data(block: Block) -> bool:
+    return bool(block.rows) or block.box.tag in tags.PREFORMATTED
+
+
+def _introduced_by(blocks: list[Block], number: int) -> range:
+    """The code or table that follows a block, or the list that follows its colon."""
+    block, following = blocks[number], blocks[number + 1]
+    has_colon = block.text.endswith((":", "："))
+    if not (has_colon or following.box.tag in tags.PREFORMATTED):
+        return range(0)
+    around = _boxes_apart(following, block)
+    if following.box.tag in tags.PREFORMATTED:  # A highlighter's wrappers have any name, such as `code-toolbar`.
+        around = [box for box in around if box.end - box.first > _MAX_IN_A_WRAPPER]
+    if _is_furniture(around) or len(around) > _MAX_IN_A_WRAPPER:
+        return range(0)
+    lists = [box for box in around if box.tag in ("ul", "ol") and has_colon]
+    return range(number + 1, lists[-1].end if lists else number + 1 + _is_data(following))
+
+
+def _is_heading_of(heading: Block, block: Block) -> bool:
+    return 0 < heading.level < (block.level or 7) and not _is_furniture(_boxes_apart(heading, block))
+
+
+def _boxes_apart(block: Block, other: Block) -> list[Box]:
+    """Those that hold one block and not the other."""
+    shared = other.boxes()
+    return [box for box in block.boxes() if box not in shared]
+
+
+def _is_furniture(boxes: list[Box]) -> bool:
+    return any(box.cues & _NO_PART_OF_A_MANUAL for box in boxes)
+
+
+def _without_copies(blocks: list[Block], kept: list[int], chances: Numbers) -> list[int]:
+    """A page often has a paragraph twice, for two widths of screen, and hides one."""
+    likeliest = {blocks[number].text: number for number in sorted(reversed(kept), key=chances.__getitem__)}
+    return [n for n in kept if likeliest[blocks[n].text] == n or not _is_in(blocks[n], _HIDDEN)]
 
 
 def headline_of(outline: Outline, kept: list[int], title: str) -> Block | None:

@@ -27,8 +27,8 @@ _NAMES = {
     "folded": "faq faqs accordion collapse collapsible toggle tabpanel tab tabs",
     "hero": "hero banner masthead jumbotron",
     "title": "title headline heading subtitle",
-    "navigation": "nav navbar navigation menu megamenu submenu dropdown drawer toolbar topbar skip offcanvas menubar",
-    "trail": "breadcrumb breadcrumbs pagination pager prev previous next",
+    "navigation": "nav navbar navigation menu megamenu submenu dropdown drawer toolbar topbar skip offcanvas",
+    "trail": "breadcrumb breadcrumbs pagination pager prev previous next navheader navfooter",
     "contents": "toc tableofcontents toctree",
     "top": "header head",
     "bottom": "footer foot contentinfo colophon copyright",
@@ -58,6 +58,19 @@ _TAG_CUES = {tag: 1 << bit for bit, tags in enumerate(_TAGS.values()) for tag in
 _NAME_CUES = {name: 1 << bit for bit, names in enumerate(_NAMES.values(), len(_TAGS)) for name in names.split()}
 # At most 64. The last stands for an attribute or a style that hides the element.
 ELEMENT_CUES = [*(f"<{name}>" for name in _TAGS), *_NAMES, "hidden"]
+
+# Whole classes that tell the reader what to do. The model never sees these bits.
+NO_TEXT, FORMULA, NOTE_REFERENCE = (1 << bit for bit in range(64, 67))
+_CLASSES = {
+    # What only a screen reader, a pointer or an editor is meant to meet, and the numbers beside lines of code.
+    NO_TEXT: "sr-only visually-hidden visuallyhidden screen-reader-text headerlink hash-link header-anchor "
+    "mw-editsection mw-cite-backlink footnote-backref footnote-back material-icons linenos lineno linenodiv "
+    "line-numbers-rows rouge-gutter lnt hljs-ln-numbers",
+    FORMULA: "math katex katex-display mwe-math-element arithmatex latex tex MathJax MathJax_Display MathJax_SVG "
+    "MathJax_CHTML MathJax_Preview",
+    NOTE_REFERENCE: "footnote-reference footnote-ref footnote noteref",
+}
+_CLASS_CUES = {name: cue for cue, names in _CLASSES.items() for name in names.split()}
 
 _WORDS = {
     "more": "read more continue view see show load learn weiterlesen mehr",
@@ -99,23 +112,24 @@ FURNITURE = element_cues(
 )
 
 
+@lru_cache(maxsize=1024)
 def cues_of_tag(tag: str) -> int:
     """Of an element's tag. A custom one is as good as a class."""
     return _TAG_CUES.get(tag, 0) if "-" not in tag else cues_of_names(tag)
 
 
 @lru_cache(maxsize=16384)
-def cues_of_names(names: str) -> int:
+def cues_of_names(names: str | None) -> int:
     """Of a list of classes, an id or a role."""
     cues = 0
-    for name in names[:_MAX_NAMES].split():
+    for name in (names or "")[:_MAX_NAMES].split():
         cues |= _cues_of_name(name)
     return cues
 
 
 @lru_cache(maxsize=16384)
 def _cues_of_name(name: str) -> int:
-    cues = 0
+    cues = _CLASS_CUES.get(name, 0)
     for word in () if _DESCRIPTIVE.match(name) else _WORDS_OF_A_NAME.findall(name):
         cues |= _NAME_CUES.get(word.lower(), 0)
     return cues

@@ -62,13 +62,14 @@ class Features:
         self._levels = np.array([block.level for block in blocks])
         self._kinds = self._kinds_of_blocks()
         self._section = np.cumsum(self._levels > 0)
+        self.in_article, *self._of_article = self._article()
 
     @cached_property
     def of_blocks(self) -> Numbers:
         """All that can be told before any block is judged."""
         page = np.repeat(self._of_page[:, None], len(self._blocks), axis=1)
         return np.vstack(
-            [*self._cues(), *self._own_text(), *self._place(), *self._surroundings(), *self._article(), page],
+            [*self._cues(), *self._own_text(), *self._place(), *self._surroundings(), self.in_article, *self._of_article, page],
             dtype="f4",
         )
 
@@ -214,7 +215,7 @@ class Features:
         is_article = is_text & (before > 0) & (after > 0)
         furniture = (self._sums(sizes) / sizes.sum())[top[self._own]]
         share = np.full(len(sizes), self._prose @ is_article / (self._prose.sum() + 1))
-        return [is_inside, is_text, is_article, is_article * share, before, after, own, furniture, share]
+        return [is_article, is_inside, is_text, is_article * share, before, after, own, furniture, share]
 
     def _larger_boxes(self) -> Places:
         """For each block, the boxes around it of which each holds more than the one before."""

@@ -4,12 +4,6 @@ import re
 
 from turbohtml import Element
 
-# A renderer's wrapper holds the formula up to three times: as TeX, as MathML, and drawn with spans or as a picture.
-SELECTOR = (
-    "math, mjx-container, script[type^='math/tex'], .katex, .katex-display, .mwe-math-element, .math, .arithmatex, "
-    "img.latex, img.tex, .MathJax, .MathJax_Display, .MathJax_SVG, .MathJax_CHTML, .MathJax_Preview"
-)
-
 _DELIMITED = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\$(.*)\$|(\\begin\{.*)")
 _STYLED = re.compile(r"\{\\(?:display|text)style (.*)\}")
 _PATTERNS = {
@@ -26,7 +20,12 @@ _MAX_DEPTH = 50
 
 
 def formula_of(element: Element) -> str | None:
-    """TeX between dollar signs. Empty if the element only draws a formula that comes elsewhere, None if it is none."""
+    """TeX between dollar signs. Empty if the element only draws a formula that comes elsewhere, None if it is none.
+
+    A renderer's wrapper holds it up to three times: as TeX, as MathML, and drawn with spans or as a picture.
+    """
+    if element.select_one("p, pre, table:not(math table)") and "MathJax" not in (element.attr("class") or ""):
+        return None
     is_displayed = bool(element.closest("[display=block], [display=true], .katex-display, [type*='mode=display']"))
     if element.tag == "script":
         tex = element.text

@@ -30,9 +30,10 @@ class Trees(NamedTuple):
         reached = np.zeros((trees, values.shape[1]), np.uint8)
         for features, borders in zip(self.features[::-1], self.borders[::-1], strict=True):
             reached += reached
-            reached += values[features] > borders[:, None]
+            reached += (values.take(features, axis=0) > borders[:, None]).view(np.uint8)
         places = reached + np.arange(0, trees * leaves, leaves)[:, None]
-        return self.leaves.reshape(-1, classes).take(places, axis=0).sum(axis=0)
+        by_tree = self.leaves.take(places)[..., None] if classes == 1 else self.leaves.reshape(-1, classes)[places]
+        return by_tree.sum(axis=0)
 
     def chances(self, values: Numbers) -> Numbers:
         return 1 / (1 + np.exp(-self.scores(values)[:, 0]))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from warcmill.parse.content.blocks import Block, Box, Outline
+from warcmill.parse.content.blocks import HEADINGS, Block, Box, Outline
 
 _MAX_NOTE_BLOCKS = 8
 
@@ -11,7 +11,7 @@ _MAX_NOTE_BLOCKS = 8
 def anchor_of(heading: Block) -> str | None:
     """The id of a heading, of a link in it, or of the section that it opens."""
     boxes = heading.boxes()
-    own = next(box for box in boxes if box.tag.startswith("h"))
+    own = next(box for box in boxes if box.tag in HEADINGS)
     inner = own.element.select_one("[id], a[name]")
     opened = [box.element for box in boxes if box.first == own.first and box.tag not in ("html", "body", "main")]
     names = [own.element.attr("id"), (inner.attr("id") or inner.attr("name")) if inner else None]

@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import cast
 
 from turbohtml import Element, Node, Text
 
@@ -21,24 +22,19 @@ from warcmill.parse.content.blocks import (
     plain_text,
     printable,
 )
-from warcmill.parse.content.cues import cues_of_names, cues_of_tag, element_cues
+from warcmill.parse.content.cues import FORMULA, NO_TEXT, NOTE_REFERENCE, cues_of_names, cues_of_tag, element_cues
 from warcmill.parse.html import tags
 
 _UNREAD = tags.HIDDEN | {"head", "svg", "canvas", "video", "audio", "rt", "rp", "select", "textarea", "datalist"}
 _BOXES = (tags.BLOCKS | {"body", "tr", "td", "th", "caption", "hr"}) - _UNREAD
+_ODD = frozenset(("br", "sup", "sub", "math", "mjx-container", "img", "input", "label"))
 _MARKS = {
     **dict.fromkeys(("code", "kbd", "samp", "tt"), Mark.CODE.value),
     **dict.fromkeys(("b", "strong"), Mark.STRONG.value),
     **dict.fromkeys(("i", "em", "var"), Mark.EMPHASIS.value),
     **dict.fromkeys(("s", "del", "strike"), Mark.STRUCK.value),
 }
-# What only a screen reader, a pointer or an editor is meant to meet, and the numbers beside lines of code.
-_NO_TEXT = (
-    ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text, .headerlink, .hash-link, .header-anchor, "
-    ".mw-editsection, .mw-cite-backlink, .footnote-backref, .footnote-back, .material-icons, "
-    ".linenos, .lineno, .linenodiv, .line-numbers-rows, td.gutter, .rouge-gutter, .lnt, .hljs-ln-numbers"
-)
-_NOTE_REFERENCES = "[role=doc-noteref], a.footnote-reference, a.footnote-ref, a.footnote:has(> sup)"
+_NAVIGATION = "nav, footer, [role=navigation], [role=contentinfo]"
 _HIDING = "[hidden], [aria-hidden=true], [style*=none], [style*=hidden], dialog:not([open])"
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 _NAMING = "role", "itemprop", "data-testid"
@@ -59,7 +55,7 @@ _MAX_CELL = 1500  # characters. A longer one without a header holds a page's tex
 def outline_of(root: Element) -> Outline:
     """All the text that a reader could be shown, with nothing yet judged. The tree stays as it is."""
     reader = _Reader(root)
-    reader.box(root, "html", PLAIN, 0)
+    reader.box(root, "html", 0, PLAIN, 0)
     return Outline(reader.blocks, reader.boxes)
 
 
@@ -76,11 +72,9 @@ class _Reader:
         for element in root.select(",".join(f"[{name}]" for name in _NAMING)):
             names = " ".join([element.attr(name) or "" for name in _NAMING])
             self._cues[element] = self._cues.get(element, 0) | cues_of_names(names)
-        self._special: dict[Element, Callable[[Element, Style], bool]] = {
-            **dict.fromkeys(root.select(_NO_TEXT), _leave_out),
-            **dict.fromkeys(filter(self._is_a_dialog, {*self._cues, *root.select(_MAYBE_A_DIALOG)}), _leave_out),
-            **dict.fromkeys(root.select(_NOTE_REFERENCES), self._note_reference),
-            **dict.fromkeys(root.select(formulas.SELECTOR), self._formula),
+        self._left_out = {
+            *filter(_is_navigation, root.select(_NAVIGATION)),
+            *filter(self._is_a_dialog, {*self._cues, *root.select(_MAYBE_A_DIALOG)}),
         }
 
     def _is_a_dialog(self, element: Element) -> bool:
@@ -88,29 +82,40 @@ class _Reader:
         cues = self._cues.get(element, 0)
         if not cues & _HIDDEN and cues and not cues & _DIALOG:
             return False
-        cues |= cues_of_tag(element.tag) | cues_of_names(element.attr("class") or "")
-        cues |= cues_of_names(element.attr("id") or "")
+        cues |= cues_of_tag(element.tag) | cues_of_names(element.attr("class")) | cues_of_names(element.attr("id"))
         signs = bool(cues & _HIDDEN) + bool(cues & _CONSENT) + bool(cues & _DIALOG)
         return signs > 1 and element.tag not in ("html", "body") and not element.select_one("main, article h1")
 
     def _children(self, element: Element, style: Style, depth: int) -> None:
-        runs, special = self._runs, self._special
+        runs, left_out = self._runs, self._left_out
         for node in element if depth < _MAX_DEPTH else [Text(element.text)]:
             if type(node) is Text:
                 if not (text := node.data).isspace() or runs:
                     runs.append((text, style))
-            elif type(node) is not Element or (node in special and special[node](node, style)):
+            elif type(node) is not Element or node in left_out:
                 continue
-            elif (tag := node.tag) in _BOXES:
-                self.box(node, tag, style, depth)
-            elif tag in _UNREAD:
+            elif (tag := node.tag) in _UNREAD:
+                if tag == "script" and (node.attr("type") or "").startswith("math/tex"):
+                    self._formula(node, style)
+            elif (cues := cues_of_names(node.attr("class"))) >= NO_TEXT and self._special(node, cues, style):
                 continue
+            elif tag in _BOXES:
+                self.box(node, tag, cues, style, depth)
             elif tag in tags.PREFORMATTED:
-                self._code(node, tag)
+                self._code(node, tag, cues)
             else:
-                self._inline(node, tag, style, depth)
+                self._inline(node, tag, cues, style, depth)
 
-    def box(self, element: Element, tag: str, style: Style, depth: int) -> None:
+    def _special(self, element: Element, cues: int, style: Style) -> bool:
+        """Reads an element whose class says what it is. Returns whether that is all there is to do."""
+        if cues & FORMULA:
+            return self._formula(element, style)
+        if cues & NOTE_REFERENCE:
+            return element.tag == "a" and self._note_reference(element, style)
+        # Some generators make a whole heading the link to itself.
+        return not (element.tag == "a" and sum(map(str.isalpha, element.text)) > 1 and not element.attr("aria-hidden"))
+
+    def box(self, element: Element, tag: str, cues: int, style: Style, depth: int) -> None:
         if self._in_cell:
             self._runs.append(_BREAK)
             self._children(element, style, depth + 1)
@@ -126,17 +131,12 @@ class _Reader:
         if self._runs:
             self._end_block()
         if len(self.blocks) > first:
-            self._end_box(element, tag, first, orphans)
+            self._end_box(element, tag, cues, first, orphans)
 
-    def _inline(self, element: Element, tag: str, style: Style, depth: int) -> None:
+    def _inline(self, element: Element, tag: str, cues: int, style: Style, depth: int) -> None:
         runs = self._runs
-        if tag == "br":
-            self._line_break()
+        if tag in _ODD and self._odd(element, tag, style):
             return
-        if tag in ("sup", "sub") and self._script(element, tag, style):
-            return
-        if tag in ("img", "input", "label") and runs:
-            runs.append(_SPACE)
         if tag == "a" and (href := element.attr("href")) is not None:
             style = Style(href, style.marks)
         elif tag in _MARKS:
@@ -145,7 +145,7 @@ class _Reader:
         follows_an_element = start == self._inline_end
         self._children(element, style, depth + 1)
         if len(self.blocks) > first:
-            self._end_box(element, tag, first, orphans)
+            self._end_box(element, tag, cues, first, orphans)
         elif len(runs) > start:
             # A style sheet keeps such elements apart, as in <a>Home</a><a>News</a>.
             if (
@@ -156,11 +156,23 @@ class _Reader:
             ):
                 runs.insert(start, _SPACE)
             self._inline_end = len(runs)
-            cues = self._cues.get(element, 0)
-            if cues & _HIDDEN and (start or len(element.text) < _MAX_LABEL):
+            cues |= self._cues.get(element, 0)
+            if cues & _HIDDEN and (start or len(element.text) < _MAX_LABEL) and not any(s.markdown for _, s in runs[start:]):
                 del runs[start:]
             else:
-                self._inline_cues |= cues | cues_of_tag(tag) | cues_of_names(element.attr("class") or "")
+                self._inline_cues |= cues | cues_of_tag(tag)
+
+    def _odd(self, element: Element, tag: str, style: Style) -> bool:
+        """Returns whether all that the element holds is read."""
+        if tag == "br":
+            self._line_break()
+        elif tag in ("sup", "sub"):
+            return self._script(element, tag, style)
+        elif tag in ("math", "mjx-container"):
+            return self._formula(element, style)
+        elif self._runs:
+            self._runs.append(_SPACE)
+        return not len(element)
 
     def _line_break(self) -> None:
         """Two in a row end a paragraph."""
@@ -174,7 +186,7 @@ class _Reader:
 
     def _end_block(self) -> None:
         if text := plain_text(self._runs):
-            self._add(Block(text, self._runs.copy(), self._inline_cues))
+            self._add(Block(text, self._runs.copy(), self._inline_cues % NO_TEXT))
         self._runs.clear()
         self._inline_cues = self._inline_end = 0
 
@@ -182,20 +194,26 @@ class _Reader:
         self.blocks.append(block)
         self._orphans.append(block)
 
-    def _end_box(self, element: Element, tag: str, first: int, orphans: int) -> None:
-        cues = self._cues.get(element, 0) | cues_of_tag(tag)
-        if tag not in ("html", "body"):
-            cues |= cues_of_names(element.attr("class") or "")
-            # A section's id is made from its heading, which may be about cookies or menus.
-            if (own_id := element.attr("id")) and tag not in HEADINGS and not _is_named_after_text(element, tag):
-                cues |= cues_of_names(own_id)
+    def _end_box(self, element: Element, tag: str, cues: int, first: int, orphans: int) -> None:
+        if tag in ("html", "body"):
+            cues = 0
+        # A section's id is made from its heading, which may be about cookies or menus.
+        elif (own_id := element.attr("id")) and tag not in HEADINGS and not _is_named_after_text(element, tag):
+            cues |= cues_of_names(own_id)
+        cues = (cues | self._cues.get(element, 0) | cues_of_tag(tag)) % NO_TEXT
         box = Box(element, tag, first, len(self.blocks), cues, len(self.boxes))
         for orphan in self._orphans[orphans:]:
-            orphan.parent = box
+            if type(orphan) is Block:
+                orphan.box = box
+            else:
+                cast(Box, orphan).parent = box
+        if tag in HEADINGS and box.end - first <= 2:  # One that is never closed holds more.
+            for block in self.blocks[first:]:
+                block.level = int(tag[1])
         self._orphans[orphans:] = [box]
         self.boxes.append(box)
 
-    def _code(self, element: Element, tag: str) -> None:
+    def _code(self, element: Element, tag: str, cues: int) -> None:
         lines = "".join(self._verbatim(element, 0)).replace(f"\n{LINE_BREAK}", "\n")
         text = printable(re.sub(f"{LINE_BREAK}+\n?", "\n", lines)).replace("\xa0", " ").lstrip("\n").rstrip()
         if text and self._in_cell:
@@ -205,7 +223,7 @@ class _Reader:
             self._end_block()
             first, orphans = len(self.blocks), len(self._orphans)
             self._add(Block(text, []))
-            self._end_box(element, tag, first, orphans)
+            self._end_box(element, tag, cues, first, orphans)
 
     def _verbatim(self, node: Node, depth: int) -> Iterator[str]:
         for child in node:
@@ -215,21 +233,21 @@ class _Reader:
                 continue
             elif tag == "br":
                 yield "\n"
-            elif self._special.get(child) is not _leave_out:
+            elif not cues_of_names(child.attr("class")) & NO_TEXT:
                 yield from self._verbatim(child, depth + 1) if depth < _MAX_LABEL else [child.text]
                 if tag in _BOXES:
                     yield LINE_BREAK
 
     def _table(self, table: Element, rows: list[list[Element]], style: Style, depth: int) -> None:
         if caption := table.select_one("caption"):
-            self.box(caption, "caption", style, depth + 1)
+            self.box(caption, "caption", 0, style, depth + 1)
         self._in_cell = True
         cells = [[self._cell(cell, style, depth) for cell in row] for row in rows]
         self._in_cell = False
         lines = (" ".join(" ".join([plain_text(cell.runs) for cell in row]).split()) for row in cells)
         if text := "\n".join(filter(None, lines)):
             self._add(
-                Block(text, [run for row in cells for cell in row for run in cell.runs], self._inline_cues, cells)
+                Block(text, [run for row in cells for cell in row for run in cell.runs], self._inline_cues % NO_TEXT, cells)
             )
         self._inline_cues = 0
 
@@ -267,16 +285,15 @@ class _Reader:
     def _formula(self, element: Element, style: Style) -> bool:
         if tex := formulas.formula_of(element):
             tex = printable(tex)
-            # Beside MathML that is hidden, a picture shows the formula.
-            if (around := element.parent) is not None and isinstance(around, Element) and len(around) <= 3:
-                self._cues.pop(around, None)
-            self._runs.append((tex, style._replace(markdown=re.sub("<(?=[a-zA-Z/!?])", "< ", tex))))
+            run = tex, style._replace(markdown=re.sub(r"<(?=[a-zA-Z/!?])|\](?=\()", r"\g<0> ", tex))
+            self._runs += [_BREAK, run, _BREAK] if tex.startswith("$$") else [run]
         return tex is not None
 
 
-def _leave_out(element: Element, _: Style) -> bool:
-    """Some generators make a whole heading the link to itself."""
-    return not (element.tag == "a" and sum(map(str.isalpha, element.text)) > 1 and not element.attr("aria-hidden"))
+def _is_navigation(element: Element) -> bool:
+    """It holds half the elements of many a page. One that is never closed holds the text too."""
+    is_attribution = element.tag == "footer" and element.closest("article, blockquote, figure, li")
+    return not (is_attribution or element.select_one("main, article, h1"))
 
 
 def _are_two_words(one: Run, other: Run) -> bool:
