@@ -1,4 +1,5 @@
 import json
+import pickle
 import re
 import subprocess
 import sys
@@ -35,6 +36,7 @@ def test_pages(library):
     assert page.headers["content-TYPE"] == "text/html; charset=utf-8"
     assert "Imprint" in page.text
     assert "Imprint" not in page.main_text
+    assert pickle.loads(pickle.dumps(page)).markdown == f"# Hafen\n\n{page.main_text}"
 
 
 def test_get(library):

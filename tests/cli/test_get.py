@@ -37,6 +37,13 @@ def test_headers_record_and_json(get):
     assert described["revisit_of"]["status"] == "200"
 
 
+def test_markdown(get):
+    markdown = get("/news", "--markdown").out.decode()
+    assert markdown.startswith("# ")
+    assert json.loads(get("/news", "--json").out)["markdown"] + "\n" == markdown
+    assert b"not HTML" in get("/boat.png", "--markdown", status=1).err
+
+
 def test_a_terminal_gets_no_control_characters(get, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     assert get("/bell").out == b"ring\\x07 \\x1b]0;title\\x07 \\x9b31m\n"

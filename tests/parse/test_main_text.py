@@ -8,6 +8,7 @@ from warcmill.parse.main_text import main_text
 
 ONE = "The harbour was quiet that morning, and the fishermen mended their nets while the tide went out."
 TWO = "By noon the wind had turned, and the first of the boats was already past the lighthouse."
+DATED = "<meta property=article:published_time content=2026-03-04>"
 MENU = "<ul>" + "<li><a href=/>Another part of the site</a>" * 20 + "</ul>"
 
 
@@ -17,7 +18,7 @@ MENU = "<ul>" + "<li><a href=/>Another part of the site</a>" * 20 + "</ul>"
         f"{MENU}<div><h1>Harbour</h1><div>3 May</div><p>{ONE}<p>{TWO}</div>{MENU}",
         f"<div class=content-and-sidebar><div><p>{ONE}<p>{TWO}</div><aside>{ONE}</aside></div>",
         f"<article class='tag-social has-comments'><p>{ONE}<div class=shareBar>Tell a friend.</div><p>{TWO}</article>",
-        f"<main><p>{ONE}<p>{TWO}</main><div id=comments>{f'<p>I was there too! {ONE}' * 9}</div>",
+        f"{DATED}<main><p>{ONE}<p>{TWO}</main><div id=comments>{f'<p>I was there too! {ONE}' * 9}</div>",
         f"<table><tr><td>{MENU}<td>{ONE}<br><br>{TWO}</table>",
         f"<p>{ONE}<figure><figcaption>{TWO}</figure><p hidden>{ONE}<script>go()</script><p>{TWO}",
         f"{MENU * 300}<div><p>{ONE}<p>{TWO}",
@@ -30,8 +31,8 @@ def test_the_article_alone_is_kept(page):
 
 
 def test_code_lists_and_tables_stay():
-    page = f"<p>{ONE}<h2>Use</h2><pre>if a:\n    <span class=comment># b</span></pre><ul><li>Nets</ul><table><tr><td>1<td>2</table>"  # noqa: E501
-    assert main_text(page) == f"{ONE}\nUse\nif a:\n    # b\nNets\n1 2"
+    page = f"<p>{ONE}<h2>Use</h2><pre>if a:\n    <span class=comment># b</span></pre><ul><li>Nets</ul><table><tr><td>1<td>2</table><p>{TWO}"  # noqa: E501
+    assert main_text(page) == f"{ONE}\nUse\nif a:\n    # b\nNets\n1 2\n{TWO}"
 
 
 def test_bytes_are_decoded_as_a_browser_would():

@@ -73,6 +73,10 @@ def test_broken_links_name_the_pages_that_hold_them(client, library):
     ]
 
 
+def test_a_urls_page_shows_its_markdown(client, library):
+    assert "# Hafen" in client.get("/url", params={"url": library.url("de.port.test")}).text
+
+
 def test_a_host_page_downloads_its_audit(client):
     assert downloaded(client, "/host", host="port.test") == client.get("/api/audit?host=port.test").json()["requests"]
 

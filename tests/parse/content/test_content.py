@@ -34,7 +34,9 @@ def test_markdown_has_the_headline_and_sections_have_their_path():
 
 def test_a_forums_replies_are_its_text():
     posts = f"{TWO} I have seen it too.", f"Thanks to you both. {ONE}"
-    replies = "".join(f"<li class=comment><a class=author href=/u>ann</a><div class=message>{one}</div>" for one in posts)
+    replies = "".join(
+        f"<li class=comment><a class=author href=/u>ann</a><div class=message>{one}</div>" for one in posts
+    )
     page = content(f"<h1>Tide</h1><div class=message>{ONE}</div><ul>{replies}</ul>", json_ld({"@type": "QAPage"}))
     assert all(post in page.text for post in posts)
 
@@ -84,3 +86,8 @@ def test_page_types(shared_sets):
 def test_a_manual_survives():
     shares = manuals.survival("PostgreSQL (DocBook)", manuals.ours, step=20)
     assert min(shares[kind] for kind in manuals.KINDS) > 0.95
+
+
+def test_a_headline_alone_is_the_text():
+    page = content("<h1>Closed today</h1>")
+    assert (page.text, page.markdown()) == ("Closed today", "# Closed today")

@@ -78,7 +78,9 @@ def test_plain_text_keeps_its_meaning(markup, text):
     assert plain(markup) == text
 
 
-@pytest.mark.parametrize("around", ["<p>{}", "<h2>{}", "<li><b>{}", "<a href=x>{}", "<table><tr><th>{}<tr><td>", "<p>{0}<br>{0}"])
+@pytest.mark.parametrize(
+    "around", ["<p>{}", "<h2>{}", "<li><b>{}", "<a href=x>{}", "<table><tr><th>{}<tr><td>", "<p>{0}<br>{0}"]
+)
 def test_text_is_never_taken_for_markup(around):
     draw = random.Random(1)
     signs = [*"#>-+*_`~[]()!|\\=:&<.", "1", "a", " ", " ", "<b>", "&amp;", "<!--", "---", "1. "]

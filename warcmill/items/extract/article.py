@@ -1,4 +1,4 @@
-"""Extracts an article's headline, author and dates. `parse.main_text` finds its text."""
+"""Extracts an article's headline, author and dates. `parse.content` finds its text."""
 
 import re
 

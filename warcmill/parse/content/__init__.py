@@ -35,8 +35,8 @@ class Content:
 
     @cached_property
     def text(self) -> str:
-        """A line for each paragraph, without the headline."""
-        return "\n".join([block.text for block in self._body])
+        """A line for each paragraph, without the headline unless that is all."""
+        return "\n".join([block.text for block in self._body or filter(None, [self._headline])])
 
     def markdown(self, links: bool = True) -> str:
         """With the headline and the footnotes. Links are absolute."""
@@ -49,7 +49,7 @@ class Content:
             writer = MarkdownWriter(self._base, notes, links=links)
             pieces = list(writer.pieces([*([headline] if headline else []), *self._with(list(notes.values()))]))
         else:
-            pieces = [(block, block.text) for block in self._body]
+            pieces = [(block, block.text) for block in self._body or filter(None, [headline])]
         path: dict[int, str] = {0: headline.text} if headline else {}
         sections = [Section(tuple(path.values()), None, [])]
         for block, text in pieces:

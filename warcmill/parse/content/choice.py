@@ -14,6 +14,7 @@ _BESIDE = element_cues("<nav> <dialog>")
 _NO_PART_OF_AN_ARTICLE = element_cues("comments sharing <caption>")
 _NO_PART_OF_A_MANUAL = FURNITURE & ~element_cues("<aside> <caption> <header> side date tags picture author hidden")
 _HIDDEN = element_cues("hidden unseen")
+_COMMENTS = element_cues("comments")
 _WORD = re.compile(r"\w+")
 _PROSE = 150  # characters
 _NEARLY_ALL = 0.95
@@ -24,8 +25,11 @@ _MAX_IN_A_WRAPPER = 5
 def main_blocks(outline: Outline, features: Features, chances: Numbers, page_type: str) -> list[int]:
     """The numbers of the blocks to keep, in the page's order."""
     blocks, sizes = outline.blocks, features.sizes
+    chances = chances * ~features.is_repeated_link
     if page_type == "article":
         chances = _without_comments(outline, chances, sizes) * np.where(features.in_article, 1, _OUTSIDE_THE_ARTICLE)
+    elif page_type == "forum" and features.says_article and _is_a_blog(outline, features):
+        chances = _without_comments(outline, chances, sizes)
     is_kept = _best_for_f1(chances, sizes)
     if page_type == "documentation":
         _keep_all_of_the_manual(outline, is_kept, sizes)
@@ -43,6 +47,12 @@ def _best_for_f1(chances: Numbers, sizes: Numbers) -> NDArray[np.bool_]:
     order = np.argsort(-chances, kind="stable")
     right = np.cumsum((chances * sizes)[order])
     return chances >= chances[order[(right / (np.cumsum(sizes[order]) + right[-1])).argmax()]]
+
+
+def _is_a_blog(outline: Outline, features: Features) -> bool:
+    """A short post with many comments looks like a thread, but blogs give the box around those this id."""
+    comments = (box for box in outline.boxes if box.cues & _COMMENTS and box.element.attr("id") == "comments")
+    return any(features.in_article[: box.first].any() for box in comments)
 
 
 def _without_comments(outline: Outline, chances: Numbers, sizes: Numbers) -> Numbers:
@@ -78,6 +88,7 @@ def _is_data(block: Block) -> bool:
 
 def _introduced_by(blocks: list[Block], number: int) -> range:
     """The code or table that follows a block, or the list that follows its colon."""
+    number += bool(blocks[number + 1].level and number + 2 < len(blocks) and _is_data(blocks[number + 2]))
     block, following = blocks[number], blocks[number + 1]
     has_colon = block.text.endswith((":", "："))
     if not (has_colon or following.box.tag in tags.PREFORMATTED):
@@ -107,7 +118,7 @@ def _is_furniture(boxes: list[Box]) -> bool:
 
 def _without_copies(blocks: list[Block], kept: list[int], chances: Numbers) -> list[int]:
     """A page often has a paragraph twice, for two widths of screen, and hides one."""
-    likeliest = {blocks[number].text: number for number in sorted(reversed(kept), key=chances.__getitem__)}
+    likeliest = {blocks[number].text: number for number in sorted(kept, key=lambda n: (chances[n], -n))}
     return [n for n in kept if likeliest[blocks[n].text] == n or not _is_in(blocks[n], _HIDDEN)]
 
 

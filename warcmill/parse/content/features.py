@@ -20,6 +20,7 @@ Places = NDArray[np.intp]
 
 _LEVELS = 6  # of ever larger boxes around a block
 _SHORT = 60  # bytes. A block counts as prose for what it has beyond this.
+_MAX_REPEATS = 12  # of a link that says something, unlike "Read more"
 _SENTENCE_ENDS = tuple('.!?…。！？।؟"”»)')
 _TAGS = {"p": 1, "li": 2, "div": 3, "td": 4, "dd": 5, "dt": 6, "pre": 7, "table": 8}
 _SHORT_BY_NATURE = frozenset(("li", "dt", "dd", "pre", "table"))
@@ -46,6 +47,7 @@ class Features:
 
     def __init__(self, root: Element, outline: Outline, head: Head) -> None:
         self._root, self._head = root, head
+        self.says_article = "article:published_time" in head.metas
         self._blocks, self._boxes = blocks, boxes = outline
         self._texts = [block.text for block in blocks]
         self._encoded = [text.encode(errors="replace") for text in self._texts]
@@ -60,6 +62,8 @@ class Features:
         self._is_sentence = np.array([text.endswith(_SENTENCE_ENDS) for text in self._texts], np.float32)
         self._prose = np.maximum(self.sizes * (1 - self._linked) - _SHORT / (1 + self._is_sentence), 0)
         self._levels = np.array([block.level for block in blocks])
+        self._repeats = np.array(list(map(Counter(self._texts).__getitem__, self._texts)))
+        self.is_repeated_link = (self._linked > 0.9) & (self._repeats > _MAX_REPEATS)
         self._kinds = self._kinds_of_blocks()
         self._section = np.cumsum(self._levels > 0)
         self.in_article, *self._of_article = self._article()
@@ -69,7 +73,15 @@ class Features:
         """All that can be told before any block is judged."""
         page = np.repeat(self._of_page[:, None], len(self._blocks), axis=1)
         return np.vstack(
-            [*self._cues(), *self._own_text(), *self._place(), *self._surroundings(), self.in_article, *self._of_article, page],
+            [
+                *self._cues(),
+                *self._own_text(),
+                *self._place(),
+                *self._surroundings(),
+                self.in_article,
+                *self._of_article,
+                page,
+            ],
             dtype="f4",
         )
 
@@ -83,7 +95,7 @@ class Features:
                 *(total, len(self.sizes), self._prose.sum(), self._prose.sum() / total),
                 *(number in schemas for number in range(1, len(_SCHEMAS) + 1)),
                 *(bool(path.search(url)) for path in _PATHS),
-                *("article" in kind, "product" in kind, "article:published_time" in head.metas),
+                *("article" in kind, "product" in kind, self.says_article),
                 *(url.rstrip("/").count("/"), url.count("-")),
                 *(len(self._root.select(tag)) > least for tag, least in (("pre", 1), ("article", 3), ("time", 3))),
             ],
@@ -125,7 +137,7 @@ class Features:
         marked = np.flatnonzero(classes)
         owners = np.cumsum(sizes, dtype=np.int64).searchsorted(marked, "right")
         characters = np.bincount((classes[marked].astype(np.intp) - 1) * count + owners, None, len(_CHARACTERS) * count)
-        firsts, repeats = dict(zip(reversed(texts), range(count - 1, -1, -1), strict=True)), Counter(texts)
+        firsts = dict(zip(reversed(texts), range(count - 1, -1, -1), strict=True))
         head = self._head
         stated = "".join([head.metas.get("description", ""), head.metas.get("og:description", ""), *head.json_ld])[
             :8000
@@ -133,10 +145,11 @@ class Features:
         marks = [block.runs[0][1].marks if block.runs else 0 for block in self._blocks]
         return [
             *(sizes, self._linked, self._is_sentence, self._prose, self._levels, characters.reshape(-1, count) / sizes),
+            self._repeats,
             np.array(
                 [
                     (
-                        *(repeats[text], number - firsts[text], text.endswith(":"), text.endswith(("...", "…", "…]"))),
+                        *(number - firsts[text], text.endswith(":"), text.endswith(("...", "…", "…]"))),
                         *(len(text) > 40 and text[:30] in stated, len(text) > 8 and text in head.title),
                         *(_TAGS.get(block.box.tag, 0), len(block.runs)),
                     )

@@ -157,7 +157,11 @@ class _Reader:
                 runs.insert(start, _SPACE)
             self._inline_end = len(runs)
             cues |= self._cues.get(element, 0)
-            if cues & _HIDDEN and (start or len(element.text) < _MAX_LABEL) and not any(s.markdown for _, s in runs[start:]):
+            if (
+                cues & _HIDDEN
+                and (start or len(element.text) < _MAX_LABEL)
+                and not any(s.markdown for _, s in runs[start:])
+            ):
                 del runs[start:]
             else:
                 self._inline_cues |= cues | cues_of_tag(tag)
@@ -247,7 +251,12 @@ class _Reader:
         lines = (" ".join(" ".join([plain_text(cell.runs) for cell in row]).split()) for row in cells)
         if text := "\n".join(filter(None, lines)):
             self._add(
-                Block(text, [run for row in cells for cell in row for run in cell.runs], self._inline_cues % NO_TEXT, cells)
+                Block(
+                    text,
+                    [run for row in cells for cell in row for run in cell.runs],
+                    self._inline_cues % NO_TEXT,
+                    cells,
+                )
             )
         self._inline_cues = 0
 
