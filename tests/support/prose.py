@@ -18,3 +18,13 @@ def rewritten(text, share, seed):
 def jaccard(one, other):
     first, second = ({tuple(text[at : at + 5]) for at in range(len(text) - 4)} for text in (one, other))
     return len(first & second) / len(first | second)
+
+
+# It passes the quality presets.
+GOOD_TEXT = """\
+The harbour was quiet that morning, and the fishermen mended their nets while the tide went out.
+A ferry left for the islands with sacks of flour and a crate of hens on deck.
+Nobody on the quay expected rain before evening, although clouds had gathered over the western hills.
+Children ran along the sea wall to watch a seal that hunted near the old lighthouse.
+By noon every stall in the market had sold its catch to cooks from the hotels.
+Later the wind turned north, so the smaller boats stayed at their moorings until dawn."""
