@@ -19,7 +19,7 @@ from warcmill.jobs.dedup import dedup
 from warcmill.jobs.driver import Driver
 from warcmill.jobs.export import export
 from warcmill.jobs.export import selection as checks
-from warcmill.jobs.export.documents import language_share
+from warcmill.jobs.export.language_share import language_share
 from warcmill.jobs.export.selection import Selection
 from warcmill.jobs.output import Output
 from warcmill.storage import open_store

@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Container
+from datetime import UTC, datetime
 from urllib.parse import quote, unquote
 
 from warcmill.crawldb.crawl import read_json, write_json
@@ -66,6 +67,13 @@ def entries(store: Store) -> list[dict[str, str]]:
     """Every opt-out, with its date and note."""
     stored = (read_json(store, key_of(host)) for host in sorted(hosts(store)))
     return [entry | {"added": iso_time(entry["added"])} for entry in stored if entry]
+
+
+def hosts_at(store: Store, moment: datetime) -> frozenset[str]:
+    """Those of `hosts` that had opted out by a time, which is in UTC."""
+    stored = (read_json(store, key_of(host)) for host in hosts(store))
+    seconds = moment.replace(tzinfo=UTC).timestamp()
+    return frozenset(entry["host"] for entry in stored if entry and entry["added"] <= seconds)
 
 
 def covering(opted_out: Container[str], host: str) -> str | None:

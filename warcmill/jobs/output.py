@@ -20,7 +20,9 @@ Row = dict[str, Any]
 Schemas = dict[str, pa.Schema]  # of Parquet files, by key
 
 _CLAIMED, _COMPLETE = "_WARCMILL", "_SUCCESS"
-_OURS = re.compile(rf"(?:data|counts)/part-[\d-]+\.(?:parquet|jsonl\.gz)|README\.md|card\.json|{_COMPLETE}")
+_OURS = re.compile(
+    rf"(?:data|counts|hashes|removed)/part-[\d-]+\.(?:parquet|jsonl\.gz)|README\.md|card\.json|{_COMPLETE}"
+)
 _BATCH_ROWS = 500
 _FILE_BYTES = 128 << 20  # before compression, and so also a task's memory
 _ROW_GROUP_ROWS = 5000
@@ -46,6 +48,9 @@ class Output:
 
     def complete(self) -> None:
         self.store.write(_COMPLETE, b"")
+
+    def is_complete(self) -> bool:
+        return self.store.exists(_COMPLETE)
 
     def write(self, folder: str, task: int, rows: Iterable[Row], schema: pa.Schema | None = None) -> Schemas:
         """The same rows always give the same files, so a task may run again. No rows give none."""

@@ -74,7 +74,9 @@ def aws_environment() -> dict[str, str]:
 
 def pack_libraries(settings: Settings, fallback_folder: Path) -> Path:
     """Packs the installed libraries that warcmill needs, into the cache folder if it can be written."""
-    libraries = _libraries(["playwright"] if settings.renders and find_spec("playwright") else [])
+    # An export imports tokenizers only for --tokenizer, and does so before its first task.
+    needed = {"playwright": settings.renders and find_spec("playwright"), "tokenizers": "tokenizers" in sys.modules}
+    libraries = _libraries([name for name, is_needed in needed.items() if is_needed])
     versions = sorted((name, library.version) for name, library in libraries.items())
     stamp = _digest((versions, sys.version, _platform()))
     files = [

@@ -23,7 +23,8 @@ def glob_list(include: Sequence[str], exclude: Sequence[str], where: str) -> Pat
     return PatternList(patterns, f"{where}.include_urls: no glob matches" if include else None)
 
 
-def _pattern(glob: str, where: str, *, accepts: bool) -> Pattern:
+def check_glob(glob: str, where: str) -> None:
+    """Refuses what was hardly meant as a glob. `where` is its place, for the message."""
     if not glob.strip() or _looks_like_a_regex(glob):
         raise UsageError(
             f"{where}: {glob!r} is not a glob. Write one such as '/docs/*', '*.pdf' or 'example.org/blog/*'. "
@@ -32,6 +33,10 @@ def _pattern(glob: str, where: str, *, accepts: bool) -> Pattern:
     if mistaken := _looks_like_a_file(glob.strip()):
         right = f"*{glob}" if mistaken[0].startswith(".") else f"*/{glob}"
         raise UsageError(f"{where}: {glob!r} would be read as a host's name, and match nothing. Write {right!r}.")
+
+
+def _pattern(glob: str, where: str, *, accepts: bool) -> Pattern:
+    check_glob(glob, where)
     pattern = Pattern(_as_regex(glob.strip()), where, accepts=accepts)
     pattern.label = f"{where}: {glob}"
     pattern.reason = None if accepts else pattern.label

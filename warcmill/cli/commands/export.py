@@ -34,10 +34,17 @@ def export(
     ] = 0.0,
     domain: Annotated[Words, repeated("HOST", "Only this host and its subdomains.")] = None,
     exclude_domain: Annotated[Words, repeated("HOST", "Leave out this host and its subdomains.")] = None,
+    include_url: Annotated[Words, repeated("GLOB", "Only pages that match, such as '/docs/*'.")] = None,
+    exclude_url: Annotated[Words, repeated("GLOB", "Leave out pages that match, such as '*/tag/*'.")] = None,
     min_topic: Annotated[float | None, option("SCORE", "The lowest topic score to keep.", min=0, max=1)] = None,
     duplicates: Annotated[bool, typer.Option(help="Keep (default) or drop duplicates and near-duplicates.")] = True,
     licensed: Annotated[bool, flag("--licensed", "Only pages with a Creative Commons licence.")] = False,
     min_length: Annotated[int, option("N", "Only texts of at least N characters.", min=0)] = 1,
+    quality: Annotated[
+        Literal["gopher", "fineweb"] | None,
+        typer.Option(help="Drop the English texts that break these quality rules, and add the signals as columns."),
+    ] = None,
+    quality_signals: Annotated[bool, flag("--quality-signals", "Add the quality signals as columns.")] = False,
     exclude_signal: Annotated[
         Words, repeated("SIGNAL", "Drop pages with ai-train=no or tdm-reservation=1, say.")
     ] = None,
@@ -45,6 +52,14 @@ def export(
         bool, flag("--for-ai-training", "Drop pages whose sites forbid AI training, by signal or in robots.txt.")
     ] = False,
     include: Annotated[Words, repeated("WHAT", "Also take opted_out, noindex, noarchive or noai pages.")] = None,
+    mask_pii: Annotated[bool, flag("--mask-pii", "Mask e-mail addresses, phone numbers and public IPs.")] = False,
+    tokenizer: Annotated[
+        str | None, option("NAME", "Count tokens with this tokenizer.json, or this model on the Hugging Face Hub.")
+    ] = None,
+    since: Annotated[
+        str | None,
+        option("WHEN", "Only what is new or changed since an earlier export's folder, or a time such as 30d."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write the pages' text as a corpus with a data card, or their items as one file."""
@@ -70,6 +85,13 @@ def export(
         exclude_signals=checks.signals(exclude_signal),
         include=checks.inclusions(include),
         for_ai_training=for_ai_training,
+        include_urls=checks.globs(include_url, "--include-url"),
+        exclude_urls=checks.globs(exclude_url, "--exclude-url"),
+        quality=quality,
+        quality_signals=quality_signals,
+        mask_pii=mask_pii,
+        tokenizer=tokenizer,
+        since=since,
     )
     if items:
         _export_items(options, target, form, selection, kind or [], all_captures=all_captures, overwrite=overwrite)
@@ -85,15 +107,23 @@ def export(
     with open_engine(crawl.settings, output.store, terminal.warning) as engine, terminal:
         terminal.stage("export")
         report = export(Driver(crawl, engine, terminal), output, selection, overwrite=overwrite)
-    if not report["documents"]:
+    if report["unjudged"]:
+        show_warning(
+            f"--quality has rules only for English, so it kept {counted(report['unjudged'], 'document')} in other "
+            "languages unchecked. To leave those out, add --language en."
+        )
+    if not report["documents"] and "unchanged" not in report["dropped"]:
         show_warning("No page was left to export, so there is no data folder. `warcmill stats` shows what was crawled.")
     options.show(report, _show)
 
 
 def _show(report: Report) -> None:
+    from warcmill.jobs.export.card import remarks
     from warcmill.jobs.export.selection import REASONS
 
     say(f"Exported {report['documents']:,} of {counted(report['pages'], 'page')} to {report['output']}/data.")
+    for remark in remarks(report):
+        say(remark)
     if report["dropped"]:
         say("Left out:")
     for reason, number in report["dropped"].items():

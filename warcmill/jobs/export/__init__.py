@@ -2,26 +2,30 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from warcmill.crawldb import optouts
-from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.crawl import write_json
+from warcmill.crawldb.manifest import Manifest
+from warcmill.crawldb.parquet import read_table
 from warcmill.crawldb.pins import pinned
-from warcmill.jobs.dedup import repeated_texts
 from warcmill.jobs.driver import Driver, Report
 from warcmill.jobs.export.card import LISTED, as_markdown, make_card
-from warcmill.jobs.export.documents import DOMAINS, SIGNATURES, Counts, Export, Written
+from warcmill.jobs.export.columns import columns_of
+from warcmill.jobs.export.comparison import hashes_at, write_compared
 from warcmill.jobs.export.selection import Selection
+from warcmill.jobs.export.since import baseline
+from warcmill.jobs.export.tasks import DOMAINS, URL_COLUMNS, Counts, Export, Written
+from warcmill.jobs.export.tokens import TokenCounter
 from warcmill.jobs.output import Output
 from warcmill.parse.main_text import check_thorough
-from warcmill.spark.datasets import Dataset, Part, whole_groups
+from warcmill.spark.datasets import ROW_BYTES, Dataset, Part
 from warcmill.spark.engine import Engine
-from warcmill.spark.sql import Keep, Sql, open_sql
+from warcmill.spark.sql import Sql, open_sql
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +37,8 @@ def export(driver: Driver, output: Output, selection: Selection, *, overwrite: b
     crawl = driver.crawl
     if selection.text == "thorough":
         check_thorough()
+    count_tokens = TokenCounter.load(selection.tokenizer) if selection.tokenizer else None
+    earlier = baseline(selection, output, crawl.settings.s3.endpoint)
     output.claim(overwrite=overwrite)
     driver.start("export")
     if selection.for_ai_training and not crawl.settings.reads_tdmrep:
@@ -41,44 +47,27 @@ def export(driver: Driver, output: Output, selection: Selection, *, overwrite: b
         head = driver.read(pin)
         parts = max(driver.engine.slots, min(head.pages, head.rows("urls")) // _PART_PAGES)
         hosts = head.tables["hosts"] if selection.for_ai_training else []
-        work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts, hosts)
+        work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts, hosts, count_tokens)
         with open_sql(crawl.store, pin.folder, crawl.settings.crawldb.bucket_rows, driver.engine) as sql:
-            write = _write_all if selection.duplicates else _write_distinct
-            counts = _total(sql, write(driver.engine, sql, work, head.tables["urls"]))
+            counts = _total(sql, _write(driver.engine, sql, work, head, earlier))
     card = make_card(work, head.version, counts)
     write_json(output.store, "card.json", card)
-    output.store.write("README.md", as_markdown(card).encode())
+    output.store.write("README.md", as_markdown(card, columns_of(selection)).encode())
     output.complete()
     log.info("export finished")
     return {"output": output.store.location, **card}
 
 
-def _write_all(engine: Engine, sql: Sql, work: Export, buckets: Sequence[Bucket]) -> list[Written]:
-    return list(engine.shuffle("export", buckets, work.choose, partial(work.write, sql.keep), work.parts).values())
-
-
-def _write_distinct(engine: Engine, sql: Sql, work: Export, buckets: Sequence[Bucket]) -> list[Written]:
-    """dedup compares whole pages, so it keeps an article that comes again under other menus. This compares texts."""
-    staged = engine.shuffle("export", buckets, work.choose, partial(work.stage, sql.folder), work.parts).values()
-    results = [Written(counts) for _, _, counts in staged]
-    if (texts := Dataset(SIGNATURES, [signatures for _, signatures, _ in staged])).rows:
-        repeated = sql.start("export: compare", texts.rows, partial(_repeated_by_part, texts, sql.keep))
-        tasks = [(part, repeated.get(part.part)) for part, signatures, _ in staged if signatures.rows]
-        results += engine.map("export: write", partial(work.publish_staged, sql.keep), tasks)
-    return results
-
-
-def _repeated_by_part(texts: Dataset, keep: Keep, sql: Sql) -> dict[int, Part]:
-    """For each staged part, the `number`s of its documents that are to be left out."""
-
-    def store_numbers(tables: Iterator[pa.Table]) -> Iterator[tuple[int, Part]]:
-        for table in whole_groups("part", tables):
-            parts, starts = np.unique(table["part"].to_numpy(), return_index=True)
-            for part, numbers in zip(parts.tolist(), np.split(table["number"].to_numpy(), starts[1:]), strict=True):
-                yield part, keep(pa.table({"number": numbers}))
-
-    text, marks = "SELECT part, number FROM texts SEMI JOIN marks USING (url)", repeated_texts(sql, texts)
-    return dict(sql.run("export: repeated", text, store_numbers, by=["part"], texts=texts, marks=marks))
+def _write(engine: Engine, sql: Sql, work: Export, head: Manifest, earlier: Dataset | datetime | None) -> list[Written]:
+    urls = [
+        Part(partial(read_table, sql.store, bucket.file, URL_COLUMNS), bucket.rows, bucket.rows * ROW_BYTES)
+        for bucket in head.tables["urls"]
+    ]
+    if isinstance(earlier, datetime):
+        earlier = hashes_at(engine, sql, work, head, earlier)
+    if earlier or not work.selection.duplicates:
+        return write_compared(engine, sql, work, urls, earlier)
+    return list(engine.shuffle("export", urls, work.choose, partial(work.write, sql.keep), work.parts).values())
 
 
 def _total(sql: Sql, results: Sequence[Written]) -> Counts:

@@ -3,16 +3,18 @@
 import json
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
 from warcmill import __version__
-from warcmill.jobs.export.columns import COLUMNS
-from warcmill.jobs.export.documents import Counts, Export
+from warcmill.jobs.export.columns import Columns
 from warcmill.jobs.export.selection import REASONS
+from warcmill.jobs.export.tasks import Counts, Export
 
 _BREAKDOWNS = {"language": "languages", "domain": "domains", "licence": "licences", "signals": "signals"}
+_CHANGES = ("new", "changed", "removed")
+_UNJUDGED = "The quality rules are for English. Documents in other languages, kept unchecked: {:,}."
 LISTED = 25
 
 
@@ -34,12 +36,26 @@ def make_card(export: Export, version: int, counts: Counts) -> dict[str, Any]:
         "pages": counts["total", "documents"] + sum(dropped.values()),
         "documents": counts["total", "documents"],
         "characters": counts["total", "characters"],
+        "tokens": counts["total", "tokens"] if export.selection.tokenizer else None,
+        "unjudged": counts["total", "unjudged"] if export.selection.quality else None,
+        "changes": {name: counts["change", name] for name in _CHANGES} if export.selection.since else None,
         "dropped": dropped,
         **{name: commonest(table) for table, name in _BREAKDOWNS.items()},
     }
 
 
-def as_markdown(card: dict[str, Any]) -> str:
+def remarks(card: dict[str, Any]) -> Iterator[str]:
+    """A sentence for each count that only some exports have."""
+    if card["tokens"] is not None:
+        yield f"Tokens: {card['tokens']:,}."
+    if changes := card["changes"]:
+        counts = ", ".join(f"{number:,} {name}" for name, number in changes.items())
+        yield f"Against the earlier corpus: {counts}." + (
+            " The folder `removed` lists those." if changes["removed"] else ""
+        )
+
+
+def as_markdown(card: dict[str, Any], columns: Columns) -> str:
     """The card as a README, with the front matter by which Hugging Face's `datasets` finds the files."""
     sections = [
         "---\nconfigs:\n- config_name: default\n  data_files: data/*\n---",
@@ -47,6 +63,8 @@ def as_markdown(card: dict[str, Any]) -> str:
         f"{card['documents']:,} documents with {card['characters']:,} characters, from {card['pages']:,} captured "
         f"pages. Exported on {card['created']} by {card['software']} from version {card['crawldb_version']} of the "
         f"CrawlDB. The crawler was {_literal(card['agent'])}.",
+        *remarks(card),
+        *([_UNJUDGED.format(card["unjudged"])] if card["unjudged"] else []),
         "Languages and licences were detected by program. The pages remain their authors' property.",
         "## Dropped\n\nA page counts under the first reason that applies.",
         _table(
@@ -58,7 +76,7 @@ def as_markdown(card: dict[str, Any]) -> str:
     for table, name in _BREAKDOWNS.items():
         rows = ((_literal(value), f"{number:,}") for value, number in card[name].items())
         sections += f"## Commonest {name}", _table((table, "documents"), rows)
-    sections += "## Columns", _table(("column", "meaning"), ((name, words) for name, (_, words) in COLUMNS.items()))
+    sections += "## Columns", _table(("column", "meaning"), ((name, words) for name, (_, words) in columns.items()))
     return "\n\n".join(sections) + "\n"
 
 

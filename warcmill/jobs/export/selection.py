@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 from warcmill.crawldb.optouts import covering
 from warcmill.crawldb.states import State
 from warcmill.errors import UsageError
 from warcmill.languages import language_codes
+from warcmill.parse.quality import PRESETS, Preset
 from warcmill.parse.robots.rights import AGAINST_TRAINING
 from warcmill.records import MARKS
 from warcmill.urls import parse_host
+from warcmill.urls.globs import check_glob, glob_list
+from warcmill.urls.regexes import PatternList
 
 # In the order in which they are tried. A page counts under the first that applies.
 REASONS = {
@@ -23,6 +27,7 @@ REASONS = {
     "signal": "Carries a usage signal that was excluded",
     "no_ai_training": "Its site forbids AI training, by a signal or by turning AI crawlers away in robots.txt",
     "domain": "Outside the chosen domains",
+    "url": "Outside the chosen URLs",
     "unsupported_type": "Neither HTML nor a document, and no parser plugin reads its type",
     "language": "In another language, or in none that is known",
     "topic": "Topic score too low, or none",
@@ -33,14 +38,16 @@ REASONS = {
     "unlicensed": "No Creative Commons licence found",
     "too_short": "Too little text",
     "mixed_language": "Too little of its text is in its main language",
+    **{rule.reason: rule.meaning for rules in PRESETS.values() for rule in rules},
     "duplicate_text": "Its text is that of another document, or nearly",
+    "unchanged": "Its text is as it was in the earlier corpus",
 }
 RESPECTED = ("opted_out", *MARKS)
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The filters of an export."""
+    """The filters of an export, and the form of its text."""
 
     text: Literal["main", "thorough", "full"] = "main"
     languages: Sequence[str] = ()  # ISO 639-3
@@ -54,6 +61,13 @@ class Selection:
     exclude_signals: Sequence[str] = ()
     include: Sequence[str] = ()  # those of RESPECTED that are to be taken all the same
     for_ai_training: bool = False
+    include_urls: Sequence[str] = ()  # globs
+    exclude_urls: Sequence[str] = ()
+    quality: Preset | None = None
+    quality_signals: bool = False
+    mask_pii: bool = False
+    tokenizer: str | None = None
+    since: str | None = None  # an earlier export, or a time
 
     def drop_reason(
         self, row: dict[str, Any], opted_out: frozenset[str], *, is_readable: bool, is_banned: bool = False
@@ -66,6 +80,7 @@ class Selection:
             self.signal_drop_reason(row["signals"]): True,
             "no_ai_training": is_banned,
             "domain": covering(self.exclude_domains, host) or (self.domains and not covering(self.domains, host)),
+            "url": (self.include_urls or self.exclude_urls) and self._url_rule(row["url"]),
             "unsupported_type": not is_readable,
             "language": self.languages and row["language"] not in self.languages,
             "topic": self.min_topic is not None and (topic is None or topic < self.min_topic),
@@ -73,12 +88,21 @@ class Selection:
         }
         return next((reason for reason, holds in applies.items() if reason and holds), None)
 
+    @property
+    def _url_rule(self) -> PatternList:
+        return _url_rule(tuple(self.include_urls), tuple(self.exclude_urls))
+
     def signal_drop_reason(self, signals: str | None) -> str | None:
         said = split_signals(signals)
         marked = next((mark for mark in MARKS if mark in said and mark not in self.include), None)
         if marked or any(signal in said for signal in self.exclude_signals):
             return marked or "signal"
         return "no_ai_training" if self.for_ai_training and any(signal in said for signal in AGAINST_TRAINING) else None
+
+
+@lru_cache(maxsize=1)
+def _url_rule(include: tuple[str, ...], exclude: tuple[str, ...]) -> PatternList:
+    return glob_list(include, exclude, "export")
 
 
 def split_signals(signals: str | None) -> list[str]:
@@ -101,6 +125,13 @@ def hosts(words: Words) -> list[str]:
         if host is None:
             raise UsageError(f"{word!r} is not a host. Write one such as example.org.")
     return list(filter(None, found.values()))
+
+
+def globs(words: Words, flag: str) -> tuple[str, ...]:
+    """The values of --include-url or --exclude-url."""
+    for glob in words or ():
+        check_glob(glob, flag)
+    return tuple(words or ())
 
 
 def signals(words: Words) -> list[str]:
