@@ -289,6 +289,8 @@ class FocusSettings(Section):
     """Prefer pages with these words or phrases."""
     model: str | None = Field(default=None, examples=["topic.json"])
     """A model from `warcmill train`. Pages that it finds on topic are preferred. A copy is saved with the crawl."""
+    quality: Annotated[Literal["gopher", "fineweb"], _AnyCase] | None = Field(default=None, examples=["fineweb"])
+    """Prefer pages whose main text passes these quality rules, as in `export --quality`."""
     plugins: Strings = Field(default=(), examples=[["my_scorers:Recipes"]])
     """Your own scorers, as module:object."""
     tunnel: Count = Field(default=2, le=1000)
@@ -296,7 +298,7 @@ class FocusSettings(Section):
 
     @property
     def is_on(self) -> bool:
-        return bool(self.languages or self.keywords or self.model or self.plugins)
+        return bool(self.languages or self.keywords or self.model or self.quality or self.plugins)
 
 
 class RenderSettings(Section):

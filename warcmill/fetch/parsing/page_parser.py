@@ -17,6 +17,7 @@ from warcmill.parse.html import requisites
 from warcmill.parse.html.metadata import refresh_target
 from warcmill.parse.html.pagination import next_page
 from warcmill.parse.language import identify_languages
+from warcmill.parse.quality import Preset
 from warcmill.parse.robots import page_directives
 from warcmill.parse.scoring import build_scorer
 from warcmill.parse.signatures.fingerprint import content_fingerprint
@@ -50,6 +51,7 @@ class ParserSettings(NamedTuple):
     scorers: Sequence[str] = ()
     documents: bool = True
     ignore_nofollow: Sequence[str] = ()  # hosts
+    quality: Preset | None = None
 
 
 class SiteSignals(NamedTuple):
@@ -107,7 +109,7 @@ class PageParser:
         self._keys = LinkKeys(settings.key_rules)
         self._plugins: dict[str, Parser] = {mime: load_plugin(name) for mime, name in settings.plugins.items()}
         scorers = [load_plugin(name, "links") for name in settings.scorers]
-        self._scorer = build_scorer(settings.languages, settings.keywords, settings.model, scorers)
+        self._scorer = build_scorer(settings.languages, settings.keywords, settings.model, scorers, settings.quality)
 
     def read(self, response: Response) -> ParseResult:
         return self.read_all([response])[0]
@@ -162,11 +164,20 @@ class PageParser:
         if self._scorer:
             language = page.languages[0].code if page.languages else None
             try:
-                result.topic = self._scorer.page(response.key, page.title, page.text, language)
+                main_text = self._main_text(response)
+                result.topic = self._scorer.page(response.key, page.title, page.text, language, main_text)
                 self._score_links(result.links, result.topic)
             except UsageError as error:  # a plug-in failed, which need not cost the page its text
                 result.error = ascii(str(error))[:200]
         return result
+
+    def _main_text(self, response: Response) -> str | None:
+        """Only a focus on quality needs it. It takes a tree of its own, as `parse_html` changes the one it reads."""
+        if not self._settings.quality or response.mime in self._plugins or not is_html(response.mime):
+            return None
+        from warcmill.parse.main_text import main_text
+
+        return main_text(response.body, content_type=response.content_type)
 
     def _links(self, response: Response, page: ParsedPage, base: str, *, nofollow: bool) -> FoundLinks:
         found = FoundLinks()

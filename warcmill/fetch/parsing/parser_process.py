@@ -39,6 +39,7 @@ def parser_settings(settings: Settings, focus_model: str | None = None) -> Parse
         keywords=settings.focus.keywords,
         model=focus_model,
         scorers=settings.focus.plugins,
+        quality=settings.focus.quality,
         documents=settings.parse.documents,
         ignore_nofollow=settings.hosts_with("ignore_nofollow"),
     )

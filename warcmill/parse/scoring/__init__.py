@@ -6,17 +6,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from warcmill.errors import UsageError
+from warcmill.parse.quality import Preset
 from warcmill.parse.scoring.classifier import Classifier
 from warcmill.parse.scoring.keywords import KeywordScorer
 from warcmill.parse.scoring.language import LanguageScorer
+from warcmill.parse.scoring.quality import QualityScorer
 from warcmill.parse.scoring.scorer import Scorer
 
 __all__ = ["Scorer", "build_scorer"]
 
 
 def build_scorer(
-    languages: Sequence[str], keywords: Sequence[str], model: str | None, plugins: Sequence[Scorer]
-) -> Scorer | None:
+    languages: Sequence[str],
+    keywords: Sequence[str],
+    model: str | None,
+    plugins: Sequence[Scorer],
+    quality: Preset | None = None,
+) -> "Focus | None":
     """One scorer that requires every given kind of focus, or None. `model` is the text of a model's file."""
     scorers: list[Scorer] = []
     if languages:
@@ -25,8 +31,10 @@ def build_scorer(
         scorers.append(KeywordScorer(_split(keywords)))
     if model is not None:
         scorers.append(Classifier.from_json(model))
+    if quality:
+        scorers.append(QualityScorer(quality))
     scorers.extend(map(_Plugin, plugins))
-    return _All(scorers) if scorers else None
+    return Focus(scorers) if scorers else None
 
 
 def _split(values: Sequence[str]) -> list[str]:
@@ -34,12 +42,19 @@ def _split(values: Sequence[str]) -> list[str]:
     return [part for value in values for part in re.split(r"(?<!\d),|,(?!\d)", value.strip(", "))]
 
 
-class _All:
+class Focus:
+    """A Scorer that requires all of several."""
+
     def __init__(self, scorers: list[Scorer]) -> None:
         self._scorers = scorers
 
-    def page(self, url: str, title: str, text: str, language: str | None) -> float:
-        return min(scorer.page(url, title, text, language) for scorer in self._scorers)
+    def page(self, url: str, title: str, text: str, language: str | None, main_text: str | None = None) -> float:
+        """Quality is judged by `main_text`, where there is one, since that is what an export keeps."""
+        main_text = text if main_text is None else main_text
+        return min(
+            scorer.page(url, title, main_text if isinstance(scorer, QualityScorer) else text, language)
+            for scorer in self._scorers
+        )
 
     def links(self, page_relevance: float, urls: list[str], anchors: list[str]) -> list[float]:
         """The geometric mean. With the minimum, a scorer that cannot tell links apart would silence the others."""
