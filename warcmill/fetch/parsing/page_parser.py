@@ -16,6 +16,7 @@ from warcmill.parse.documents import document_parser, is_document
 from warcmill.parse.html import requisites
 from warcmill.parse.html.metadata import refresh_target
 from warcmill.parse.html.pagination import next_page
+from warcmill.parse.html.tree import markup_of, parse_tree
 from warcmill.parse.language import identify_languages
 from warcmill.parse.quality import Preset
 from warcmill.parse.robots import page_directives
@@ -175,9 +176,9 @@ class PageParser:
         """Only a focus on quality needs it. It takes a tree of its own, as `parse_html` changes the one it reads."""
         if not self._settings.quality or response.mime in self._plugins or not is_html(response.mime):
             return None
-        from warcmill.parse.main_text import main_text
+        from warcmill.parse.content import read_content  # Slow to import, and most crawls never need it.
 
-        return main_text(response.body, content_type=response.content_type)
+        return read_content(parse_tree(markup_of(response.body, response.content_type)), response.key).text
 
     def _links(self, response: Response, page: ParsedPage, base: str, *, nofollow: bool) -> FoundLinks:
         found = FoundLinks()
