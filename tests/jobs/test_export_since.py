@@ -134,6 +134,8 @@ def test_an_export_that_cannot_be_a_baseline_is_refused(months, tmp_path):
     earlier = shutil.copytree(months[0].at, tmp_path / "earlier")
     with pytest.raises(UsageError, match="another folder"):
         exported(months[1].driver, earlier, since=str(earlier))
+    with pytest.raises(UsageError, match="same chunks"):
+        exported(months[1].driver, tmp_path / "out", since=str(earlier), chunk=500)
     shutil.rmtree(earlier / "hashes")
     with pytest.raises(UsageError, match="no hashes folder"):
         exported(months[1].driver, tmp_path / "out", since=str(earlier))

@@ -25,9 +25,16 @@ def export(
     kind: Annotated[Words, repeated("TYPE", "Only items of this type, such as product.", "--type")] = None,
     all_captures: Annotated[bool, flag("--all-captures", "Items of every capture, not only the latest.")] = False,
     text: Annotated[
-        Literal["main", "thorough", "full"],
-        typer.Option(help="Main content, main content by a slower and more accurate method, or all visible text."),
+        Literal["main", "markdown", "thorough", "full"],
+        typer.Option(
+            help="Main content as plain text, as Markdown, or checked by other extractors; or all visible text."
+        ),
     ] = "main",
+    links: Annotated[bool, typer.Option(help="In Markdown, keep links (default) or only their text.")] = True,
+    chunk: Annotated[
+        int | None,
+        option("SIZE", "Split at headings, into rows of at most SIZE characters, or tokens with --tokenizer.", min=16),
+    ] = None,
     language: Annotated[Words, repeated("CODE", "Only this language, such as en or eng.")] = None,
     min_language_share: Annotated[
         float, option("SHARE", "Only texts with at least this share in one language, such as 0.8.", min=0, max=1)
@@ -89,6 +96,8 @@ def export(
         exclude_urls=checks.globs(exclude_url, "--exclude-url"),
         quality=quality,
         quality_signals=quality_signals,
+        links=links,
+        chunk=chunk or 0,
         mask_pii=mask_pii,
         tokenizer=tokenizer,
         since=since,
@@ -100,6 +109,8 @@ def export(
         raise UsageError(
             "Spreadsheets, --type and --all-captures are for items. Add --items, or use `warcmill changes OUT`."
         )
+    if not links and text != "markdown":
+        raise UsageError("Only Markdown has links. Add --text markdown, or leave out --no-links.")
     crawl = options.open()
     is_lines = target.lower().rstrip("/").endswith((".jsonl", ".jsonl.gz"))
     output = Output(open_store(target, crawl.settings.s3.endpoint), form or ("jsonl" if is_lines else "parquet"))

@@ -36,6 +36,7 @@ def make_card(export: Export, version: int, counts: Counts) -> dict[str, Any]:
         "pages": counts["total", "documents"] + sum(dropped.values()),
         "documents": counts["total", "documents"],
         "characters": counts["total", "characters"],
+        "chunks": counts["total", "rows"] if export.selection.chunk else None,
         "tokens": counts["total", "tokens"] if export.selection.tokenizer else None,
         "unjudged": counts["total", "unjudged"] if export.selection.quality else None,
         "changes": {name: counts["change", name] for name in _CHANGES} if export.selection.since else None,
@@ -46,8 +47,7 @@ def make_card(export: Export, version: int, counts: Counts) -> dict[str, Any]:
 
 def remarks(card: dict[str, Any]) -> Iterator[str]:
     """A sentence for each count that only some exports have."""
-    if card["tokens"] is not None:
-        yield f"Tokens: {card['tokens']:,}."
+    yield from (f"{name.title()}: {card[name]:,}." for name in ("chunks", "tokens") if card[name] is not None)
     if changes := card["changes"]:
         counts = ", ".join(f"{number:,} {name}" for name, number in changes.items())
         yield f"Against the earlier corpus: {counts}." + (

@@ -9,7 +9,7 @@ Columns = dict[str, tuple[pa.DataType, str]]
 _TEXT, _RATIO = pa.string(), pa.float64()
 _ALWAYS: Columns = {
     "id": (_TEXT, "The WARC-Record-ID of the response"),
-    "text": (_TEXT, "The page's text, one line for each paragraph"),
+    "text": (_TEXT, "The page's text, or a chunk of it: Markdown, or one line for each paragraph"),
     "url": (_TEXT, "The normalised URL"),
     "date": (_TEXT, "When this content was captured"),
     "last_seen": (_TEXT, "When the URL was last requested, which is later than `date` after a revisit"),
@@ -29,6 +29,16 @@ _ALWAYS: Columns = {
     "warc_record_length": (pa.int64(), "Its length"),
     "document_id": (_TEXT, "A hash of the URL, so the same in every export"),
     "content_hash": (_TEXT, "The SHA-256 of the document's whole text"),
+    "page_type": (_TEXT, "The kind of page, such as article, documentation or forum, as a model judges it"),
+    "author": (_TEXT, "The author that the page names"),
+    "published": (_TEXT, "The day of publication that the page gives"),
+}
+_CHUNK: Columns = {
+    "chunk": (pa.int64(), "The chunk's number in its document, from 0"),
+    "chunk_id": (_TEXT, "`document_id` and that number"),
+    "headings": (pa.list_(_TEXT), "The headings above the chunk, from the headline down"),
+    "anchor": (_TEXT, "The id of the last of them in the page"),
+    "chunk_url": (_TEXT, "The URL with that anchor as its fragment"),
 }
 _CHANGE: Columns = {"change": (_TEXT, "new or changed, against the earlier corpus")}
 _TOKENS: Columns = {"tokens": (pa.int64(), "The number of tokens in `text`, without special tokens")}
@@ -62,6 +72,7 @@ def columns_of(selection: Selection) -> Columns:
     """The columns that an export with these options has."""
     return {
         **_ALWAYS,
+        **(_CHUNK if selection.chunk else {}),
         **(_CHANGE if selection.since else {}),
         **(_TOKENS if selection.tokenizer else {}),
         **(_QUALITY if selection.quality or selection.quality_signals else {}),
@@ -77,6 +88,6 @@ def _schema(columns: Columns) -> pa.Schema:
     return pa.schema((name, kind) for name, (kind, _) in columns.items())
 
 
-SCHEMA = _schema(_ALWAYS | _CHANGE | _TOKENS | _QUALITY)  # every column that an export can have
+SCHEMA = _schema(_ALWAYS | _CHUNK | _CHANGE | _TOKENS | _QUALITY)  # every column that an export can have
 HASHES = pa.schema(map(SCHEMA.field, ("document_id", "url", "content_hash")))
 REMOVED = pa.schema(map(SCHEMA.field, ("document_id", "url")))

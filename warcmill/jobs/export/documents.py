@@ -1,6 +1,8 @@
 """Makes a document of one captured page, or finds the reason to drop it."""
 
+from functools import cache
 from hashlib import sha256
+from typing import NamedTuple
 
 from warcmill.archive.record import Record
 from warcmill.config.plugins import load_plugin
@@ -11,7 +13,7 @@ from warcmill.jobs.export.selection import Selection, split_signals
 from warcmill.jobs.output import Row
 from warcmill.parse import ParsedPage
 from warcmill.parse.blocks import block_of
-from warcmill.parse.content import read_content
+from warcmill.parse.content import Content, Section, read_content
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.isolated import read_document
 from warcmill.parse.html.licence import Licence, licence_in
@@ -25,17 +27,32 @@ from warcmill.parse.robots import page_directives
 from warcmill.records import Exchange
 
 
+class _Page(NamedTuple):
+    """What is read of a capture."""
+
+    parsed: ParsedPage  # with the plain form of the text that is to be exported
+    licence: Licence | None = None
+    content: Content | None = None  # if that text is the main content of HTML, and so has a structure
+    page_type: str | None = None
+    author: str | None = None
+    published: str | None = None
+
+
 def document_id(url: str) -> str:
     """The same for a page in every export of every crawl."""
     return sha256(url.encode()).hexdigest()[:32]
 
 
 def document_of(row: Row, record: Record, settings: Settings, selection: Selection) -> Row | str:
-    """The document of a row of the urls table, or the reason to drop it. It has `plain_text` beside the columns."""
+    """The document of a row of the urls table, or the reason to drop it.
+
+    Beside its columns, a document has `plain_text` for finding duplicates, and `sections` for cutting chunks.
+    """
     response = Exchange(row["url"], "", 0, 0, status=200, headers=record.headers.items(), body=record.body)
     if settings.site(row["host"]).detect_blocks and block_of(response):
         return "blocked"
-    page, licence = _read(row, record, settings, selection)
+    read = _read(row, record, settings, selection)
+    page, licence = read.parsed, read.licence
     if page.parse_error and not page.text:
         return "no_reader" if page.parse_error == NEEDS_EXTRA else "unreadable"
     # The CrawlDB has no signals for a page that the crawl's parser gave up on.
@@ -54,7 +71,9 @@ def document_of(row: Row, record: Record, settings: Settings, selection: Selecti
         return quality
     return {
         **_of_capture(row, record),
-        **_texts(row, page, selection),
+        **_texts(row, read, selection),
+        "page_type": read.page_type,
+        "published": read.published,
         "language_share": share,
         "licence": licence and licence.id,
         "licence_url": licence and licence.url,
@@ -63,21 +82,20 @@ def document_of(row: Row, record: Record, settings: Settings, selection: Selecti
     }
 
 
-def _read(row: Row, record: Record, settings: Settings, selection: Selection) -> tuple[ParsedPage, Licence | None]:
-    """A page, with the text that is to be exported."""
+def _read(row: Row, record: Record, settings: Settings, selection: Selection) -> _Page:
     if plugin := settings.parse.plugins.get(row["mime"]):
-        return load_plugin(plugin)(record.body, record.content_type), None
+        return _Page(load_plugin(plugin)(record.body, record.content_type))
     if is_document(row["mime"]):
-        return read_document(row["mime"], record.body, record.content_type, settings.parse.timeout), None
+        return _Page(read_document(row["mime"], record.body, record.content_type, settings.parse.timeout))
     tree = parse_tree(markup := markup_of(record.body, record.content_type))
-    page, licence = head_of(root_of(tree)), licence_in(tree)
+    page, licence, content = head_of(root_of(tree)), licence_in(tree), read_content(tree, row["url"])
+    # Before PageText, which changes the tree.
+    about = content.page_type, content.author, content.date
     if selection.text == "full":
         page.text = PageText(root_of(tree)).whole(page.title)[0]
-    else:
-        page.text = read_content(tree, row["url"]).text
-    if selection.text == "thorough":
-        page.text = cross_checked(page.text, markup)
-    return page, licence
+        return _Page(page, licence, None, *about)
+    page.text = cross_checked(content.text, markup) if selection.text == "thorough" else content.text
+    return _Page(page, licence, content if page.text == content.text else None, *about)
 
 
 def _quality(text: str, language: str | None, selection: Selection) -> Row | str:
@@ -94,18 +112,28 @@ def _quality(text: str, language: str | None, selection: Selection) -> Row | str
     return {"quality": passed, **values}
 
 
-def _texts(row: Row, page: ParsedPage, selection: Selection) -> Row:
+def _texts(row: Row, page: _Page, selection: Selection) -> Row:
     """All that is taken from the page's own words."""
 
+    @cache
     def masked(text: str) -> str:
         return mask_pii(text, row["host"], row["language"]) if selection.mask_pii else text
 
-    text = masked(page.text.rstrip("\n"))
+    plain_text, is_markdown = page.parsed.text.rstrip("\n"), selection.text == "markdown"
+    text = page.content.markdown(selection.links) if page.content and is_markdown else plain_text
+    sections = []
+    if selection.chunk:
+        sections = page.content.sections(is_markdown, selection.links) if page.content else [Section((), None, [text])]
     return {
-        "text": text,
-        "plain_text": text,
-        "content_hash": sha256(text.encode()).hexdigest(),
-        "title": masked(page.title) or None,
+        "text": masked(text),
+        "plain_text": plain_text,
+        "sections": [
+            {"headings": list(map(masked, headings)), "anchor": anchor, "blocks": list(map(masked, blocks))}
+            for headings, anchor, blocks in sections
+        ],
+        "content_hash": sha256(masked(text).encode()).hexdigest(),
+        "title": masked(page.parsed.title) or None,
+        "author": page.author and masked(page.author),
     }
 
 

@@ -49,7 +49,7 @@ RESPECTED = ("opted_out", *MARKS)
 class Selection:
     """The filters of an export, and the form of its text."""
 
-    text: Literal["main", "thorough", "full"] = "main"
+    text: Literal["main", "markdown", "thorough", "full"] = "main"
     languages: Sequence[str] = ()  # ISO 639-3
     min_language_share: float = 0.0
     domains: Sequence[str] = ()  # hosts, each with all below it
@@ -65,6 +65,8 @@ class Selection:
     exclude_urls: Sequence[str] = ()
     quality: Preset | None = None
     quality_signals: bool = False
+    links: bool = True  # in Markdown
+    chunk: int = 0  # the largest size, in tokens if there is a tokenizer and else in characters; 0 for whole documents
     mask_pii: bool = False
     tokenizer: str | None = None
     since: str | None = None  # an earlier export, or a time

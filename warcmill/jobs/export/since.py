@@ -1,8 +1,10 @@
 """What an export with --since is compared with: an earlier export, or the crawl as it stood at a time."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
@@ -59,7 +61,18 @@ def baseline(selection: Selection, output: Output, endpoint: str | None) -> Data
             f"{since} has no hashes folder: an earlier release wrote it, or the folder was deleted. "
             f"Export once without --since, or compare with its time: --since {card['created']}."
         )
+    if _cut_by(card["selection"]) != _cut_by(asdict(selection)):
+        raise UsageError(
+            f"The export in {since} was not cut into the same chunks, so its unchanged rows would not go with the new "
+            "ones. Give the --chunk and --tokenizer that its README.md lists, or export everything without --since."
+        )
     return Dataset(HASHES, parts)
+
+
+def _cut_by(selection: dict[str, Any]) -> tuple[int, bool]:
+    """The size of the chunks, and whether it is in tokens. Content hashes show every other difference in the text."""
+    size = selection.get("chunk", 0)
+    return size, bool(size and selection["tokenizer"])
 
 
 def _hashes(store: Store) -> Iterator[Part]:

@@ -20,6 +20,8 @@ SIGNATURES = pa.schema(
         "minhash": pa.binary(),
     }
 )
+_WORDS = pa.list_(pa.string())
+_SECTIONS = pa.field("sections", pa.list_(pa.struct({"headings": _WORDS, "anchor": pa.string(), "blocks": _WORDS})))
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,15 @@ class StagedPart:
     store: Store
     folder: str
     part: int
-    schema: pa.Schema  # of what is stored
+    schema: pa.Schema  # of the export
 
     def storing(self, documents: Iterable[Row]) -> Iterator[Row]:
         """Passes the documents on. They are stored once all have been taken."""
         options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-        with self.store.writer(self._key) as sink, pa.ipc.new_stream(sink, self.schema, options=options) as out:
+        schema = self.schema.append(_SECTIONS)
+        with self.store.writer(self._key) as sink, pa.ipc.new_stream(sink, schema, options=options) as out:
             for batch in in_batches(documents):
-                out.write_table(pa.Table.from_pylist(batch, self.schema))
+                out.write_table(pa.Table.from_pylist(batch, schema))
                 yield from batch
 
     def documents(self) -> Iterator[Row]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +14,7 @@ from warcmill.archive.bulk_reader import LOCATION_COLUMNS, read_locations
 from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import pack, unpack
+from warcmill.jobs.export.chunks import Chunker
 from warcmill.jobs.export.columns import HASHES, schema_of
 from warcmill.jobs.export.documents import document_of
 from warcmill.jobs.export.rights import SiteRights
@@ -21,6 +23,7 @@ from warcmill.jobs.export.staging import StagedPart, signatures
 from warcmill.jobs.export.tokens import TokenCounter
 from warcmill.jobs.output import Output, Row
 from warcmill.parse import is_html
+from warcmill.parse.content import Section
 from warcmill.parse.documents import is_document
 from warcmill.records import CaptureLocation
 from warcmill.spark.datasets import Part
@@ -34,6 +37,7 @@ URL_COLUMNS = [
 # Neighbours in a file go to one task, which then reads few and long ranges.
 _RANGE_BYTES = 8 << 20
 _BATCH_ROWS = 50_000
+_SAFE_IN_A_FRAGMENT = "/?:@!$&'*+,;="
 
 Counts = Counter[tuple[str, str]]  # by table of the data card, and row
 
@@ -133,8 +137,24 @@ class Export:
         counts["total", "unjudged"] += bool(self.selection.quality and not document["quality"])
 
     def _rows(self, document: Row) -> list[Row]:
-        rows = [document]
+        rows = self._chunks(document) if self.selection.chunk else [document]
         return [row | {"tokens": self.count_tokens(row["text"])} for row in rows] if self.count_tokens else rows
+
+    def _chunks(self, document: Row) -> list[Row]:
+        chunker = Chunker(self.selection.chunk, self.count_tokens or len, self.selection.text == "markdown")
+        chunks = chunker.chunks([Section(**section) for section in document["sections"]])
+        return [
+            document
+            | {
+                "text": text,
+                "chunk": number,
+                "chunk_id": f"{document['document_id']}-{number}",
+                "headings": headings,
+                "anchor": anchor,
+                "chunk_url": f"{document['url']}#{quote(anchor, _SAFE_IN_A_FRAGMENT)}" if anchor else document["url"],
+            }
+            for number, (headings, anchor, text) in enumerate(chunks)
+        ]
 
     def _documents(self, pieces: list[bytes | Counts], counts: Counts) -> Iterator[Row]:
         """Adds the pages that are dropped, here or by `choose`, to `counts`."""
