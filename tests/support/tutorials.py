@@ -28,6 +28,9 @@ class Tutorial:
         with self.start(title) as command:
             return finished(command)
 
+    def leave_out(self, title):
+        del self._left[title]
+
     @property
     def is_done(self):
         return not any(self._left.values())
