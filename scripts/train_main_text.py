@@ -25,7 +25,7 @@ from warcmill.parse.html.tree import parse_tree
 from warcmill.urls import host_of, registered_domain
 
 _DEPTH = 6
-_FIRST = {"iterations": 150, "learning_rate": 0.15}
+_FIRST = {"iterations": 100, "learning_rate": 0.2}
 _SECOND = {"iterations": 250, "learning_rate": 0.07}
 _TYPES = {"iterations": 200, "learning_rate": 0.12, "depth": 4, "loss_function": "MultiClass"}
 _BLOCKS_SAMPLED = 90  # of a page, about

@@ -31,6 +31,8 @@ def main_blocks(outline: Outline, features: Features, chances: Numbers, page_typ
     elif page_type == "forum" and features.says_article and _is_a_blog(outline, features):
         chances = _without_comments(outline, chances, sizes)
     is_kept = _best_for_f1(chances, sizes)
+    if not (is_kept & ~features.is_link).any() and sizes @ is_kept < _PROSE:
+        return []  # A few links are a menu, and many a listing.
     if page_type == "documentation":
         _keep_all_of_the_manual(outline, is_kept, sizes)
     kept = set(np.flatnonzero(is_kept).tolist())

@@ -34,7 +34,7 @@ _MARKS = {
     **dict.fromkeys(("i", "em", "var"), Mark.EMPHASIS.value),
     **dict.fromkeys(("s", "del", "strike"), Mark.STRUCK.value),
 }
-_NAVIGATION = "nav, footer, [role=navigation], [role=contentinfo]"
+_NAVIGATION = "nav, footer, header:has(nav), [role=navigation], [role=contentinfo], [role=menu]"
 _HIDING = "[hidden], [aria-hidden=true], [style*=none], [style*=hidden], dialog:not([open])"
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 _NAMING = "role", "itemprop", "data-testid"
@@ -80,7 +80,7 @@ class _Reader:
     def _is_a_dialog(self, element: Element) -> bool:
         """One that is hidden or asks for consent. It may be longer than the text, and would mislead the model."""
         cues = self._cues.get(element, 0)
-        if not cues & _HIDDEN and cues and not cues & _DIALOG:
+        if (cues and not cues & (_HIDDEN | _DIALOG)) or element.tag in ("svg", "span", "i"):
             return False
         cues |= cues_of_tag(element.tag) | cues_of_names(element.attr("class")) | cues_of_names(element.attr("id"))
         signs = bool(cues & _HIDDEN) + bool(cues & _CONSENT) + bool(cues & _DIALOG)
@@ -199,10 +199,13 @@ class _Reader:
         self._orphans.append(block)
 
     def _end_box(self, element: Element, tag: str, cues: int, first: int, orphans: int) -> None:
+        own_id = element.attr("id")
+        if tag == "div" and not (cues or own_id or element in self._cues) and self._only_wraps(orphans):
+            return
         if tag in ("html", "body"):
             cues = 0
         # A section's id is made from its heading, which may be about cookies or menus.
-        elif (own_id := element.attr("id")) and tag not in HEADINGS and not _is_named_after_text(element, tag):
+        elif own_id and tag not in HEADINGS and not _is_named_after_text(element, tag):
             cues |= cues_of_names(own_id)
         cues = (cues | self._cues.get(element, 0) | cues_of_tag(tag)) % NO_TEXT
         box = Box(element, tag, first, len(self.blocks), cues, len(self.boxes))
@@ -216,6 +219,11 @@ class _Reader:
                 block.level = int(tag[1])
         self._orphans[orphans:] = [box]
         self.boxes.append(box)
+
+    def _only_wraps(self, orphans: int) -> bool:
+        """Whether a box would hold just one other. Those around code may name its language."""
+        inner = self._orphans[-1]
+        return len(self._orphans) == orphans + 1 and type(inner) is Box and bool(self.blocks[-1].runs)
 
     def _code(self, element: Element, tag: str, cues: int) -> None:
         lines = "".join(self._verbatim(element, 0)).replace(f"\n{LINE_BREAK}", "\n")
@@ -301,7 +309,7 @@ class _Reader:
 
 def _is_navigation(element: Element) -> bool:
     """It holds half the elements of many a page. One that is never closed holds the text too."""
-    is_attribution = element.tag == "footer" and element.closest("article, blockquote, figure, li")
+    is_attribution = element.tag in ("header", "footer") and element.closest("article, blockquote, figure, li, main")
     return not (is_attribution or element.select_one("main, article, h1"))
 
 
