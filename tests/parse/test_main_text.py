@@ -15,7 +15,7 @@ MENU = "<ul>" + "<li><a href=/>Another part of the site</a>" * 20 + "</ul>"
 @pytest.mark.parametrize(
     "page",
     [
-        f"{MENU}<div><h1>Harbour</h1><div>3 May</div><p>{ONE}<p>{TWO}</div>{MENU}",
+        f"{MENU}<div><h1>Harbour</h1><div class=date>3 May</div><p>{ONE}<p>{TWO}</div>{MENU}",
         f"<div class=content-and-sidebar><div><p>{ONE}<p>{TWO}</div><aside>{ONE}</aside></div>",
         f"<article class='tag-social has-comments'><p>{ONE}<div class=shareBar>Tell a friend.</div><p>{TWO}</article>",
         f"{DATED}<main><p>{ONE}<p>{TWO}</main><div id=comments>{f'<p>I was there too! {ONE}' * 9}</div>",

@@ -28,10 +28,10 @@ def main_blocks(outline: Outline, features: Features, chances: Numbers, page_typ
     chances = chances * ~features.is_repeated_link
     if page_type == "article":
         chances = _without_comments(outline, chances, sizes) * np.where(features.in_article, 1, _OUTSIDE_THE_ARTICLE)
-    elif page_type == "forum" and features.says_article and _is_a_blog(outline, features):
+    elif page_type == "service" or (page_type == "forum" and features.says_article and _is_a_blog(outline, features)):
         chances = _without_comments(outline, chances, sizes)
     is_kept = _best_for_f1(chances, sizes)
-    if not (is_kept & ~features.is_link).any() and sizes @ is_kept < _PROSE:
+    if sizes @ is_kept < _PROSE and all(_is_only_links(blocks[number]) for number in np.flatnonzero(is_kept)):
         return []  # A few links are a menu, and many a listing.
     if page_type == "documentation":
         _keep_all_of_the_manual(outline, is_kept, sizes)
@@ -82,6 +82,10 @@ def _keep_all_of_the_manual(outline: Outline, is_kept: NDArray[np.bool_], sizes:
         if (block := outline.blocks[number]).level in levels:
             end_of_section = next((box.end for box in block.boxes() if box.end > number + 1), 0)
         is_kept[number] |= first < number < last or number < end_of_section or _is_data(block)
+
+
+def _is_only_links(block: Block) -> bool:
+    return bool(block.runs) and all(style.href is not None or not _WORD.search(text) for text, style in block.runs)
 
 
 def _is_data(block: Block) -> bool:

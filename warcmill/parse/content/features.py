@@ -63,8 +63,7 @@ class Features:
         self._prose = np.maximum(self.sizes * (1 - self._linked) - _SHORT / (1 + self._is_sentence), 0)
         self._levels = np.array([block.level for block in blocks])
         self._repeats = np.array(list(map(Counter(self._texts).__getitem__, self._texts)))
-        self.is_link = self._linked > 0.9
-        self.is_repeated_link = self.is_link & (self._repeats > _MAX_REPEATS)
+        self.is_repeated_link = (self._linked > 0.9) & (self._repeats > _MAX_REPEATS)
         self._kinds = self._kinds_of_blocks()
         self._section = np.cumsum(self._levels > 0)
         self.in_article, *self._of_article = self._article()

@@ -8,7 +8,6 @@ import re
 from itertools import zip_longest
 from operator import attrgetter
 
-import numpy as np
 from turbohtml import Element, Text
 
 from warcmill.parse.html import tags
@@ -31,7 +30,7 @@ _SPACED = bytes(0x0A if byte in b"\n\x1e" else 0x20 if 0 < byte < 0x20 or byte =
 _SPACED_BUT_TABS = _SPACED[:9] + b"\t" + _SPACED[10:]
 _C1_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
-_SPACE, _LINE_END = b" \n"
+_SLICE_BYTES = 1 << 18
 
 
 class PageText:
@@ -115,20 +114,18 @@ def _end_lines_in_inline_elements(root: Element) -> set[Element]:
 
 
 def _tidy(marked: bytes) -> bytes:
-    """Each run of white space as one line end if it has any, and otherwise as one space."""
+    """Works in slices, because joining millions of short lines takes a hundred times their size in memory."""
     text = marked.translate(_SPACED)
     if b"\xc2" in text:
         text = _without_c1(text.replace(b"\xc2\xa0", b" "))
-    codes = np.frombuffer(bytearray(text), np.uint8)
-    is_blank = (codes == _SPACE) | (codes == _LINE_END)
-    is_kept = np.ones(len(codes), np.bool_)
-    is_kept[1:] = ~(is_blank[1:] & is_blank[:-1])
-    dropped = np.flatnonzero(~is_kept)
-    kept = codes[is_kept]
-    # A dropped line end goes to the first of its run, which has moved up by all that were dropped before it.
-    line_ends = np.flatnonzero(codes[dropped] == _LINE_END)
-    kept[dropped[line_ends] - line_ends - 1] = _LINE_END
-    return kept.tobytes().strip()
+    while b"  " in text:
+        text = text.replace(b"  ", b" ")
+    tidied, start = [], 0
+    while start < len(text):
+        end = text.find(b"\n", start + _SLICE_BYTES) + 1 or len(text)
+        tidied.append(b"\n".join(filter(None, map(bytes.strip, text[start:end].split(b"\n")))))
+        start = end
+    return b"\n".join(filter(None, tidied))
 
 
 def _without_c1(text: bytes) -> bytes:
