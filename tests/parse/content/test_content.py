@@ -1,11 +1,12 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
 
 from benchmarks import manuals
 from benchmarks.labelled_pages import wcxb
-from warcmill.parse.content import read_content
+from warcmill.parse.content import read_content, reader
 from warcmill.parse.html.tree import parse_tree
 
 ONE = "The harbour was quiet that morning, and the fishermen mended their nets while the tide went out."
@@ -91,3 +92,18 @@ def test_a_manual_survives():
 def test_a_headline_alone_is_the_text():
     page = content("<h1>Closed today</h1>")
     assert (page.text, page.markdown()) == ("Closed today", "# Closed today")
+
+
+@pytest.mark.parametrize("markup", ["<p>a", "a<br><br>", "<pre>a</pre>"])
+def test_blocks_past_the_limit_are_not_read(markup, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_BLOCKS", 10)
+    assert len(content(markup * 30).outline.blocks) == 10
+
+
+def test_any_markup_gives_text_and_markdown():
+    tags = "a href=#n|sup|sub|li id=n|ol start=3|pre|table|tr|th|td rowspan=0|h1|h2|math|mfrac|b|blockquote|span hidden"
+    pieces = [*(f"<{tag}>" for tag in tags.split("|")), *(f"</{tag.split()[0]}>" for tag in tags.split("|"))]
+    draw = random.Random(1)
+    for _ in range(300):
+        page = content("".join(draw.choices([*pieces, "<br>", "1", "a:", ONE, "<i>" * 210, "\x1b"], k=25)))
+        assert (page.text + page.markdown()).replace("\n", "").isprintable()

@@ -48,7 +48,8 @@ def _best_for_f1(chances: Numbers, sizes: Numbers) -> NDArray[np.bool_]:
     """The likeliest blocks, as many as give the highest expected F1. Some are kept even if none is likely."""
     order = np.argsort(-chances, kind="stable")
     right = np.cumsum((chances * sizes)[order])
-    return chances >= chances[order[(right / (np.cumsum(sizes[order]) + right[-1])).argmax()]]
+    least = chances[order[(right / (np.cumsum(sizes[order]) + right[-1])).argmax()]]
+    return (chances >= least) & (chances > 0)
 
 
 def _is_a_blog(outline: Outline, features: Features) -> bool:

@@ -46,6 +46,7 @@ _BREAK: Run = (LINE_BREAK, PLAIN)
 _SPACE: Run = (" ", PLAIN)
 _JOINS_ITS_WORD = re.compile(r"st|nd|rd|th|e|er|re|ème|[oaºª]|TM|SM|\W+|\[.*\]")
 _AMOUNT = re.compile(r"[$€£]\s?[\d,]+$")
+MAX_BLOCKS = 50_000  # which bounds the memory of the features
 _MAX_DEPTH = 200  # Python's stack would not hold the tree's own limit.
 _MAX_LABEL = 12
 _MAX_COLUMNS = 100
@@ -116,6 +117,8 @@ class _Reader:
         return not (element.tag == "a" and sum(map(str.isalpha, element.text)) > 1 and not element.attr("aria-hidden"))
 
     def box(self, element: Element, tag: str, cues: int, style: Style, depth: int) -> None:
+        if len(self.blocks) >= MAX_BLOCKS:
+            return
         if self._in_cell:
             self._runs.append(_BREAK)
             self._children(element, style, depth + 1)
@@ -189,7 +192,7 @@ class _Reader:
             runs.append(_BREAK)
 
     def _end_block(self) -> None:
-        if text := plain_text(self._runs):
+        if len(self.blocks) < MAX_BLOCKS and (text := plain_text(self._runs)):
             self._add(Block(text, self._runs.copy(), self._inline_cues % NO_TEXT))
         self._runs.clear()
         self._inline_cues = self._inline_end = 0
@@ -231,7 +234,7 @@ class _Reader:
         if text and self._in_cell:
             escaped = re.sub(r"[^\w .,:;()=/'-]|_", lambda sign: f"&#{ord(sign[0])};", text).replace("&#10;", "<br>")
             self._runs += [_SPACE, (text, Style(markdown=f"<pre>{escaped}</pre>")), _SPACE]
-        elif text:
+        elif text and len(self.blocks) < MAX_BLOCKS:
             self._end_block()
             first, orphans = len(self.blocks), len(self._orphans)
             self._add(Block(text, []))
@@ -314,7 +317,7 @@ def _is_navigation(element: Element) -> bool:
 
 
 def _are_two_words(one: Run, other: Run) -> bool:
-    last, first = one[0][-1], other[0][0]
+    last, first = one[0][-1:], other[0][:1]
     return (last.islower() or last.isdecimal()) and (first.isupper() or first in "$€£")
 
 
