@@ -72,7 +72,8 @@ def _keep_all_of_the_manual(outline: Outline, is_kept: NDArray[np.bool_], sizes:
     running = np.concatenate(([0], np.cumsum(sizes * is_kept)))
     whole = next(box for box in outline.boxes if running[box.end] - running[box.first] >= _NEARLY_ALL * running[-1])
     is_own = np.zeros(len(sizes), np.bool_)
-    is_own[whole.first : whole.end] = True
+    before = range(max(0, whole.first - _MAX_IN_A_WRAPPER), whole.first)
+    is_own[next((n + 1 for n in before if outline.blocks[n].level == 1), whole.first) : whole.end] = True
     for box in outline.boxes[: whole.number]:
         if box.cues & _NO_PART_OF_A_MANUAL and running[box.end] - running[box.first] < running[-1] / 2:
             is_own[box.first : box.end] = False
