@@ -143,14 +143,14 @@ def anchor(source: Page, target: Page, rng: random.Random) -> str:
     return " ".join(words[start : start + ANCHOR_WORDS]) or "»"
 
 
-def walk_breadth_first(seeds: list[Page]) -> list[Page]:
+def walk_breadth_first(seeds: list[Any], budget: int) -> list[Any]:
     """The strict order, from the graph. A crawl with no focus departs from it, by its scores and its host queues."""
     order, seen = list(seeds), set(seeds)
     for page in order:
         fresh = [target for target in dict.fromkeys(target for target, _ in page.links) if target not in seen]
         seen.update(fresh)
         order += fresh
-    return order[:BUDGET]
+    return order[:budget]
 
 
 def crawl(sites: list[list[Page]], seeds: list[Page], choices: dict[str, Any]) -> list[Page]:
@@ -171,7 +171,7 @@ def harvests(subjects: Subjects, seed: int, policies: dict[str, dict[str, Any]])
     rng.shuffle(seeds)
     crawls = {name: crawl(sites, seeds, choices) for name, choices in policies.items()}
     results = {}
-    for name, fetched in ({"breadth-first": walk_breadth_first(seeds)} | crawls).items():
+    for name, fetched in ({"breadth-first": walk_breadth_first(seeds, BUDGET)} | crawls).items():
         found = {page for page in fetched if page.subject == topic}
         results[name] = Harvest(len(fetched), len(found), len({page.host for page in found}))
     return results

@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import mean
 from urllib.parse import urlsplit
 
+from benchmarks.focus import walk_breadth_first
 from tests.support.crawling import run_crawl
 from warcmill.cli import demo
 from warcmill.parse.main_text import main_text
@@ -88,13 +89,6 @@ def add_links(sites: list[list[Page]], rng: random.Random) -> None:
             page.links = [(target, target.title if rng.random() < TITLED_ANCHORS else "»") for target in targets]
 
 
-def walk_breadth_first(seeds: list[Page]) -> list[Page]:
-    order = list(seeds)
-    for page in order:
-        order += [target for target in dict.fromkeys(target for target, _ in page.links) if target not in order]
-    return order[:BUDGET]
-
-
 def crawl(sites: list[list[Page]], seeds: list[Page], choices: dict[str, str]) -> list[Page]:
     pages = {(page.host, page.path): page for site in sites for page in site}
     served = {site[0].host: demo.static_site({page.path: page.reply() for page in site}) for site in sites}
@@ -111,7 +105,7 @@ def fetched_by_policy(pool: list[Page], good_share: float, seed: int) -> dict[st
     seeds = [site[0] for site in sites[:: SITES // SEEDS]]  # evenly spaced, so no richer than the web
     rng.shuffle(seeds)
     return {
-        "breadth-first": walk_breadth_first(seeds),
+        "breadth-first": walk_breadth_first(seeds, BUDGET),
         "no focus": crawl(sites, seeds, {}),
         "quality": crawl(sites, seeds, {"focus.quality": "fineweb"}),
     }

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from warcmill.parse import ParsedPage, is_html, parse_html, sniff_type
-from warcmill.parse.charset import decode
 from warcmill.parse.content import Content, read_content
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.isolated import read_document
-from warcmill.parse.html.tree import parse_tree
+from warcmill.parse.html.tree import markup_of, parse_tree
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
@@ -119,4 +118,4 @@ class Record:
     def _decoded(self) -> str:
         if self.status is None:
             return self.body.decode(errors="replace")
-        return decode(self.body, self.content_type)[0].decode(errors="replace")
+        return markup_of(self.body, self.content_type)

@@ -16,7 +16,7 @@ from warcmill.fetch.results import location_of
 from warcmill.fetch.standalone import NoServer, StandaloneFetcher
 from warcmill.fetch.task_group import TaskGroup
 from warcmill.parse import is_html, sniff_type
-from warcmill.parse.charset import decode
+from warcmill.parse.html.tree import markup_of
 from warcmill.parse.seeds.seed import Seed, www_guess
 
 if TYPE_CHECKING:
@@ -105,4 +105,4 @@ def _fetch(
 
 def html_of(response: Response) -> str:
     """The decoded body, or "" if it is not HTML."""
-    return decode(response.body, response.content_type).utf8.decode(errors="replace") if is_html(response.mime) else ""
+    return markup_of(response.body, response.content_type) if is_html(response.mime) else ""

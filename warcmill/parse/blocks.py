@@ -5,7 +5,7 @@ import re
 from itertools import islice
 from urllib.parse import unquote
 
-from warcmill.parse.charset import decode
+from warcmill.parse.html.tree import markup_of
 from warcmill.records import Block, Exchange
 from warcmill.urls import host_of, resolve_location, target_of
 
@@ -107,7 +107,7 @@ def _block_in(exchange: Exchange) -> Block | None:
     has_few_links = links <= _MAX_CHALLENGE_LINKS
     if not (has_few_links or (b"password" in body and _has_password_field(body))):
         return None
-    markup = decode(body, exchange.header("content-type")).utf8.decode(errors="replace").lower()
+    markup = markup_of(body, exchange.header("content-type")).lower()
     seen = _INLINE_TAG.sub("", _UNSEEN.sub("<br>", markup))
     lines = [line for piece in _TAG.split(seen) if (line := _plain(piece))]
     text, main = " ".join(lines), _MARGINS.sub("<br>", seen)

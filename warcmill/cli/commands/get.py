@@ -108,9 +108,9 @@ def _write(data: bytes, text: str | None) -> None:
 
 def _body_text(capture: "Capture") -> str | None:
     """Decode the body, or return None if it is binary."""
-    from warcmill.parse.charset import decode
+    from warcmill.parse.html.tree import markup_of
 
     response = capture.response
     if response.body and (response.still_encoded or not _TEXTUAL.search(capture.record.mime)):
         return None
-    return decode(response.body, response.header("content-type"))[0].decode(errors="replace")
+    return markup_of(response.body, response.header("content-type"))

@@ -88,12 +88,17 @@ def printable(text: str) -> str:
     return text if text.isprintable() else _UNPRINTED.sub(" ", text).translate(_HINTS_FOR_LINE_BREAKS)
 
 
+def printable_line(text: str) -> str:
+    """`printable` text with each run of white space as one space."""
+    return " ".join(printable(text).split())
+
+
 def plain_text(runs: list[Run]) -> str:
     """Runs as plain text. It has several lines where they have line breaks."""
     text = " ".join((runs[0][0] if len(runs) == 1 else "".join([run[0] for run in runs])).split())
     if text.isprintable():
         return text
-    lines = (" ".join(printable(line).split()) for line in text.split(LINE_BREAK))
+    lines = map(printable_line, text.split(LINE_BREAK))
     return "\n".join(filter(None, lines))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 from turbohtml import Element
 
-from warcmill.parse.content.blocks import printable
+from warcmill.parse.content.blocks import printable_line
 
 _MAX_JSON = 200_000
 _MAX_NAME = 80
@@ -33,7 +33,7 @@ class Head:
     def __init__(self, root: Element, url: str) -> None:
         self._root = root
         title = root.select_one("head > title")
-        self.title = _one_line(title.text[:1000]) if title else ""
+        self.title = printable_line(title.text[:1000]) if title else ""
         self.metas = {
             (meta.attr("name") or meta.attr("property") or meta.attr("itemprop") or "").lower(): meta.attr("content")
             or ""
@@ -51,7 +51,7 @@ class Head:
         shown = (element.attr("content") or element.text for element in self._root.select(_BYLINES)[:5])
         for source in stated, in_metas, shown:
             for text in source:
-                name = re.sub(r"(?i)^(?:written |posted )?by:? ", "", _one_line(text[:1000]))
+                name = re.sub(r"(?i)^(?:written |posted )?by:? ", "", printable_line(text[:1000]))
                 if 1 < len(name) <= _MAX_NAME and "://" not in name:
                     return name
         return None
@@ -91,7 +91,3 @@ def _names(authors: object, by_id: dict[str, dict[str, Any]]) -> Iterator[str]:
         name = by_id.get(str(author.get("@id")), author).get("name") if isinstance(author, dict) else author
         if isinstance(name, str):
             yield name
-
-
-def _one_line(text: str) -> str:
-    return " ".join(printable(text).split())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, takewhile
 
-from warcmill.parse.content.blocks import LINE_BREAK, Block, Box, Cell, Mark, Run, printable
+from warcmill.parse.content.blocks import LINE_BREAK, Block, Box, Cell, Mark, Run, printable, printable_line
 from warcmill.parse.html import tags
 from warcmill.urls import resolve
 
@@ -136,7 +136,7 @@ class MarkdownWriter:
                     pieces[-1] = f"{pieces[-1][:-1]}\\!"
                 text = _wrapped(text, "[", f"]({target})")
             pieces.append(text)
-        lines = (" ".join(printable(line).split()) for line in "".join(pieces).split(LINE_BREAK))
+        lines = map(printable_line, "".join(pieces).split(LINE_BREAK))
         return "\n".join(filter(None, lines))
 
     def _target(self, href: str | None) -> str | None:

@@ -21,6 +21,7 @@ from warcmill.parse.content.blocks import (
     Style,
     plain_text,
     printable,
+    printable_line,
 )
 from warcmill.parse.content.cues import FORMULA, NO_TEXT, NOTE_REFERENCE, cues_of_names, cues_of_tag, element_cues
 from warcmill.parse.html import tags
@@ -279,7 +280,7 @@ class _Reader:
 
     def _script(self, element: Element, tag: str, style: Style) -> bool:
         """Adds a superscript or subscript, set off so that it makes no other number of the one before it."""
-        text = " ".join(printable(element.text).split())
+        text = printable_line(element.text)
         if (link := element.select_one("a[href*='#']")) and self._note_reference(link, style):
             return True
         if not text or element.select_one("a[href], br, div, p") or (tag == "sup" and _JOINS_ITS_WORD.fullmatch(text)):
@@ -295,7 +296,7 @@ class _Reader:
         return True
 
     def _note_reference(self, link: Element, style: Style) -> bool:
-        label = " ".join(printable(link.text).split()).strip("[]() ")
+        label = printable_line(link.text).strip("[]() ")
         if is_note := 0 < len(label) <= _MAX_LABEL:
             self._runs.append(
                 (f"[{label}]", Style(marks=style.marks, note=(link.attr("href") or "").partition("#")[2]))
