@@ -41,7 +41,7 @@ def compare(path: Path) -> bool:
     recall, precision = shared / max(theirs.total(), 1), shared / max(ours.total(), 1)
     links, listed = {link[0] for link in page.links}, set(_LISTED_URL.findall(poppler(body, "pdfinfo", "-url", "-")))
     print(
-        f"{path.name:28} {page.languages[0].code if page.languages else '-':4}{theirs.total():8,} words, "
+        f"{path.name:28} {theirs.total():8,} words, "
         f"recall {recall:.3f}, precision {precision:.3f}; {len(links & listed):,} of {len(listed):,} links, "
         f"{len(links - listed)} more; {seconds:.2f} s {page.parse_error or ''}"
     )

@@ -54,7 +54,7 @@ def build_for_rank(count: int, folder: Path) -> None:
 
 
 def build_for_export(count: int, folder: Path) -> None:
-    """The pages are one short paragraph, so that parsing does not hide the cost of comparing them."""
+    """The pages are one short paragraph of plain text, so that parsing does not hide the cost of comparing them."""
     pages, places = _pages(count), []
     folder.joinpath("warc").mkdir(parents=True)
     for first in range(0, count, _PAGES_IN_A_WARC):
@@ -63,7 +63,7 @@ def build_for_export(count: int, folder: Path) -> None:
             for member in _records(first, pages["url"][first : first + _PAGES_IN_A_WARC].to_pylist()):
                 places.append({"capture_file": key, "capture_offset": file.tell(), "capture_length": len(member)})
                 file.write(member)
-    columns = pa.Table.from_pylist(places).to_pydict() | {"mime": ["text/html"] * count, "domain": pages["host"]}
+    columns = pa.Table.from_pylist(places).to_pydict() | {"mime": ["text/plain"] * count, "domain": pages["host"]}
     store_crawl(folder, pa.table(dict(zip(pages.column_names, pages.columns, strict=True)) | columns))
 
 
@@ -75,7 +75,7 @@ def _records(first: int, urls: list[str]) -> Iterator[bytes]:
             text = f"{common} {number}"
         else:
             text = " ".join(draw.choice(words, _WORDS)) if number % _EXACT_STEP else common
-        block = f"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<title>A page</title><p>{text}"
+        block = f"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n\r\n{text}"
         yield igzip.compress(_RECORD.format(number=number, url=url, length=len(block), block=block).encode())
 
 

@@ -79,5 +79,6 @@ def store_crawl(folder: Path, pages: pa.Table, links: Iterable[pa.Table] = ()) -
     urls = pages.sort_by([(column, "ascending") for column in URLS.key])
     buckets = write_buckets(store, URLS, urls, crawl.settings.crawldb.bucket_rows)
     rules = key_fingerprint(crawl.settings)
-    CrawlDb(store).commit(lambda h: h.successor("import", {}, tables=h.tables | {"urls": buckets}, key_rules=rules))
+    changes = {"key_rules": rules, "pages": len(pages)}
+    CrawlDb(store).commit(lambda head: head.successor("import", {}, tables=head.tables | {"urls": buckets}, **changes))
     return crawl

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support import documents as made
 from tests.support.documents import DOCX, ODT, PDF, PPTX, XLSX, paragraph
+from warcmill.fetch.parsing.page_parser import with_languages
 from warcmill.parse import sniff_type
 from warcmill.parse.documents import document_parser
 from warcmill.parse.documents.isolated import read_document
@@ -69,7 +70,7 @@ def test_a_zip_file_that_holds_a_document_is_none():
 
 def test_a_pdf_has_links_and_a_language():
     page = parse(PDF, made.pdf(f"Fahrplan\n{GERMAN}", link="../plan?a=1"))
-    assert (page.links, page.languages[0].code) == ([("../plan?a=1", "Fahrplan", False)], "deu")
+    assert (page.links, with_languages(page).languages[0].code) == ([("../plan?a=1", "Fahrplan", False)], "deu")
 
 
 def test_plain_text_takes_its_charset_from_the_header_and_never_from_markup_that_it_quotes():

@@ -1,6 +1,7 @@
 """A capture as users' code gets it."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from email.message import Message
@@ -119,3 +120,11 @@ class Record:
         if self.status is None:
             return self.body.decode(errors="replace")
         return markup_of(self.body, self.content_type)
+
+
+def as_message(fields: Iterable[tuple[str, str]]) -> Message:
+    """Headers as a `Record` has them."""
+    message = Message()
+    for name, value in fields:
+        message.set_raw(name, value)
+    return message

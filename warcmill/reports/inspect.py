@@ -6,7 +6,7 @@ from typing import Any
 from warcmill.config import url_policy
 from warcmill.config.settings import Settings
 from warcmill.crawldb.crawl import Crawl
-from warcmill.fetch.parsing.page_parser import PageParser, ParseResult, Response
+from warcmill.fetch.parsing.page_parser import PageParser, ParseResult, Response, with_languages
 from warcmill.fetch.parsing.parser_process import parser_settings
 from warcmill.fetch.single_page import SinglePage, html_of
 from warcmill.items.extract import items_of
@@ -61,7 +61,7 @@ def _parse(settings: Settings, parser: PageParser, response: Response) -> Parsed
         return parser.parse(response)
     if mime == "text/plain" and parser.read(response).kind:
         return None
-    return read_document(mime, response.body, response.content_type, parse.timeout)
+    return with_languages(read_document(mime, response.body, response.content_type, parse.timeout))
 
 
 def _content(page: ParsedPage, result: ParseResult) -> dict[str, Any]:

@@ -130,12 +130,11 @@ class PageParser:
             # What is not UTF-8 text must fail here, where it costs one page, and not in the task's tables.
             texts = [page.title, page.charset, *(link[1] for link in page.links), *(meta[1] for meta in page.metas)]
             "".join([*texts, page.parse_error or ""]).encode()
-            page.languages = page.languages or identify_languages(page.text.encode())
-            return page
+            return with_languages(page)
         if is_html(response.mime):
             return parse_html(response.body, response.content_type)
         if self._settings.documents and is_document(response.mime):
-            return document_parser(response.mime)(response.body, response.content_type)
+            return with_languages(document_parser(response.mime)(response.body, response.content_type))
         return None
 
     def result_of(self, response: Response, page: ParsedPage | None) -> ParseResult:
@@ -257,6 +256,12 @@ def parse_function(settings: ParserSettings) -> Callable[[Sequence[Response]], l
         return [parse([response])[0] for response in responses]
 
     return parse
+
+
+def with_languages(page: ParsedPage) -> ParsedPage:
+    """The page of a document or a plugin, with the languages of its text."""
+    page.languages = page.languages or identify_languages(page.text.encode())
+    return page
 
 
 def _as_sitemap(response: Response) -> Sitemap | None:

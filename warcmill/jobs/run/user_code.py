@@ -172,7 +172,8 @@ class UserJob:
                     continue
                 places = matching_places(stream, name, self.where)
             own = places[len(places) * task.share // task.shares : len(places) * (task.share + 1) // task.shares]
-            yield from (record for _, record in read_locations(partial(self._open_under, source.root), own))
+            found = read_locations(partial(self._open_under, source.root), own, foreign=True)
+            yield from (record for _, record in found)
 
     def _open_under(self, root: str, key: str) -> BinaryIO:
         return open_file(self.settings, f"{root}/{key}")

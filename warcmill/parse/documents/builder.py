@@ -5,7 +5,6 @@ from types import TracebackType
 
 from warcmill.parse.html.metadata import MAX_TITLE
 from warcmill.parse.html.text import one_line
-from warcmill.parse.language import identify_languages
 from warcmill.parse.page import ParsedPage
 
 MAX_CHARACTERS = 5 << 20
@@ -51,5 +50,4 @@ class Draft:
         if lines := [" ".join(words) for line in spaced.splitlines() if (words := line.split())]:
             title = [page.title] if page.title and page.title != lines[0] else []
             page.text = "\n".join([*title, *lines, ""])
-            page.languages = identify_languages(page.text.encode())
         return True
