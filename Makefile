@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: help setup demo lint test test-cluster test-yarn test-readers test-wheels test-interleaving bench docs lock clean
+.PHONY: help setup demo lint test test-slow test-cluster test-yarn test-readers test-wheels test-interleaving bench docs lock clean
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -21,8 +21,12 @@ lint: $(READY)-dev  ## ruff, mypy, import-linter and shellcheck
 	$(BIN)/lint-imports
 	find scripts emr warcmill -name '*.sh' -exec $(BIN)/shellcheck .ci/run {} +
 
-test: lint  ## The linters, and every test that needs no cluster
-	$(BIN)/pytest -m 'not cluster and not yarn' --numprocesses 3 --dist loadfile --no-loadscope-reorder
+test: lint  ## The linters, and the quick tests
+	$(BIN)/pytest -m 'not slow and not cluster and not yarn' --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+test-slow: $(READY)-dev  ## The other tests that need no cluster, with those on a real OpenSearch (Maven)
+	scripts/install-opensearch.sh
+	$(BIN)/pytest -m 'slow and not cluster and not yarn' --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test-cluster: $(READY)-dev  ## Tests on a standalone Spark cluster and MinIO
 	scripts/install-minio.sh

@@ -1,12 +1,18 @@
+import re
 import select
+import time
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 import pytest
 
 from tests.support.browser import chromium
-from tests.support.commands import wait_until
+from tests.support.commands import EndlessWeb, wait_until
+from tests.support.crawling import open_driver
 from tests.support.serving import HOSTILE_PATH, HOSTILE_TITLE, SCRIPT, TOKEN, serving
+from tests.support.webs import asked
 from warcmill.crawldb.pausing import is_paused
+from warcmill.jobs.crawl import crawl_loop
 from warcmill.server.app import url_of
 
 
@@ -95,3 +101,79 @@ def test_steering_by_page(browser, copy):
         element(browser, "textarea[name=hosts]").send_keys("a.test")
         press("#add-optouts", "Opted out: a.test.")
         press("td button", "May be crawled again: a.test.")
+
+
+def test_control_keeps_what_is_typed_and_speaks_plainly(browser, copy):
+    def press(button, outcome):
+        element(browser, button).click()
+        wait_until(lambda: outcome in element(browser, "#outcome").text, outcome, 60)
+        return "good" in element(browser, "#outcome").get_attribute("class")
+
+    with serving(copy) as client:
+        browser.get(f"{client.url}/control#token=stale")
+        press("#pause", "Open the Control link")
+        element(browser, "[name=urls]").send_keys("half.typed")
+        browser.get(f"{client.url}/control#token={TOKEN}")  # which loads no page
+        element(browser, "textarea[name=hosts]").send_keys("port")
+        assert not press("#add-optouts", "port covers no host")
+        element(browser, "textarea[name=hosts]").send_keys("port.test")
+        element(browser, "[name=note]").send_keys("Asked by mail")
+        assert press("#add-optouts", "Opted out: port.test.")
+        assert element(browser, "[name=urls]").get_property("value") == "half.typed"
+        assert re.search(r"port\.test 20\d\d-.* Asked by mail", element(browser, "#optouts").text)
+        assert "Asked by mail" not in client.get("/control").text + client.get("/api/optouts/notes").text
+    press("#pause", "Is warcmill serve still running?")
+
+
+def test_a_running_crawl_is_seen_and_steered(browser, tmp_path):
+    def steer(button, outcome, field=None, words=""):
+        if field:
+            element(browser, field).send_keys(words)
+        element(browser, button).click()
+        wait_until(lambda: outcome in element(browser, "#outcome").text, outcome, 60)
+
+    def pages_shown():
+        return int(browser.execute_script("return document.querySelector('.tile strong').textContent").replace(",", ""))
+
+    def falls_silent(*hosts):
+        wait_until(lambda: time.time() - max(v.start for v in web.log if v.host in hosts) > 1.5, "silence", 90)
+
+    with EndlessWeb(3) as web:
+        choices = {"delay": 0.1, "fetch.checkpoint": 1, "fetch.time_limit": 4, "fetch.lease": 3, "traps.learn": False}
+        driver = open_driver(tmp_path, web, choices | {"generate.partitions": 1, "max_time": 240})
+        driver.crawl.save_settings()
+        with ThreadPoolExecutor() as pool, serving(tmp_path) as client:
+            crawling = pool.submit(crawl_loop, driver, web.seeds[:2])
+            try:
+                wait_until(lambda: web.log, "a request")
+                browser.get(client.url)
+                first = pages_shown()
+                wait_until(lambda: pages_shown() > first, "the figures to move", 60)
+                assert "warcmill_running 1" in client.get("/metrics").text
+
+                browser.get(f"{client.url}/control#token={TOKEN}")
+                steer("#pause", "Paused.")
+                falls_silent(*web.sites)
+                steer("#add-optouts", "Opted out", "textarea[name=hosts]", "site0.test")
+                steer("#add-seeds", "New: 1.", "[name=urls]", web.seeds[2])
+                steer("#resume", "Resumed.")
+                wait_until(lambda: len(asked(web, "site2.test")) > 3, "the new seed", 90)
+                falls_silent("site0.test")
+                browser.get(client.url)
+            finally:
+                driver.watcher.stop.set()
+            assert crawling.result()["ending"] == "stopped"
+    wait_until(lambda: element(browser, "#offline").is_displayed(), "the notice of a dead server", 30)
+    assert element(browser, "#offline").location["y"] < element(browser, "main").location["y"]
+
+
+def test_urls_can_be_read_on_a_phone(browser, hostile):
+    size = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    try:
+        for path in "/urls", "/broken-links", "/host?host=shop.test", "/archive?url=*.shop.test":
+            browser.get(hostile.client.url + path)
+            assert element(browser, "td:has(.url)").size["width"] > 200, path
+            assert browser.execute_script("return document.documentElement.scrollWidth") == 390, path
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

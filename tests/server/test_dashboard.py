@@ -1,13 +1,16 @@
 import csv
 import io
 import json
+import re
 from datetime import timedelta
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.crawling import Stored
+from tests.support.crawling import Stored, run_crawl
 from tests.support.moto_server import copy_on_s3
 from tests.support.serving import HOSTILE_PATH, HOSTILE_TITLE, serving
+from warcmill.cli.demo import LoopbackWeb, links, static_site, text
 from warcmill.crawldb.crawl import Crawl
 from warcmill.server import pages
 from warcmill.server.overview import Overview
@@ -92,3 +95,59 @@ def test_csv_holds_no_formula(hostile):
 def test_wrong_input_gets_a_page_that_says_so(client, path):
     answer = client.get(path, headers={"Accept": "text/html"})
     assert answer.status_code == 400 and 'class="notice"' in answer.text and "<b>" not in answer.text
+
+
+def test_an_error_on_the_overview_leads_to_its_urls(client, library):
+    assert 'href="/urls?error=http_404"' in client.get("/").text
+    listed = client.get("/urls?error=http_404&format=jsonl").text.splitlines()
+    assert [json.loads(line)["url"] for line in listed] == [library.url("port.test", "/missing")]
+
+
+def test_guessed_sitemaps_are_told_apart_from_errors(tmp_path):
+    with LoopbackWeb(
+        {"a.test": static_site({"/": links("/lost")}), "b.test": static_site({"/": text("", 500)})}
+    ) as web:
+        run_crawl(
+            tmp_path,
+            web,
+            {"discovery.sitemaps": True, "rounds": 3, "fetch.retry_waits": [3600]},
+            [*web.seeds, "http://c.test/"],
+        )
+    with serving(tmp_path) as client:
+        assert "not counted as errors: 2 sitemaps (mostly guesses" in client.get("/").text
+        errors = client.get("/api/stats").json()["errors"]
+        found = {name: client.get(f"/urls?error={name}&format=jsonl").text.count("\n") for name in errors}
+    assert found == {"http_404": 1, "http_500": 1, "dns_no_such_host": 1}
+
+
+def test_filters_take_what_a_person_types(client, library):
+    port = library.url("de.port.test").split("/")[2]
+    for query in "language=de", "language=German", f"host={port}&mime=html", f"host=http://{port}/":
+        assert client.get(f"/urls?{query}&format=jsonl").text.count("\n") == 1, query
+    assert client.get(f"/hosts?q={port}&format=jsonl").text.count("\n") == 1
+
+
+def test_a_robots_txt_and_a_near_miss_are_explained(client, library):
+    page = client.get(f"/url?url={library.url('port.test', '/robots.txt')}").text
+    assert ("Never seen" in page, "not been tried" in page, "fetched before its site" in page) == (False, False, True)
+    known = library.url("port.test", "/harbour")
+    for typed in f"{known}/", known.replace("http:", "https:"), "port.test/harbour", "http://www.port.test/harbour":
+        assert client.get(f"/api/explain?url={typed}").json()["similar"] == [known], typed
+    assert "Did you mean" in client.get(f"/url?url={known}/").text
+
+
+def test_the_archive_leads_into_replay_and_says_why_a_page_is_not_in_it(client, library):
+    paths = re.findall(r'href="(/web/[^"]+)', client.get(f"/archive?url={library.url('other.test')}*").text)
+    assert paths
+    assert all(client.get(path).ok for path in paths)
+    assert "Out of scope" in client.get("/web/http://elsewhere.test/", headers={"Accept": "text/html"}).text
+
+
+def test_prometheus_reads_the_metrics(client):
+    samples = [
+        sample for family in text_string_to_metric_families(client.get("/metrics").text) for sample in family.samples
+    ]
+    values, stats = {(one.name, *one.labels.values()): one.value for one in samples}, client.get("/api/stats").json()
+    assert values["warcmill_pages_total",] == stats["pages"] > 0
+    assert values["warcmill_errors_total", "http_404"] == stats["errors"]["http_404"]
+    assert (values["warcmill_urls", "fetched"], values["warcmill_running",]) == (stats["states"]["fetched"], 0)

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warcmill.server.rewriting import Rewriter
+from warcmill.server.replay_paths import into_archive
 
-REWRITER = Rewriter("http://a.test/dir/page", "2027", "utf-8")
+REWRITER = into_archive("http://a.test/dir/page", "2027", "utf-8")
 HERE = "/web/2027/http://a.test"
 PIECES = [
     *(f"<{slash}{tag}>" for slash in ("", "/") for tag in ("svg", "math", "mtext", "mglyph", "style", "form", "table")),

@@ -9,7 +9,7 @@ from tests.support.commands import wait_until
 from tests.support.crawling import run_crawl
 from tests.support.serving import HOSTILE_PATH, TOKEN, serving
 from tests.support.taught_shop import PRODUCTS, detail, site
-from warcmill.cli.demo import LoopbackWeb
+from warcmill.cli.demo import LoopbackWeb, html, links, static_site
 from warcmill.crawldb.pausing import is_paused
 from warcmill.errors import UsageError
 from warcmill.items import saved_rules
@@ -131,3 +131,29 @@ def test_a_preview_that_runs_out_of_time_is_refused_and_the_next_is_served(monke
     with pytest.raises(UsageError, match="ran out of time"):
         previews.run(sum, range(10**12))
     assert previews.run(dict, [("marked", [])]) == {"marked": []}
+
+
+def test_a_paragraph_is_learnt_by_its_place_and_the_lesson_outlasts_opening_another_page(browser, tmp_path):
+    openings = "Not everyone is pleased: some", "Many", "Few", "Most"
+    pages = {
+        f"/story/{n}": html(f"<title>{n}</title><main><p>{words} would rather see the money spent on road {n}.<p>More.")
+        for n, words in enumerate(openings)
+    }
+    pages["/story/9"] = html("<title>9</title><div class=lead>An old template has its own lead.</div>")
+    with LoopbackWeb({"news.test": static_site(pages | {"/": links(*pages)})}) as web:
+        stored = run_crawl(tmp_path, web)
+    with serving(tmp_path) as client:
+        panel = Panel(browser, client, web.url("news.test", "/story/0"))
+        assert "1 of 4 other pages give no item" in panel.point_at("p")
+        panel.find(".notice [data-open]").click()
+        wait_until(lambda: "/story/9" in browser.current_url.replace("%2F", "/").partition("&")[0], "the next page", 30)
+        wait_until(lambda: "Also taught on" in panel.learnt(), "the earlier lesson", 30)
+        assert "give no item" not in panel.point_at(".lead")
+        browser.refresh()
+        wait_until(lambda: "An old template" in panel.learnt(), "the lesson after a reload", 30)
+        panel.find("#token").send_keys(TOKEN)
+        panel.press("#save", "Saved in")
+    rules = saved_rules.saved(stored.store)
+    assert all(
+        apply_rules(rules, reply.body.decode(), web.url("news.test", path)).items for path, reply in pages.items()
+    )

@@ -13,6 +13,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from warcmill.archive.layout import split_key
 from warcmill.archive.reader import DamagedArchiveError, Member, parse_record, read_members
+from warcmill.archive.warc_record import ERASED
 
 MAX_PROBLEMS = 100  # for one file
 
@@ -101,6 +102,9 @@ def _check_member(member: Member, check: FileCheck, ids: set[str]) -> Iterator[s
     check.records.append(
         _RecordSummary(member.offset, member.length, kind, record_id, url, header("WARC-Refers-To", ""))
     )
+    if url == ERASED and not header("Content-Type"):
+        yield from ["a purged record is not blank"] if payload.strip() else []
+        return
     yield from record.digest_checker.problems
     yield from _header_problems(kind, header, check.subset)
     if (kind == "warcinfo") != (member.offset == 0):
@@ -146,10 +150,11 @@ def check_derived(derived: FileCheck, warc: FileCheck | None) -> list[Problem]:
     if warc is None:
         return [Problem(derived.key, 0, "the WARC file that it was made from is missing")]
     is_wat = derived.subset == "wat"
-    unseen = {record.id: record for record in warc.records if is_wat or record.type == "response"}
+    kept = (record for record in warc.records if record.url != ERASED)
+    unseen = {record.id: record for record in kept if is_wat or record.type == "response"}
     problems = []
     for record in derived.records:
-        if record.type == "warcinfo":
+        if record.type == "warcinfo" or record.url == ERASED:
             continue
         source = unseen.pop(record.refers_to, None)
         if source is None:

@@ -118,6 +118,6 @@ def _record(loader: Any, stored: Any) -> ForeignRecord:
     truncated = Truncation.LENGTH if block.limit else None
     while block.read(1 << 20):
         pass
-    start_line = f"{http.protocol} {http.statusline}" if http else ""
+    start_line = f"{http.protocol} {http.statusline}" if http else "HTTP/1.0 200 OK" * (stored.rec_type == "response")
     fields = as_message(http.headers if http else ())
     return ForeignRecord(stored.rec_type or "", url, headers, start_line, fields, payload, truncated)

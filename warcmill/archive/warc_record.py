@@ -20,6 +20,8 @@ FIELDS_TYPE = "application/warc-fields"
 RENDERED_TYPE = "text/html; charset=utf-8"
 # On a response whose next record is the page as a browser showed it.
 RENDERED = "Warcmill-Rendered"
+# The WARC-Target-URI of the blank record that a purged one has left.
+ERASED = "urn:warcmill:purged"
 
 Headers = dict[str, str | list[str]]  # a list where the name repeats
 

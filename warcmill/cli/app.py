@@ -10,13 +10,14 @@ from warcmill import __version__
 from warcmill.cli.usage import Command
 
 _SECTIONS = {
-    "Start": ("demo", "crawl", "init", "inspect", "doctor"),
-    "Examine a crawl": ("status", "stats", "explain", "audit", "sql", "validate", "serve"),
-    "Use its data": ("get", "export", "teach", "changes", "run"),
+    "Start": ("demo", "crawl", "import", "init", "inspect", "doctor"),
+    "Examine a crawl": ("status", "stats", "explain", "audit", "links", "sql", "validate", "serve"),
+    "Use its data": ("get", "export", "teach", "changes", "watch", "run"),
     "Run one stage": ("inject", "generate", "fetch", "parse", "updatedb", "dedup", "rank", "index", "extract"),
-    "Manage it": ("optout", "keygen", "train", "db", "emr"),
+    "Manage it": ("optout", "purge", "keygen", "train", "db", "emr"),
 }
 _MODULES = dict.fromkeys(("generate", "fetch", "parse", "updatedb"), "round_stages")
+_FUNCTIONS = {"import": "import_archives"}  # `import` is a keyword
 
 
 class _Root(TyperGroup):
@@ -77,10 +78,11 @@ def _options(
 
 
 for name in (name for names in _SECTIONS.values() for name in names):
-    module = importlib.import_module(f"warcmill.cli.commands.{_MODULES.get(name, name)}")
-    if isinstance(command := getattr(module, name), typer.Typer):
+    function = _FUNCTIONS.get(name, name)
+    module = importlib.import_module(f"warcmill.cli.commands.{_MODULES.get(name, function)}")
+    if isinstance(command := getattr(module, function), typer.Typer):
         for subcommand in command.registered_commands:
             subcommand.cls = Command
         app.add_typer(command, name=name)
     else:
-        app.command(cls=Command, **getattr(module, "TYPER_SETTINGS", {}))(command)
+        app.command(name, cls=Command, **getattr(module, "TYPER_SETTINGS", {}))(command)

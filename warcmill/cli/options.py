@@ -3,7 +3,8 @@
 import functools
 import inspect
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +13,7 @@ import typer
 
 from warcmill.cli.logs import set_verbose
 from warcmill.cli.output import say, show_json
-from warcmill.errors import UsageError
+from warcmill.errors import UsageError, WarcmillError
 
 if TYPE_CHECKING:
     from warcmill.config.settings import Settings
@@ -160,6 +161,16 @@ class Options:
         self.show(report, as_text)
         if can_stop_early:
             exit_if_stopped(driver)
+
+
+@contextmanager
+def status_2_on_error(is_wanted: bool) -> Iterator[None]:
+    """Under --exit-code, status 1 stands for a finding, so no error may have it."""
+    try:
+        yield
+    except WarcmillError as error:
+        error.exit_status = 2 if is_wanted else error.exit_status
+        raise
 
 
 def _with_options(flags: Mapping[str, Any], *, folder: bool = True) -> Callable[[Command], Command]:

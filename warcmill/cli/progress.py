@@ -98,3 +98,16 @@ class Terminal(Watcher):
         if log and not err.is_terminal:
             err.print(line)
             self._logged = time.monotonic()
+
+
+class QuietTerminal(Terminal):
+    """Shows only warnings, since cron mails all that a command prints."""
+
+    def round_done(self, number: int, seconds: float, outcome: dict[str, Any]) -> None:
+        pass
+
+    def stage_done(self, name: str, outcome: dict[str, Any]) -> None:
+        pass
+
+    def _show(self, line: str, *, log: bool) -> None:
+        pass

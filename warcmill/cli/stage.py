@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 import typer
 
-from warcmill.cli.progress import Terminal
+from warcmill.cli.output import err
+from warcmill.cli.progress import QuietTerminal, Terminal
 from warcmill.crawldb.crawl import Crawl
 from warcmill.jobs.driver import Driver
 from warcmill.spark.master import open_engine
@@ -19,12 +20,12 @@ _SHOW_CURSOR = "\x1b[?25h"
 
 
 @contextmanager
-def open_driver(crawl: Crawl, *, save: bool = True, warm_up: bool = False) -> Iterator[Driver]:
+def open_driver(crawl: Crawl, *, save: bool = True, warm_up: bool = False, quiet: bool = False) -> Iterator[Driver]:
     """Start the engine and the progress line, and yield a driver. With `save`, the given settings are saved first."""
     crawl.check_settings()
     if save:
         crawl.save_settings()
-    terminal = Terminal()
+    terminal = QuietTerminal() if quiet and not err.is_terminal else Terminal()
     with (
         stop_on_signal(terminal.stop),
         open_engine(crawl.settings, crawl.store, terminal.warning, warm_up=warm_up) as engine,

@@ -64,7 +64,7 @@ def from_file(path: Path) -> Choices:
     """Read and check the choices in a TOML file."""
     if path.suffix == ".xml":
         raise UsageError(
-            f"{path} is XML, and settings are TOML. docs/guides/nutch.md has our name for each of Nutch's."
+            f"{path} is XML, and settings are TOML. `warcmill init --from-nutch {path.parent}` converts Nutch's."
         )
     try:
         # Text that was copied from a web page may hold no-break spaces.

@@ -3,7 +3,7 @@
 import datetime
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from warcmill.urls import NORMALISER_VERSION, KeyRules, Normaliser, TrapLimits, 
 from warcmill.urls.rules import Filters
 
 
-def url_rules(settings: Settings, rule_files: Mapping[str, str] | None = None) -> UrlRules:
+def url_rules(
+    settings: Settings, rule_files: Mapping[str, str] | None = None, opted_out: Collection[str] = ()
+) -> UrlRules:
     """Build the URL rules. `rule_files` has the text of each of `rules.files`; without it they are read."""
     rules = settings.rules
     if rule_files is None:
@@ -37,6 +39,7 @@ def url_rules(settings: Settings, rule_files: Mapping[str, str] | None = None) -
             for name, site in _sites(settings).items()
         },
         has_login=settings.has_credentials_for_seeds,
+        opted_out=opted_out,
         traps=TrapLimits(**{limit.name: getattr(settings.traps, limit.name) for limit in fields(TrapLimits)}),
         today=datetime.date.today(),
     )

@@ -25,6 +25,7 @@ from warcmill.urls import UrlRules
 SETTINGS = "settings.json"
 # Nothing else tells what delay and rules a crawl had, so `db repair` needs a second copy.
 SETTINGS_COPY = "control/settings.json"
+URL_OPTOUTS = "optouts.json"  # Single URLs. Each host has a file of its own; see `optouts`.
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,18 @@ class Crawl:
         return cls(store, settings, choices, rule_files, model)
 
     def url_rules(self) -> UrlRules:
-        return url_policy.url_rules(self.settings, self.rule_files)
+        return url_policy.url_rules(self.settings, self.rule_files, self._opted_out_urls())
+
+    def _opted_out_urls(self) -> frozenset[str]:
+        urls = read_json(self.store, URL_OPTOUTS)
+        return frozenset(map(url_policy.normaliser(self.settings).normalise, urls) if urls else ())
 
     def rules(self) -> dict[str, Any]:
         """What `Manifest.rules` gives once the stored URLs are under this run's settings."""
+        opted_out = {URL_OPTOUTS: " ".join(sorted(urls))} if (urls := self._opted_out_urls()) else {}
         return {
             "key_rules": url_policy.key_fingerprint(self.settings),
-            "filter_rules": url_policy.filter_fingerprint(self.settings, self.rule_files),
+            "filter_rules": url_policy.filter_fingerprint(self.settings, self.rule_files | opted_out),
             "ignore_nofollow": self.settings.hosts_with("ignore_nofollow"),
         }
 

@@ -2,11 +2,12 @@
 
 import time
 import uuid
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import quote, unquote
 
-from warcmill.crawldb.crawl import read_json, write_json
+from warcmill.crawldb.crawl import URL_OPTOUTS, read_json, write_json
 from warcmill.crawldb.parquet import iso_time
 from warcmill.storage import NotFound, Store
 from warcmill.urls import is_address
@@ -54,6 +55,23 @@ def remove(store: Store, host: str) -> bool:
     return existed
 
 
+def urls(store: Store) -> dict[str, dict[str, Any]]:
+    """The single URLs that have opted out, each with its `added` and `note`. The URL rules keep them out."""
+    return read_json(store, URL_OPTOUTS) or {}
+
+
+def add_urls(store: Store, new: Iterable[str], note: str) -> None:
+    """Opts out single URLs, from the next task on."""
+    before = urls(store)
+    if (after := {url: {"added": time.time(), "note": note} for url in new} | before) != before:
+        write_json(store, URL_OPTOUTS, after)
+
+
+def remove_urls(store: Store, old: Container[str]) -> None:
+    """Withdraws the opt-outs of single URLs."""
+    write_json(store, URL_OPTOUTS, {url: entry for url, entry in urls(store).items() if url not in old})
+
+
 def _stamp(store: Store) -> None:
     store.write(_STAMP, uuid.uuid4().hex.encode(), durable=False)
 
@@ -64,8 +82,9 @@ def hosts(store: Store) -> frozenset[str]:
 
 
 def entries(store: Store) -> list[dict[str, str]]:
-    """Every opt-out, with its date and note."""
-    stored = (read_json(store, key_of(host)) for host in sorted(hosts(store)))
+    """Every opt-out, with its date and note. The `host` of a single URL's is that URL."""
+    stored = [read_json(store, key_of(host)) for host in sorted(hosts(store))]
+    stored += ({"host": url, **entry} for url, entry in sorted(urls(store).items()))
     return [entry | {"added": iso_time(entry["added"])} for entry in stored if entry]
 
 

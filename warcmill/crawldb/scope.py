@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 
 from warcmill.config.settings import Settings
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
-from warcmill.crawldb.schemas import SCOPE
+from warcmill.crawldb.parquet import conform
+from warcmill.crawldb.schemas import SCOPE, TEXT, URLS
+from warcmill.crawldb.update.sightings import with_host_columns
 from warcmill.records import UrlKind
 from warcmill.storage import Store
 from warcmill.urls import host_key, port_of, registered_domain, www_twin
@@ -27,6 +29,12 @@ def scope_of(rows: pa.Table) -> pa.Table:
     seeds = rows.select(SEED_COLUMNS).filter((pc.field("depth") == 0) & pc.field("excluded_by").is_null())
     entries = {entry for seed in seeds.to_pylist() for entry in _entries(seed)}
     return pa.table(list(zip(*entries, strict=True)), schema=SCOPE.schema) if entries else SCOPE.schema.empty_table()
+
+
+def scope_of_origins(origins: Iterable[str]) -> pa.Table:
+    """What these origins would bring into scope as seeds."""
+    urls = pa.array([f"{origin}/" for origin in sorted(origins)], TEXT)
+    return scope_of(conform(with_host_columns(pa.table({"url": urls, "depth": [0] * len(urls)})), URLS.schema))
 
 
 def _entries(row: dict[str, Any]) -> Iterator[tuple[str, str, str | None]]:

@@ -15,6 +15,7 @@ from warcmill.textfiles import is_hidden
 
 SEGMENTS = "segments"
 WORK = "work"
+IMPORTED = "imports"  # has a file for each segment that other tools fetched
 
 Stage = Literal["fetch", "parse"]
 
@@ -207,6 +208,11 @@ def total_counters(receipts: Iterable[Receipt]) -> Counter[str]:
     for receipt in receipts:
         total.update(receipt.counters)
     return +total
+
+
+def imported_segments(store: Store) -> list[str]:
+    """The segments that `import` has made."""
+    return [entry.key.split("/")[1].removesuffix(".json") for entry in store.list(IMPORTED) if not is_hidden(entry.key)]
 
 
 def work_folder(name: str) -> str:

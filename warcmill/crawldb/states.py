@@ -44,6 +44,8 @@ class Wait(StrEnum):
 LONG_WAIT_FACTOR = 3
 # What `db repair` leaves in the rows of a capture that is no longer in the archive.
 CAPTURE_LOST = "capture_lost"
+# The `detail` of a request that another tool made.
+IMPORTED_REQUEST = "imported"
 
 
 def transition(state: State, outcome: Outcome) -> tuple[State, Wait]:

@@ -181,7 +181,7 @@ class Fetcher:
         # Half will do, as the lists of a segment differ in size. With browsers, far fewer hosts keep a task busy.
         is_wide = len(addresses) >= settings.busy_addresses / 2 and not self._renderer
         # After an earlier attempt, fewer hosts are left, and less of the time.
-        spread *= is_wide * self._frontier.busy_hosts / len(hosts)
+        spread *= is_wide * self._frontier.busy_hosts / max(1, len(hosts))
         self._awaited = {host for host in hosts if host.is_slow and self._frontier.has_work(host)}
         for number, host in enumerate(hosts):
             needed = self._frontier.waiting_on(host) * host.delay + addresses[host.address] * settings.address_delay

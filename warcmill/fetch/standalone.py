@@ -21,14 +21,22 @@ from warcmill.fetch.scheduler import Scheduler
 from warcmill.fetch.task_group import TaskGroup
 from warcmill.net.guard import AddressGuard
 from warcmill.parse.robots import MAX_ROBOTS_BYTES
-from warcmill.records import Exchange
+from warcmill.records import Exchange, Failure
 from warcmill.urls import host_key, host_of, origin_of, port_of, registered_domain, www_twin
 from warcmill.urls.scoping import reach_of
 
 _TICK = 0.01
 
 
-class NoServer(WarcmillError):
+class NoAnswer(WarcmillError):
+    """The request, or that for robots.txt before it, got no HTTP answer."""
+
+    def __init__(self, message: str, failure: str = "") -> None:
+        super().__init__(message)
+        self.failure = failure
+
+
+class NoServer(NoAnswer):
     """The host has no IP address, or nothing there has answered."""
 
 
@@ -59,10 +67,17 @@ class StandaloneFetcher:
             failure = requests[-1].exchange.failure if requests else None
             if failure in CONNECT_FAILURES and self._move_on(result.host):
                 return self.fetch(url, headers)
-            error = NoServer if failure in NO_SERVER else WarcmillError
-            raise error(_explain(result, requests[-1].exchange.detail if requests else ""))
+            message = _explain(result, requests[-1].exchange.detail if requests else "")
+            robots = result.host.robots.get(origin_of(url))
+            if not failure and robots and robots.failures and robots.failure in tuple(Failure):  # at an earlier URL
+                failure = Failure(robots.failure)
+            raise (
+                (NoServer if failure in NO_SERVER else NoAnswer)(message, failure)
+                if failure
+                else WarcmillError(message)
+            )
         if failure := result.exchange.failure:
-            raise WarcmillError(f"{url} could not be fetched: {failure} ({result.exchange.detail}).")
+            raise NoAnswer(f"{url} could not be fetched: {failure} ({result.exchange.detail}).", failure)
         return result
 
     def _get_foreign_robots(self, url: str) -> Exchange:
@@ -115,7 +130,9 @@ class StandaloneFetcher:
     def _resolve(self, name: str) -> list[str]:
         answer = self._downloader.resolver.resolve(name)
         if answer.failure:
-            raise NoServer(f"{name} has no IP address: {answer.failure}. Check its spelling, and dns.servers.")
+            raise NoServer(
+                f"{name} has no IP address: {answer.failure}. Check its spelling, and dns.servers.", answer.failure
+            )
         guard = AddressGuard(self._settings.allow_private, self._settings.allow_ranges)
         if addresses := list(filter(guard.allows, answer.addresses)):
             return addresses

@@ -124,6 +124,8 @@ def _slot(element: Element) -> str:
 MAX_ITEMS = 10_000
 MAX_ITEM_BYTES = 16 << 20  # of all on one page
 _MAX_LINKS = 5000
+_MAX_ANCHOR = 100
+_NOT_OWN = re.compile("sponsored|next|prev")
 _MIN_IN_A_LIST = 3
 _LIKE_THE_HEADING = 0.6
 
@@ -138,6 +140,7 @@ class Page:
     broken_rules: list[str] = field(default_factory=list)
     items: list[Shown] = field(default_factory=list)
     signals: str = ""
+    links: str | None = None  # as JSON, the target of each link by its text. An older release kept none.
 
 
 class PageReader:
@@ -167,6 +170,7 @@ class PageReader:
             list(broken),
             list(_placed(_as_plain_data(items), url, layout, text)),
             "; ".join(page_directives(recipe.agent, record.headers.items(), metas).labels()),
+            orjson.dumps(_own_links(layout, url)).decode(),
         )
 
     def _by_plugins(self, record: Record) -> Iterator[Item]:
@@ -232,6 +236,26 @@ def _is_subject(name: str, layout: Layout, *, is_alone: bool, is_linked: bool) -
         return is_titled or is_headed or not is_linked
     is_under_h1 = bool(layout.heading and layout.heading.tag == "h1")
     return is_headed and (is_titled or (is_under_h1 and (name == plain_name(heading) or not is_linked)))
+
+
+def _own_links(layout: Layout, url: str) -> dict[str, str]:
+    """Those that are no advert, teaser or step through a series, and whose text stands for one target."""
+    in_advert, in_aside = _within(layout, layout.adverts), _within(layout, layout.tree.tagged("aside"))
+    base = next(filter(None, (resolve(one.get("href"), url) for one in layout.tree.tagged("base")[:1])), url)
+    links: dict[str, str | None] = {}
+    for anchor in layout.tree.tagged("a")[:_MAX_LINKS]:
+        href = anchor.get("href").strip()
+        if (
+            href[:1] in ("", "#")
+            or in_advert[anchor.index]
+            or in_aside[anchor.index]
+            or _NOT_OWN.search(anchor.get("rel"))
+        ):
+            continue
+        text = " ".join(layout.tree.lines(anchor).split())[:_MAX_ANCHOR]
+        target = href if href.startswith(("mailto:", "tel:")) else resolve(href, base)
+        links[text] = target if links.get(text, target) == target else None
+    return {text: target for text, target in links.items() if text and target}
 
 
 def _links_by_name(layout: Layout, url: str) -> dict[str, str]:

@@ -67,6 +67,7 @@ VISITS = pa.schema(
         "lines": TEXT,
         "skeleton": pa.binary(),
         "broken_rules": pa.list_(TEXT),
+        "links": TEXT,
     }
 )
 

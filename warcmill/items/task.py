@@ -70,7 +70,7 @@ def _visit_row(outcome: Row, page: Page | str | None) -> Row:
     if isinstance(page, str):
         row |= {"result": Result.UNUSABLE, "reason": page}
     elif page:
-        row |= {"title": page.title, "lines": page.lines, "skeleton": page.skeleton, "broken_rules": page.broken_rules}
+        row |= {name: getattr(page, name) for name in ("title", "lines", "skeleton", "broken_rules", "links")}
     return row
 
 
@@ -191,7 +191,7 @@ def extract_share(store: Store, recipe: Recipe, stamp: str, timeout: float, shar
     ):
         for outcome, page in _pages(store, share, worker):
             visit = _visit_row(outcome, page)
-            visits.add(visit, len(visit.get("lines", "")))
+            visits.add(visit, len(visit.get("lines", "")) + len(visit.get("links", "")))
             for row in _item_rows(outcome, page) if isinstance(page, Page) else ():
                 items.add(row, len(row["fields"]))
             done.count(outcome["url"], page)

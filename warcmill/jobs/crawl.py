@@ -35,7 +35,7 @@ def crawl_loop(
     """Runs rounds. The report's `ending` is nothing_due, stopped, or the name of the limit that was reached."""
     started = time.time()
     check_browser(driver.crawl.settings)
-    with _only_loop(driver):
+    with only_loop(driver):
         if seeds:
             inject(driver, seeds)
         driver.crawl.save_settings()
@@ -126,8 +126,11 @@ def _wait(driver: Driver, run: Run, next_due: float) -> str | None:
 
 
 @contextmanager
-def _only_loop(driver: Driver) -> Iterator[None]:
-    """A holder on another machine is watched: if it renews it is alive, and if not its lease runs out."""
+def only_loop(driver: Driver) -> Iterator[None]:
+    """The lease that a crawl, an import and a purge take turns with.
+
+    A holder on another machine is watched: if it renews it is alive, and if not its lease runs out.
+    """
     store = driver.crawl.store
     first = inspect_lease(store, LOOP_LEASE)
 
@@ -140,8 +143,9 @@ def _only_loop(driver: Driver) -> Iterator[None]:
     if lease is None:
         state = inspect_lease(store, LOOP_LEASE)
         raise WarcmillError(
-            f"Another `warcmill crawl` is running on {store.location} ({state.holder if state else 'just started'}). "
-            "Wait for it or stop it. `warcmill inject` adds seeds to a running crawl."
+            f"Another `warcmill crawl`, import or purge is running on {store.location} "
+            f"({state.holder if state else 'just started'}). Wait for it or stop it. "
+            "`warcmill inject` adds seeds to a running crawl."
         )
     with lease.kept():
         yield

@@ -16,7 +16,8 @@ from warcmill.crawldb.stage_reports import save_report
 from warcmill.errors import StorageError, WarcmillError
 from warcmill.parse.seeds import BadSeed
 from warcmill.spark.engine import Engine
-from warcmill.storage.lease import Lease, acquire
+from warcmill.storage import Store
+from warcmill.storage.lease import Lease, acquire, inspect_lease, live_leases
 
 log = logging.getLogger(__name__)
 
@@ -127,6 +128,16 @@ def only_job(driver: Driver, stage: str, max_wait: float = MAX_WAIT) -> Abstract
     if lease is None:
         raise WarcmillError(f"Another {stage} job is at work on this crawl. Run `warcmill {stage}` when it has ended.")
     return lease.kept()
+
+
+def refuse_while_jobs_run(store: Store, command: str, but: str = "") -> None:
+    """For a command that replaces files which other jobs take to be unchanging. `but` is its own lease."""
+    for name in live_leases(store):
+        if name != but and (state := inspect_lease(store, name)):
+            raise WarcmillError(
+                f"A job is at work on this crawl ({state.holder}). Wait for it or stop it, and run the {command} "
+                "again. A job whose machine has died counts as running for up to 12 minutes."
+            )
 
 
 def check_held(lease: Lease) -> None:

@@ -1,4 +1,4 @@
-"""db import: the output of Nutch's `readdb -dump` into the CrawlDB."""
+"""db import: Nutch's CrawlDb, or the output of its `readdb -dump`, into the CrawlDB."""
 
 import time
 from collections import Counter
@@ -32,7 +32,9 @@ def import_nutch(driver: Driver, locations: Sequence[str], timezone: str | None 
         if unnamed := counts["bad_records"] - sum(len(result.bad) for result in results):
             watcher.warning(f"{unnamed:,} more records are bad.")
         if not counts["records"]:
-            raise UsageError("None of the input is a record of `bin/nutch readdb CRAWLDB -dump FOLDER`.")
+            raise UsageError(
+                "None of the input is a record of a CrawlDb, or of `bin/nutch readdb CRAWLDB -dump FOLDER`."
+            )
         report = {name: counts[name] for name in ("records", "bad_records", "excluded", "new_urls")}
         files = [file for result in results for file in result.files]
         crawl.save_settings()
@@ -52,5 +54,9 @@ def _staged(driver: Driver, folder: str, dumps: Sequence[DumpFile]) -> list[Chun
 def _dumps_at(location: str, endpoint: str | None) -> list[DumpFile]:
     store, keys = files_at(location, endpoint)
     if not keys:
-        raise UsageError(f"There is no dump at {store.location}. Name a file, or the folder that `readdb -dump` wrote.")
-    return [DumpFile(store, key) for key in keys]
+        raise UsageError(
+            f"There is no dump at {store.location}. Name a CrawlDb's folder, or what `readdb -dump` wrote."
+        )
+    # A CrawlDb also has `old`, and Nutch's folder for a crawl has segments, whose records look the same.
+    current = [key for key in keys if key.startswith(("current/", "crawldb/current/"))]
+    return [DumpFile(store, key) for key in current or keys]

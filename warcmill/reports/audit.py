@@ -17,6 +17,7 @@ from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import concat, conform, read_table
 from warcmill.crawldb.schemas import HOSTS, REQUESTS, TableSpec
 from warcmill.crawldb.segments import FetchList, load_receipts, load_segments
+from warcmill.crawldb.states import IMPORTED_REQUEST
 from warcmill.errors import UsageError
 from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.records import Failure
@@ -40,6 +41,7 @@ _REQUESTS = f"""
     SELECT started, ended, address, status, failure, bytes, url, nullif(host, $host) AS on_behalf_of, purpose
     FROM filed
     WHERE started >= $since AND regexp_extract(url, '{REQUESTED_HOST}', 1) = $host
+        AND detail IS DISTINCT FROM '{IMPORTED_REQUEST}'
     ORDER BY started, ended, purpose <> 'robots', url
 """
 _SUBDOMAINS = """

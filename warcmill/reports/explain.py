@@ -20,6 +20,7 @@ from warcmill.crawldb.segments import FetchList, load_segments, next_stage
 from warcmill.errors import UsageError
 from warcmill.net.guard import AddressGuard
 from warcmill.parse.robots import parse_robots
+from warcmill.parse.robots.rights import TDMREP_PATH
 from warcmill.parse.seeds.seed import BadSeed, parse_seed
 from warcmill.reports import standing
 from warcmill.reports.lookup import Lookup, Row, first_row
@@ -27,13 +28,28 @@ from warcmill.reports.shortfalls import BLOCKS, nofollow_advice
 from warcmill.reports.tables import connect, plain, reporting_damage, rows
 from warcmill.storage import NotFound, Store
 from warcmill.storage.concurrent import concurrently
-from warcmill.urls import host_key, host_of, is_address, origin_of, registered_domain, resolve, target_of
+from warcmill.urls import (
+    authority_of,
+    host_key,
+    host_of,
+    is_address,
+    origin_of,
+    registered_domain,
+    resolve,
+    target_of,
+    www_twin,
+)
 
 MAX_PATH_LENGTH = 100
 
 _HISTORY = """
     SELECT time, outcome, status, reason, redirect_to, segment FROM outcomes
     WHERE host_key = $key AND url = $url ORDER BY time
+"""
+_REQUESTS = """
+    SELECT started AS time, if(failure IS NULL, 'requested', 'failed') AS outcome, status, failure AS reason,
+        redirect_to, segment
+    FROM requests WHERE host_key = $key AND url = $url ORDER BY started
 """
 _LAST_PARSE = "SELECT parse_error, next_page FROM pages WHERE host_key = $key AND url = $url ORDER BY time DESC LIMIT 1"
 _PAGE_BEFORE = "SELECT url FROM pages WHERE host_key = $key AND next_page = $url ORDER BY time DESC, url LIMIT 1"
@@ -60,6 +76,11 @@ class Obstacle(NamedTuple):
     until: str | None = None  # when it is tried again, for one that may pass by itself
 
 
+_SITE_FILE = Obstacle(
+    "site_file", "It is fetched before its site's pages, and is archived but not listed among the URLs."
+)
+
+
 @reporting_damage()
 def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
     """Report a URL's row, or nulls if it has none, with its `history`, `path` from a seed and `obstacles`."""
@@ -69,22 +90,23 @@ def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
     url = max(keys, key=lambda key: _interest(first_row(lookup.url(key))))
     found, host = lookup.url(url), host_of(url)
     row = first_row(found)
-    with connect(crawl, ["outcomes", "pages"] if row else ["outcomes", "links"], head, host=host) as connection:
+    is_site_file = not row and target_of(url) in ("/robots.txt", TDMREP_PATH)
+    logs = ["outcomes", "pages" if row else "links", *(["requests"] if is_site_file else [])]
+    with connect(crawl, logs, head, host=host) as connection:
         connection.register("urls", found)
         for table in "hosts", "verdicts":
             connection.register(table, lookup.of_hosts(table, [host]))
         connection.register("scope", lookup.of_hosts("scope", [host, registered_domain(host)]))
         connection.register("domains", lookup.of_hosts("domains", [registered_domain(host)]))
-        history = rows(connection, _HISTORY, {"key": host_key(host), "url": url})
+        history = rows(connection, _REQUESTS if is_site_file else _HISTORY, {"key": host_key(host), "url": url})
         parse_facts = (
             _parse_facts(connection, url) if row else dict.fromkeys(("parse_error", "next_page", "previous_page"))
         )
         link = None if row else next(iter(rows(connection, _LINKS_TO, {"url": url})), None)
-        in_the_way = [
-            *([] if row else [_why_absent(head, link, history)]),
-            *_obstacles(crawl, connection, url, row),
-            *_pending(crawl.store, head, url),
-        ]
+        in_the_way = [_SITE_FILE]
+        if not (is_site_file and history):
+            in_the_way = [] if row else [_why_absent(head, link, history)]
+            in_the_way += *_obstacles(crawl, connection, url, row), *_pending(crawl.store, head, url)
         verdicts = rows(connection, _VERDICTS, {"url": url})
     candidates = Candidates(crawl.store, crawl.settings, int(time.time() * 1000), head.tables, frozenset(), [])
     referrer = row["referrer"] if row else link["source"] if link else None
@@ -96,6 +118,7 @@ def explain(crawl: Crawl, spelling: str) -> dict[str, Any]:
             "obstacles": [obstacle._asdict() for obstacle in in_the_way],
             "path": _path(lookup, url, referrer),
             "history": history,
+            "similar": [] if row or history else _similar(lookup, url),
             "verdicts": verdicts,
             "priority": candidates.priority_of(found) if row and not row["excluded_by"] else None,
         }
@@ -119,6 +142,19 @@ def _keys(crawl: Crawl, spelling: str) -> list[str]:
         raise UsageError(f"{spelling!r} is not a URL: {seed.reason}. Give one such as https://example.com/page.")
     guesses = [seed.url, resolve(seed.url.replace("https", "http", 1)) if seed.bare else None]
     return [normalise(url) for url in guesses if url]
+
+
+def _similar(lookup: Lookup, url: str) -> list[str]:
+    """Find the known URLs that differ from this one in scheme, port, www or a last slash."""
+    host, (path, mark, query) = host_of(url), target_of(url).partition("?")
+    names = list(filter(None, (host, www_twin(host))))
+    origins = {f"{scheme}://{name}" for scheme in ("http", "https") for name in (*names, authority_of(url))}
+    origins.update(
+        file["origin"] for files in lookup.of_hosts("hosts", names)["robots"].to_pylist() for file in files or ()
+    )
+    paths = {path, path.rstrip("/") or "/", path.rstrip("/") + "/"}
+    spellings = sorted((origin + one + mark + query for origin in origins for one in paths), key=host_of)
+    return sorted(one for one in spellings if len(lookup.url(one, ("url",))))
 
 
 def _interest(row: Row | None) -> int:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from warcmill.crawldb.buckets import buckets_of_hosts
-from warcmill.crawldb.manifest import Manifest
+from warcmill.crawldb.manifest import CrawlDb, Manifest
 from warcmill.crawldb.parquet import concat, conform, read_table
 from warcmill.crawldb.schemas import CRAWLDB_TABLES, URLS
 from warcmill.storage import Store
@@ -52,3 +52,20 @@ def first_row(table: pa.Table) -> Row | None:
 def _rows_of_host(store: Store, file: str, key: str, columns: tuple[str, ...] | None) -> pa.Table:
     table = read_table(store, file, columns and ["host_key", *columns], hosts=(key, key))
     return table.filter(pc.field("host_key") == key)
+
+
+def optout_warnings(store: Store, hosts: Sequence[str]) -> list[str]:
+    """Return a sentence for each opt-out that covers no known URL, and so may be misspelt."""
+    buckets = CrawlDb(store).head().tables["urls"]
+    firsts = [bucket.first for bucket in buckets]
+
+    def is_known(key: str) -> bool:
+        own = buckets[max(0, bisect_right(firsts, (key,)) - 1) : bisect_right(firsts, (f"{key}/",))]  # "/" follows "."
+        tables = (read_table(store, bucket.file, ["host_key"], hosts=(key, f"{key}/")) for bucket in own)
+        return any(one == key or one.startswith(f"{key}.") for table in tables for one in table[0].unique().to_pylist())
+
+    return [
+        f"{host} covers no host that the crawl knows. Check its spelling, and give the whole name, as in example.com."
+        for host in hosts
+        if buckets and not is_known(host_key(host))
+    ]

@@ -26,6 +26,7 @@ _TALLIES = {
     "mime_types": "SELECT mime FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "signals": "SELECT unnest(string_split(signals, '; ')) FROM urls WHERE state = 'fetched' AND kind IS NULL",
     "kinds": "SELECT kind FROM urls WHERE state = 'fetched'",
+    "missing_kinds": "SELECT kind FROM urls WHERE status BETWEEN 400 AND 428",
     "duplicates": "SELECT duplicate_kind FROM urls",
     "verdicts": "SELECT verdict FROM verdicts",
 }

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from warcmill.archive import paths_files
 from warcmill.archive.layout import archive_segment
@@ -15,7 +16,7 @@ from warcmill.crawldb.checks import bucket_ranges, check_compacted_log, read_buc
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.logs import Logs
 from warcmill.crawldb.manifest import CrawlDb, Manifest
-from warcmill.crawldb.segments import SEGMENTS, Receipt, Segment, load_receipts
+from warcmill.crawldb.segments import SEGMENTS, Receipt, Segment, imported_segments, load_receipts
 from warcmill.crawldb.states import CAPTURE_LOST
 from warcmill.errors import UsageError
 from warcmill.reports.archive_check import CAPTURES, check_archive
@@ -30,7 +31,7 @@ _ACROSS_FILES = """
     FROM captures GROUP BY id HAVING count(*) > 1
     UNION ALL
     SELECT printf('%s is captured %d times in segment %s', url, count(DISTINCT id), split_part(file, '/', 4))
-    FROM captures WHERE split_part(file, '/', 5) = 'warc'
+    FROM captures WHERE split_part(file, '/', 5) = 'warc' AND split_part(file, '/', 4) NOT IN (FROM imported)
     GROUP BY url, split_part(file, '/', 4) HAVING count(DISTINCT id) > 1
 """
 # A revisit whose original `db repair` has given up for lost cannot be repaired, and has been reported.
@@ -69,6 +70,7 @@ def validate(crawl: Crawl) -> dict[str, Any]:
     records = 0
     with connect(crawl, ["urls", "requests"], head, Logs([], receipts)) as connection:
         connection.from_arrow(CAPTURES.empty_table()).create("captures")
+        connection.register("imported", pa.table({"segment": pa.array(imported_segments(store), pa.string())}))
         for checked in check_archive(store, sizes):
             problems += checked.problems
             records += checked.records

@@ -17,6 +17,7 @@ from warcmill.jobs.inject import inject_seeds
 from warcmill.parse.seeds import BadSeed, Seed, parse_seed
 from warcmill.reports.audit import audit
 from warcmill.reports.explain import explain
+from warcmill.reports.lookup import optout_warnings
 from warcmill.reports.stats import stats
 from warcmill.reports.status import status
 from warcmill.server import teaching
@@ -48,7 +49,11 @@ def _add_optouts(site: ServedCrawl, body: Document) -> Document:
     for host in hosts:
         if note or host not in before:
             optouts.add(site.store, host, note)
-    return {"added": [host for host in hosts if host not in before]}
+    return {"added": [host for host in hosts if host not in before], "warnings": optout_warnings(site.store, hosts)}
+
+
+def _optout_notes(site: ServedCrawl, _: Document) -> Document:
+    return {entry["host"]: entry["note"] for entry in optouts.entries(site.store)}
 
 
 def _remove_optouts(site: ServedCrawl, body: Document) -> Document:
@@ -123,6 +128,7 @@ ROUTES = [
     Route("/api/audit", _report(_audit)),
     # Without their notes, which may name people.
     Route("/api/optouts", _report(lambda site, _: {"hosts": sorted(optouts.hosts(site.store))})),
+    Route("/api/optouts/notes", _action(_optout_notes)),
     Route("/api/pause", _action(_pause), methods=["POST"]),
     Route("/api/resume", _action(_resume), methods=["POST"]),
     Route("/api/teach", _action(teaching.save), methods=["POST"]),

@@ -19,14 +19,14 @@ from starlette.types import ASGIApp
 from warcmill.config.sources import Choices
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError, WarcmillError
-from warcmill.server import api, cdx, files, memento, pages, teaching
+from warcmill.server import api, cdx, files, memento, metrics, pages, teaching
 from warcmill.server.context import ServedCrawl
 from warcmill.server.guard import Guard
 from warcmill.server.overview import Overview
 from warcmill.server.previews import Previews
 from warcmill.server.responses import render
 
-ROUTES = [route for part in (pages, teaching, api, memento, files, cdx) for route in part.ROUTES]
+ROUTES = [route for part in (pages, teaching, api, metrics, memento, files, cdx) for route in part.ROUTES]
 _GRACE_SECONDS = 3
 
 

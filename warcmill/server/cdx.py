@@ -13,8 +13,8 @@ from warcmill.archive.index.cdxj import FIELDS, IndexEntry
 from warcmill.archive.lookup import Archive, Query
 from warcmill.errors import UsageError
 from warcmill.server.context import origin, required, served, whole_number
+from warcmill.server.replay_paths import REPLAY
 from warcmill.server.responses import streamed
-from warcmill.server.rewriting import REPLAY
 
 _NAMES = ("urlkey", "timestamp", *FIELDS)
 _WAYBACK_NAMES = {"original": "url", "mimetype": "mime", "statuscode": "status"}

@@ -15,7 +15,7 @@ from warcmill.archive.lookup.query import absolute_url
 from warcmill.errors import UsageError
 from warcmill.server import captures, replay
 from warcmill.server.context import origin, served
-from warcmill.server.rewriting import REPLAY, replay_path
+from warcmill.server.replay_paths import REPLAY, replay_path
 from warcmill.urls import resolve_location
 
 _TIMEMAP = "timemap/link/"
@@ -41,7 +41,7 @@ def web(request: Request) -> Response:
 def _memento(request: Request, url: str, timestamp: str, *, raw: bool) -> Response:
     site = served(request)
     if (entry := captures.nearest(site, url, timestamp)) is None:
-        return replay.absent(url)
+        return replay.absent(request, url)
     if entry.timestamp != timestamp:
         return Response(status_code=302, headers={"Location": replay_path(entry.timestamp, url, raw=raw)})
     capture = Archive(site.store).read(entry)
@@ -49,7 +49,7 @@ def _memento(request: Request, url: str, timestamp: str, *, raw: bool) -> Respon
     if target := location and resolve_location(location, entry.url):
         # /a and /a/ share a key, so a redirect between them finds itself if its target was never fetched.
         if not raw and captures.nearest(site, target, timestamp) == entry:
-            return replay.absent(target)
+            return replay.absent(request, target)
         status = capture.response.status if capture.response.status in (301, 303, 307, 308) else 302
         response = Response(status_code=status, headers={"Location": replay_path(timestamp, target, raw=raw)})
     else:
@@ -66,7 +66,7 @@ def _timegate(request: Request, url: str) -> Response:
     except (ValueError, OverflowError):
         raise UsageError("Accept-Datetime is not a date. Write one such as Sun, 31 Jan 2027 12:00:00 GMT.") from None
     if (entry := captures.nearest(served(request), url, at)) is None:
-        return replay.absent(url)
+        return replay.absent(request, url)
     links = ", ".join([*_relations(request, url), _memento_link(request, entry)])
     location = origin(request) + replay_path(entry.timestamp, url)
     return Response(status_code=302, headers={"Location": location, "Vary": "accept-datetime", "Link": links})

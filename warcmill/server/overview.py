@@ -58,9 +58,13 @@ class Overview:
         self._lock = threading.Lock()
         self._kept: dict[str, tuple[float, dict[str, Any]]] = {}
 
-    def figures(self, crawl: Crawl, window: str) -> dict[str, Any]:
+    def totals(self, crawl: Crawl) -> dict[str, Any]:
         with self._lock:
-            totals = self._recent("stats", lambda: stats(crawl))
+            return self._recent("stats", lambda: stats(crawl))
+
+    def figures(self, crawl: Crawl, window: str) -> dict[str, Any]:
+        totals = self.totals(crawl)
+        with self._lock:
             return {"stats": totals} | self._recent(window, lambda: _activity(crawl, WINDOWS[window]))
 
     def _recent(self, name: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from starlette.requests import Request
@@ -9,7 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from warcmill.archive.index.cdxj import IndexEntry
-from warcmill.archive.lookup import Archive
+from warcmill.archive.lookup import Archive, Query
 from warcmill.config.units import parse_since
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
@@ -18,15 +19,15 @@ from warcmill.jobs.export import selection
 from warcmill.parse import is_html, parse_html, sniff_type
 from warcmill.parse.content import read_content
 from warcmill.parse.html.tree import markup_of, parse_tree
-from warcmill.reports import audit
+from warcmill.reports import audit, listings
 from warcmill.reports.explain import explain
 from warcmill.reports.items.backlog import backlog
 from warcmill.reports.items.changes import COLUMNS, as_rows, changes
 from warcmill.reports.items.selection import ItemFilter, fields_of, select_items
+from warcmill.reports.listings import Listing
 from warcmill.reports.status import status
-from warcmill.server import captures, listings
+from warcmill.server import captures
 from warcmill.server.context import required, served, whole_number
-from warcmill.server.listings import Listing
 from warcmill.server.overview import WINDOWS
 from warcmill.server.responses import download, render
 
@@ -76,12 +77,20 @@ def url(request: Request) -> Response:
 def control(request: Request) -> Response:
     """Serve the forms for pausing, seeds and opt-outs."""
     site = served(request)
-    return render(request, "control.html", {"status": status(site.crawl()), "optouts": optouts.hosts(site.store)})
+    return render(request, "control.html", {"status": status(site.crawl()), "optouts": optouts.entries(site.store)})
 
 
 def archive(request: Request) -> Response:
-    """Serve the list of collections and the CDX search form."""
-    return render(request, "archive.html", {"collections": Archive(served(request).store).collections()})
+    """Serve the list of collections, and the captures that a search finds."""
+    stored, given = Archive(served(request).store), _given(request)
+
+    def search(limit: int, start: int) -> Iterable[IndexEntry]:
+        if "url" not in given:
+            return ()
+        query = Query(given["url"], given.get("matchType"), given.get("from"), given.get("to"), limit=start + limit)
+        return islice(stored.search(query), start, None)
+
+    return render(request, "archive.html", {"collections": stored.collections()} | _paged(request, search))
 
 
 def items_page(request: Request) -> Response:

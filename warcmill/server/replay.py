@@ -2,6 +2,7 @@
 
 import html
 import re
+from urllib.parse import urlencode
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -9,7 +10,9 @@ from starlette.responses import HTMLResponse, Response
 from warcmill.archive.lookup import Capture
 from warcmill.parse import is_html, sniff_type
 from warcmill.parse.charset import decode
-from warcmill.server.rewriting import REPLAY, Rewriter
+from warcmill.reports.explain import explain
+from warcmill.server.context import served
+from warcmill.server.replay_paths import REPLAY, into_archive
 
 _HEADER_VALUE = re.compile(r"[\w.+-]+/[\w.+-]+(?:; ?charset=\"?[\w.:-]+\"?)?", re.ASCII | re.IGNORECASE)
 # Types that hold no link. SVG, XML and PDF do.
@@ -50,7 +53,7 @@ def as_it_looked(capture: Capture) -> Response:
     if not (is_html(mime) or _TEXTUAL.fullmatch(mime)):
         return Response(response.body, status, _SAVE, mime if _HEADER_VALUE.fullmatch(mime) else _BINARY)
     utf8, _, codec = decode(response.body, declared)
-    rewriter = Rewriter(capture.entry.url, capture.entry.timestamp, codec)
+    rewriter = into_archive(capture.entry.url, capture.entry.timestamp, codec)
     if is_html(mime):
         return HTMLResponse(rewriter.page(utf8), status)
     if mime == "text/css":
@@ -69,13 +72,26 @@ def as_stored(capture: Capture) -> Response:
     return Response(response.body, _status(capture), headers)
 
 
-def absent(url: str) -> Response:
-    """Serve the page for a URL with no capture."""
+def absent(request: Request, url: str) -> Response:
+    """Serve the page for a URL with no capture. A person is told why, which would cost too much for each image."""
+    is_page = request.headers.get("sec-fetch-dest", "document") == "document" and "text/html" in request.headers.get(
+        "accept", ""
+    )
+    reasons = "".join(f"<p>{html.escape(reason)}" for reason in (_reasons(request, url) if is_page else ()))
     return HTMLResponse(
         '<!doctype html><title>Not in the archive</title><body style="font: 16px system-ui; margin: 3em">'
-        f"<h1>Not in the archive</h1><p>This crawl has no capture of <code>{html.escape(url)}</code>.",
+        f"<h1>Not in the archive</h1><p>This crawl has no capture of <code>{html.escape(url)}</code>.{reasons}"
+        f'<p><a href="/url?{urlencode({"url": url})}">What happened to this URL</a>',
         404,
     )
+
+
+def _reasons(request: Request, url: str) -> list[str]:
+    report = explain(served(request).crawl(), url)
+    reasons = [obstacle["message"] for obstacle in report["obstacles"]]
+    if report["last_fetch"]:
+        reasons.append(f"Its last request ended with {report['reason'] or report['outcome']}.")
+    return [*(reasons or ["It waits for its turn."]), *(f"The crawl knows {one}" for one in report["similar"])]
 
 
 def _status(capture: Capture) -> int:

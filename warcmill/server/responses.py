@@ -16,11 +16,12 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from warcmill.errors import UsageError
+from warcmill.reports.items.changes import values_of
 from warcmill.reports.items.sheets import readable, sheet_lines, write_workbook
 from warcmill.reports.spreadsheet import csv_lines
 from warcmill.reports.standing import STANDINGS
 from warcmill.server.context import origin, served
-from warcmill.server.rewriting import replay_path
+from warcmill.server.replay_paths import replay_path
 from warcmill.urls import host_of
 
 _POLICY = (
@@ -71,7 +72,9 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     finalize=lambda value: "" if value is None else value,
 )
-_TEMPLATES.globals.update(link=_link, readable=readable, replay_path=replay_path, STANDINGS=STANDINGS)
+_TEMPLATES.globals.update(
+    link=_link, readable=readable, values_of=values_of, replay_path=replay_path, STANDINGS=STANDINGS
+)
 _TEMPLATES.filters.update(number=_number, when=_when, axis_top=_axis_top, host=host_of)
 
 

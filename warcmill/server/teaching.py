@@ -16,13 +16,15 @@ from warcmill.items.rules import Rule
 from warcmill.items.rules.applying import located_items
 from warcmill.items.rules.dom import Dom
 from warcmill.items.teach import Example, Value, learn
+from warcmill.items.teach.learning import MAX_EXAMPLES
 from warcmill.reports.items.teaching import KNOWN_FIELDS, ArchivedPages, Html, field_named, trial
 from warcmill.server import captures, link_rules, replay
 from warcmill.server.context import Document, ServedCrawl, json_object, required, served
+from warcmill.server.replay_paths import into_archive
 from warcmill.server.responses import render
-from warcmill.server.rewriting import Rewriter
 
 _NUMBER = "data-warcmill"  # teach.js reads it
+_FORM = 'Give the values as in {"values": [{"field": "price", "text": "19.99"}]}.'
 
 
 def teach(request: Request) -> Response:
@@ -32,7 +34,7 @@ def teach(request: Request) -> Response:
     context: dict[str, Any] = {"url": page.url, "is_limited": link_rules.is_limited(crawl, page.url)}
     try:
         lesson = _lesson(request.query_params.get("lesson", "{}"))
-        if lesson.get("values"):
+        if lesson.get("values") or lesson.get("earlier"):
             context |= served(request).previews.run(_preview, crawl, page, lesson)
         elif lesson.get("links"):
             context |= link_rules.preview(crawl, page, _pointed_links(page, lesson))
@@ -49,7 +51,7 @@ def numbered_page(request: Request) -> Response:
     for number, element in enumerate(dom.root.iter()):
         element.set(_NUMBER, str(number))
     markup = b"<!doctype html>" + etree.tostring(dom.root, method="html", encoding="utf-8")
-    rewriter = Rewriter(page.url, entry.timestamp if entry else "9999", "utf-8")
+    rewriter = into_archive(page.url, entry.timestamp if entry else "9999", "utf-8")
     return HTMLResponse(rewriter.page(markup), headers=replay.confinement(request, readable=True))
 
 
@@ -68,7 +70,9 @@ def _preview(crawl: Crawl, page: Html, lesson: Document) -> Document:
         rule = _learnt(crawl, page, lesson)
     except UsageError as error:
         return {"problem": str(error)}
-    return {"trial": trial([rule], [page], ArchivedPages(crawl)), "marked": _elements_read(rule, page)}
+    archive = ArchivedPages(crawl)
+    pages = [page, *filter(None, (archive.get(one["url"]) for one in lesson.get("earlier", ())))]
+    return {"trial": trial([rule], pages, archive), "marked": _elements_read(rule, page)}
 
 
 def _archived(archive: ArchivedPages, url: str) -> Html:
@@ -84,11 +88,26 @@ def _lesson(text: str) -> Document:
 
 
 def _learnt(crawl: Crawl, page: Html, lesson: Document) -> Rule:
-    values, listing = lesson.get("values"), lesson.get("listing")
-    if not isinstance(values, list) or not all(map(_is_value, values)) or not isinstance(listing, bool | None):
-        raise UsageError('Give the values as in {"values": [{"field": "price", "text": "19.99"}]}.')
-    given = [Value(field_named(each["field"]), each.get("text", ""), element=each.get("element")) for each in values]
-    return learn([Example(*page, given)], saved_rules.saved(crawl.store), listing=listing)
+    """The lesson's `earlier` are other pages, each with its `url` and `values`."""
+    archive, earlier, listing = ArchivedPages(crawl), lesson.get("earlier", []), lesson.get("listing")
+    if not isinstance(listing, bool | None) or not isinstance(earlier, list) or len(earlier) > MAX_EXAMPLES:
+        raise UsageError(_FORM)
+    examples = []
+    for one in earlier:
+        if not (isinstance(one, dict) and (other := archive.get(absolute_url(str(one.get("url")))))):
+            raise UsageError("A page of the lesson is no longer in the crawl. Start again.")
+        examples.append(_example(other, one.get("values")))
+    if lesson.get("values") or not examples:
+        examples.append(_example(page, lesson.get("values")))
+    return learn(examples, saved_rules.saved(crawl.store), listing=listing)
+
+
+def _example(page: Html, values: Any) -> Example:
+    if not isinstance(values, list) or not all(map(_is_value, values)):
+        raise UsageError(_FORM)
+    return Example(
+        *page, [Value(field_named(one["field"]), one.get("text", ""), element=one.get("element")) for one in values]
+    )
 
 
 def _is_value(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """Which URLs a crawl leaves out, and why."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
@@ -65,6 +65,9 @@ class Filters(NamedTuple):
     has_login: bool = False
 
 
+OPTED_OUT = "opted out"
+
+
 class UrlRules:
     """All of a crawl's rules. A URL has to pass every one. Those of `sites` hold for their subdomains too."""
 
@@ -83,10 +86,11 @@ class UrlRules:
         plugins: Mapping[str, UrlRule] = MappingProxyType({}),
         sites: Mapping[str, Filters] = MappingProxyType({}),
         has_login: bool = False,
+        opted_out: Collection[str] = (),
         traps: TrapLimits = _DEFAULT_TRAPS,
         today: date | None = None,
     ) -> None:
-        self._traps = traps
+        self._traps, self._opted_out = traps, opted_out
         self._this_year = (today or date.today()).year
         lists = {"include_hosts": include_hosts, "exclude_hosts": exclude_hosts}
         lists |= {"include_domains": include_domains, "exclude_domains": exclude_domains}
@@ -98,6 +102,8 @@ class UrlRules:
 
     def check(self, url: str, kind: str | None = None, depth: int | None = None) -> str | None:
         """The reason that keeps a resolved URL out, or None. Globs spare some URLs for their `kind` or `depth`."""
+        if url in self._opted_out:
+            return OPTED_OUT
         # First, because it bounds the time that any other rule can take.
         if len(url) > self._traps.max_url_length:
             return "trap: URL too long"

@@ -131,7 +131,7 @@ def _show_refiltered(report: Report) -> None:
     )
 
 
-_DUMPS = argument("DUMP...", "Files or folders, local or s3://, in the normal, csv or json format.")
+_DUMPS = argument("DUMP...", "The CrawlDb's folder, or a dump in the normal, csv or json format: local or s3://.")
 _ZONE = option("ZONE", "The time zone of the machine that wrote the dump, such as America/Chicago.")
 
 
@@ -140,7 +140,7 @@ _ZONE = option("ZONE", "The time zone of the machine that wrote the dump, such a
 def import_dump(
     options: Options, dumps: Annotated[list[str], _DUMPS], timezone: Annotated[str | None, _ZONE] = None
 ) -> None:
-    """Import a CrawlDB from Nutch. It reads the output of `readdb -dump`, with its states, times and scores."""
+    """Import Nutch's CrawlDb, or a dump of it, with its states, times and scores."""
     from warcmill.cli.stage import open_driver
     from warcmill.jobs.import_nutch import import_nutch
 

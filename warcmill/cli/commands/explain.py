@@ -24,6 +24,9 @@ def _show(report: Report) -> None:
         heading("What holds it back")
     for obstacle in report["obstacles"]:
         say(f"  {obstacle['message']}" + (f" Next try: {when(obstacle['until'])}." if obstacle["until"] else ""))
+    if report["similar"]:
+        heading("Known under another spelling")
+        show_table([], ([url] for url in report["similar"]))
     if report["verdicts"]:
         heading("Verdicts: dedup found duplicates here, so its priority is multiplied by the least weight")
         rows = ([one["verdict"], one["weight"], one["pattern"] or "(all)", one["detail"]] for one in report["verdicts"])

@@ -5,9 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
-from warcmill.cli.options import Json, Verbose, argument
+from warcmill.cli.options import Json, Verbose, argument, option
 from warcmill.cli.output import command_line, say, show_json
 from warcmill.errors import UsageError
+from warcmill.textfiles import printable
 
 _SEEDS = """\
 # One URL or host name to a line. Text after a # is a comment.
@@ -25,19 +26,54 @@ def init(
     folder: Annotated[Path | None, argument("[FOLDER]", "Where to write them. Default: here.")] = None,
     as_json: Json = False,
     verbose: Verbose = False,
+    from_nutch: Annotated[
+        Path | None, option("CONF", "Take the settings, URL filters and normalisers from Nutch's conf folder.")
+    ] = None,
 ) -> None:
     """Write a commented warcmill.toml and a seeds.txt. Files that exist are left alone."""
     folder = folder or Path()
-    files = {folder / "warcmill.toml": configuration(), folder / "seeds.txt": _SEEDS}
+    texts, left_out = {"warcmill.toml": configuration(), "seeds.txt": _SEEDS}, list[str]()
+    if from_nutch:
+        converted, left_out = _from_nutch(from_nutch, folder)
+        texts |= converted
+    files = {folder / name: text for name, text in texts.items()}
     written = [str(path) for path, text in files.items() if _create(path, text)]
-    config, seeds = paths = list(map(str, files))
+    config, seeds, *_ = paths = list(map(str, files))
     if as_json:
-        show_json({"written": written, "kept": [path for path in paths if path not in written]})
+        report = {"written": written, "kept": [path for path in paths if path not in written]}
+        show_json(report | ({"left_out": left_out} if from_nutch else {}))
         return
+    for line in ["Not carried over:", *(f"  {line}" for line in left_out)] if left_out else ():
+        say(line)
     for path in paths:
         say(f"Wrote {path}" if path in written else f"Kept {path}, which was there already")
     say(f"Put your URLs in {seeds}, then run:")
     say(f"  {command_line('crawl', seeds, '--config', config, '--dir', str(folder / 'crawl'))}")
+
+
+def _from_nutch(location: Path, folder: Path) -> tuple[dict[str, str], list[str]]:
+    """Return the text of each file by name, and what was left out."""
+    from warcmill.config.examples import as_toml
+    from warcmill.config.from_nutch import convert
+
+    if (folder / "warcmill.toml").exists():
+        raise UsageError(f"{folder / 'warcmill.toml'} exists, and would be left as it is. Name another folder.")
+    found = convert(location)
+    # Under a name of their own, since `folder` may be Nutch's, whose files of these names can have another form.
+    files = {f"nutch-rules/{name}": text for name, text in found.files.items()}
+    choices = found.choices | ({"rules.files": list(files)} if files else {})
+    lines = [
+        _OPENING.partition("\n")[0],
+        "## Made from Nutch's configuration. `warcmill init` elsewhere lists every setting.",
+        "",
+    ]
+    lines += [
+        f"{name} = {as_toml(value)}" for name, value in sorted(choices.items(), key=lambda one: ("." in one[0], one[0]))
+    ]
+    lines += (
+        ["", "## Not carried over:", *(f"## - {printable(line)}" for line in found.left_out)] if found.left_out else []
+    )
+    return {"warcmill.toml": "\n".join([*lines, ""]), **files}, found.left_out
 
 
 def configuration() -> str:

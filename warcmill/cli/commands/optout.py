@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from warcmill.cli.options import Options, argument, crawl_command, option
-from warcmill.cli.output import say, show_json, show_table, when
+from warcmill.cli.output import say, show_json, show_table, show_warning, when
 from warcmill.errors import UsageError
 from warcmill.textfiles import read_text_file
 
@@ -21,12 +21,15 @@ Sites = Annotated[list[str], argument("SITES...", "Hosts, URLs, or files that li
 def add(options: Options, sites: Sites, note: Annotated[str, option("TEXT", "Who asked, and why.")] = "") -> None:
     """Stop all requests to these hosts and their subdomains. Running fetchers stop within a minute."""
     from warcmill.crawldb import optouts
+    from warcmill.reports.lookup import optout_warnings
 
     store, hosts = options.open().store, _hosts(sites)
     before = optouts.hosts(store)
     for host in hosts:
         if note or host not in before:
             optouts.add(store, host, note)
+    for warning in optout_warnings(store, hosts):
+        show_warning(warning)
     if options.as_json:
         show_json({"added": [h for h in hosts if h not in before], "already": [h for h in hosts if h in before]})
         return
@@ -39,10 +42,14 @@ def add(options: Options, sites: Sites, note: Annotated[str, option("TEXT", "Who
 @optout.command()
 @crawl_command
 def remove(options: Options, sites: Sites) -> None:
-    """Allow requests to these hosts again."""
+    """Allow requests to these hosts, or to these purged URLs, again."""
     from warcmill.crawldb import optouts
+    from warcmill.jobs.purge.targets import spellings
 
-    store, hosts = options.open().store, _hosts(sites)
+    store = options.open().store
+    single = {site: optouts.urls(store).keys() & spellings(site) for site in sites if "/" in site}
+    urls, others = sorted(set().union(*single.values())), [site for site in sites if not single.get(site)]
+    hosts = _hosts(others) if others else []
     before = optouts.hosts(store)
     if unknown := next((host for host in hosts if host not in before), None):
         above = optouts.covering(before, unknown)
@@ -50,9 +57,11 @@ def remove(options: Options, sites: Sites) -> None:
         raise UsageError(f"{unknown} has no opt-out of its own, so nothing was removed. {hint}")
     for host in hosts:
         optouts.remove(store, host)
+    if urls:
+        optouts.remove_urls(store, urls)
     still = [(host, optouts.covering(before - set(hosts), host)) for host in hosts]
     lines = (f"{host} is still covered by {by}." if by else f"{host} may be crawled again." for host, by in still)
-    options.tell({"removed": hosts}, *lines)
+    options.tell({"removed": hosts + urls}, *lines, *(f"{url} may be crawled again." for url in urls))
 
 
 @optout.command("list")

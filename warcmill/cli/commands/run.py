@@ -17,7 +17,7 @@ def run(
     job: Annotated[Path, argument("JOB.py", "A file with a function `process(record)`.")],
     crawl: Annotated[str | None, option("DIR", "The crawl to read.", "--dir", envvar="WARCMILL_DIR")] = None,
     files: Annotated[
-        Words, repeated("FILE", "Read this WARC, WAT, WET or paths file instead: local, s3:// or https://.", "--input")
+        Words, repeated("FILE", "Read this archive, folder or paths file instead: local, s3:// or https://.", "--input")
     ] = None,
     base: Annotated[str | None, option("ROOT", "What a paths file's lines are relative to.")] = None,
     records: Annotated[
@@ -29,7 +29,7 @@ def run(
     form: Annotated[Literal["parquet", "jsonl"], typer.Option("--format", help="jsonl is gzipped.")] = "parquet",
     overwrite: Overwrite = False,
 ) -> None:
-    """Run your own function on Spark, over the records of a crawl or of any WARC, WAT or WET files."""
+    """Run your own function on Spark, over the records of a crawl or of any tool's archives."""
     from warcmill.cli.progress import Terminal
     from warcmill.jobs.output import Output
     from warcmill.jobs.run import Input, run_job

@@ -15,9 +15,9 @@ import pyarrow as pa
 
 from warcmill.config import url_policy
 from warcmill.crawldb.crawl import Crawl
-from warcmill.crawldb.parquet import conform, pack, unpack
-from warcmill.crawldb.schemas import SCOPE, TEXT, URLS
-from warcmill.crawldb.scope import scope_of
+from warcmill.crawldb.parquet import pack, unpack
+from warcmill.crawldb.schemas import SCOPE, URLS
+from warcmill.crawldb.scope import scope_of_origins
 from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.states import Outcome, State
 from warcmill.crawldb.update import sightings
@@ -166,9 +166,10 @@ def prepare(crawl: Crawl, zone: tzinfo | None, now: int, chunk: Chunk) -> _Prepa
         rows = [row | {"excluded_by": rules.check(row["url"], depth=row["depth"])} for row in rows]
         urls = sightings.with_host_columns(pa.Table.from_pylist(rows, pa.schema(map(URLS.schema.field, rows[0]))))
         # Every imported host counts as a seed's, since the old crawl's own scope has let it in.
-        origins = sorted({f"{origin_of(row['url'])}/" for row in rows if not row["excluded_by"]})
-        seeds = sightings.with_host_columns(pa.table({"url": pa.array(origins, TEXT), "depth": [0] * len(origins)}))
-        tables = (URLS, urls), (SCOPE, scope_of(conform(seeds, URLS.schema)))
+        tables = (
+            (URLS, urls),
+            (SCOPE, scope_of_origins({origin_of(row["url"]) for row in rows if not row["excluded_by"]})),
+        )
         prepared.files = [write_changes(crawl.store, f"{chunk.key}.{spec.name}", spec, table) for spec, table in tables]
         prepared.counts.update(records=len(rows), excluded=len(rows) - urls["excluded_by"].null_count)
     return prepared

@@ -8,7 +8,18 @@ import pyarrow as pa
 from warcmill.archive import file_key
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import conform
-from warcmill.crawldb.schemas import DOMAINS, HOSTS, LINKS, OUTCOMES, PAGES, REQUESTS, SCOPE, SEGMENT_TABLES, SIGHTINGS
+from warcmill.crawldb.schemas import (
+    DOMAINS,
+    HOSTS,
+    IMPORTS,
+    LINKS,
+    OUTCOMES,
+    PAGES,
+    REQUESTS,
+    SCOPE,
+    SEGMENT_TABLES,
+    SIGHTINGS,
+)
 from warcmill.crawldb.scope import scope_of
 from warcmill.crawldb.segments import Receipt, Segment, Stage, TableFile, table_key
 from warcmill.crawldb.update import domains, sightings
@@ -23,6 +34,7 @@ FILE_ROWS = {
     PAGES.name: 250_000,
     LINKS.name: 500_000,
     HOSTS.name: 50_000,
+    **dict.fromkeys((SIGHTINGS.name, SCOPE.name, IMPORTS.name), 250_000),  # Only an import stages these.
 }
 
 

@@ -1,6 +1,5 @@
 """Turns fetch results into archive records and table rows."""
 
-from collections import Counter
 from dataclasses import replace
 from hashlib import sha1
 from typing import Any
@@ -8,8 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from warcmill import clock
-from warcmill.archive import ArchiveInfo, ArchiveWriter, Written, file_name
-from warcmill.config.settings import Settings
+from warcmill.archive import Written
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.schemas import HOSTS
 from warcmill.crawldb.segments import FetchList, Segment
@@ -17,7 +15,8 @@ from warcmill.crawldb.states import Outcome
 from warcmill.fetch.host import Host, failure_name, is_error, milliseconds
 from warcmill.fetch.output.checkpoints import Checkpoint, Part
 from warcmill.fetch.output.outlinks import Outlinks
-from warcmill.fetch.output.rows import Rows, parse_counters
+from warcmill.fetch.output.parts import PartBuffer, answer_columns, capture_columns, validator_columns
+from warcmill.fetch.output.rows import parse_counters
 from warcmill.fetch.parsing.found_links import FoundLinks
 from warcmill.fetch.parsing.page_parser import ParseResult
 from warcmill.fetch.results import (
@@ -28,48 +27,32 @@ from warcmill.fetch.results import (
     RobotsResult,
     ScriptResult,
     Skipped,
-    location_of,
 )
 from warcmill.fetch.traps.learner import TrapLearner
-from warcmill.records import Exchange, LinkKind
-
-_PART_BYTES = 24 << 20
-_ROW_BYTES = 1000
-_MAX_VALIDATOR = 256
-
-
-def archive_info(settings: Settings, segment: Segment) -> ArchiveInfo:
-    """What the warcinfo records of a segment say."""
-    lifted = map(settings.hosts_with, ("ignore_robots", "ignore_nofollow"))
-    return ArchiveInfo(segment.collection, settings.agent, settings.contact, segment.created, *lifted)
+from warcmill.records import LinkKind
 
 
 class Recorder:
-    """Buffers one task's records and rows, and cuts them into parts.
+    """Records one task's results.
 
     A result is recorded with no switch of greenlets, so a part holds all of it or none of it.
     """
 
     def __init__(self, crawl: Crawl, segment: Segment, listed: FetchList, last: Checkpoint) -> None:
-        self.counters = Counter(last.counters)
-        self._settings = settings = crawl.settings
-        self._learner = TrapLearner(crawl.store) if settings.traps.learn else None
+        self._buffer = PartBuffer(crawl.settings, segment, listed.partition, last)
+        self.counters = self._buffer.counters
+        self._learner = TrapLearner(crawl.store) if crawl.settings.traps.learn else None
         self.segment = segment
-        self._partition = listed.partition
         self.parses = last.parsed
-        self._part_bytes = min(_PART_BYTES, settings.fetch.file_size // 8)
-        self._rows = Rows()
         self._changed_hosts: dict[str, Host] = {}
-        self._open_files(last.file_number, last.file_name, last.offsets)
 
     @property
     def is_empty(self) -> bool:
-        return not (self._changed_hosts or self._rows.outcomes)
+        return not (self._changed_hosts or self._buffer.rows.outcomes)
 
     @property
     def is_full(self) -> bool:
-        rows = self._rows
-        return self._writer.buffered >= self._part_bytes or rows.size + _ROW_BYTES * len(rows.outcomes) >= _PART_BYTES
+        return self._buffer.is_full
 
     def touch(self, host: Host) -> None:
         self._changed_hosts[host.key] = host
@@ -87,35 +70,20 @@ class Recorder:
                 columns = _response_columns(result, written) if written else {}
                 links = self._record_outcome(result, milliseconds(result.exchange.started), columns, parsed)
         if isinstance(result, RenderResult | ScriptResult) and result.requisites:
-            self._rows.add_links(result.requisites)
+            self._buffer.rows.add_links(result.requisites)
         if self._learner and isinstance(result, PageResult) and (self.parses or result.redirect_to):
             self._learner.observe(result, parsed)
         if links and self._learner:
             self._learner.mark(result.host, links.found)
         if links:
-            self._rows.add_links(links)
+            self._buffer.rows.add_links(links)
         return links
 
     def cut(self, *, last: bool = False) -> Part:
         """Takes all that was recorded since the last cut."""
-        tables = self._rows.tables()
-        if self._changed_hosts:
-            now = clock.now()
-            tables[HOSTS.name] = pa.Table.from_pylist([h.row(now) for h in self._changed_hosts.values()], HOSTS.schema)
-        self._rows, self._changed_hosts = Rows(), {}
-        offsets = self._writer.offsets
-        checkpoint = Checkpoint(self.parses, self._number, self._name, offsets, dict(+self.counters), last)
-        part = Part(checkpoint, self._writer.take(), tables)
-        if max(offsets.values(), default=0) + 2 * self._part_bytes > self._settings.fetch.file_size:
-            self._open_files(self._number + 1, "", {})
-        return part
-
-    def _open_files(self, number: int, name: str, offsets: dict[str, int]) -> None:
-        segment, now = self.segment, clock.now()
-        serial = self._partition + number * segment.partitions
-        self._number = number
-        self._name = name or file_name(segment.name, now, now + self._settings.round_seconds, serial)
-        self._writer = ArchiveWriter(archive_info(self._settings, segment), segment.name, self._name, offsets)
+        now = clock.now()
+        hosts, self._changed_hosts = [host.row(now) for host in self._changed_hosts.values()], {}
+        return self._buffer.cut({HOSTS.name: pa.Table.from_pylist(hosts, HOSTS.schema)} if hosts else {}, last=last)
 
     def _record_request(self, result: RobotsResult | Attempt, parsed: ParseResult | None) -> Written | None:
         host, exchange = result.host, result.exchange
@@ -135,12 +103,12 @@ class Recorder:
             "detail": exchange.detail or None,
             "block": exchange.block,
         }
-        self._rows.requests.append(row)
+        self._buffer.rows.requests.append(row)
         self._count(result, is_error(exchange, item))
         if exchange.failure:
             return None
         is_revisit = isinstance(result, PageResult) and result.outcome is Outcome.NOT_MODIFIED
-        written = self._writer.add(
+        written = self._buffer.writer.add(
             exchange,
             mime=result.mime,
             derived=parsed.derived if parsed else None,
@@ -150,11 +118,8 @@ class Recorder:
             rendered=result.html if isinstance(result, RenderResult) else None,
             is_no_page=purpose not in ("page", "robots") or bool(exchange.block),
         )
-        row |= {"status": exchange.status, "bytes": len(exchange.body), "truncated": exchange.truncated}
-        row |= _capture_columns(written)
-        row["declared_mime"] = (exchange.header("content-type") or "").partition(";")[0].strip()[:100] or None
-        row["mime"] = "warc/revisit" if is_revisit else result.mime
-        row |= {"digest": written.payload_sha1, "redirect_to": location_of(exchange)}
+        row |= capture_columns(exchange, "warc/revisit" if is_revisit else result.mime, written)
+        row |= answer_columns(exchange)
         return written
 
     def _count(self, result: RobotsResult | Attempt, failed: bool) -> None:
@@ -176,7 +141,7 @@ class Recorder:
         self, result: Skipped | PageResult, when: int, response: dict[str, Any], parsed: ParseResult | None
     ) -> Outlinks | None:
         host, item = result.host, result.item
-        self._rows.outcomes.append(
+        self._buffer.rows.outcomes.append(
             {
                 "url": item.url,
                 "host_key": host.key,
@@ -202,7 +167,7 @@ class Recorder:
         self.counters["held"] += is_held
         self.counters["denied_pages"] += result.outcome is Outcome.DENIED and item.kind is None
         if parsed:
-            self._rows.add_page(item.url, host.key, when, parsed)
+            self._buffer.rows.add_page(item.url, host.key, when, parsed)
             self.counters.update(parse_counters(parsed))
             if parsed.kind and item.earlier is None:
                 host.count(sitemap_urls=len(parsed.links.anchors))
@@ -219,25 +184,13 @@ class Recorder:
 
 def _response_columns(result: PageResult, written: Written) -> dict[str, Any]:
     exchange = result.exchange
-    columns = _capture_columns(written) | {"status": exchange.status, "mime": result.mime}
-    columns |= {"digest": written.payload_sha1, "block": exchange.block, **result.site_signals._asdict()}
+    columns = capture_columns(exchange, result.mime, written) | {
+        "block": exchange.block,
+        **result.site_signals._asdict(),
+    }
     # An unchanged shell says nothing of the data in it, so a rendered page is never requested on condition.
     if not isinstance(result, RenderResult):
-        columns |= {"etag": _validator(exchange, "etag"), "last_modified": _validator(exchange, "last-modified")}
+        columns |= validator_columns(exchange)
     elif result.html:
         columns["digest"] = sha1(result.html).digest()  # All pages of an application have the same shell.
     return columns
-
-
-def _capture_columns(written: Written) -> dict[str, Any]:
-    file, offset, length = written.location
-    return {"capture_file": file, "capture_offset": offset, "capture_length": length}
-
-
-def _validator(exchange: Exchange, name: str) -> str | None:
-    """A validator that is safe to send back in a header. A 304 must never vouch for a body that broke off."""
-    value = exchange.header(name)
-    whole = exchange.truncated in (None, "length")
-    return (
-        value if value and whole and len(value) <= _MAX_VALIDATOR and value.isascii() and value.isprintable() else None
-    )

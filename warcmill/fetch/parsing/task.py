@@ -1,7 +1,6 @@
 """The parse stage's task: the WAT, WET, pages and links of one list that was fetched without parsing."""
 
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, pairwise
@@ -9,21 +8,20 @@ from typing import Any, BinaryIO
 
 import pyarrow.compute as pc
 
-from warcmill.archive import DamagedArchiveError, DerivedWriter, StoredRecord, file_key, read_records
+from warcmill.archive import DerivedWriter, StoredRecord, file_key
 from warcmill.archive.layout import split_key
+from warcmill.archive.reader import stored_records
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import read_table, to_rows
 from warcmill.crawldb.segments import Receipt, Segment, load_receipt
 from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.output.outlinks import Outlinks
+from warcmill.fetch.output.parts import archive_info
 from warcmill.fetch.output.publish import TablePublisher
-from warcmill.fetch.output.recorder import archive_info
 from warcmill.fetch.output.rows import Rows, parse_counters
 from warcmill.fetch.parsing.page_parser import ParseResult, Response, SiteSignals
 from warcmill.fetch.parsing.parser_process import ParserProcess
 from warcmill.fetch.task_group import TaskGroup
-from warcmill.storage import Store
-from warcmill.storage.damage import DamagedFile, reading
 
 _MAX_BACKLOG = 64
 _MAX_ROWS_BYTES = 96 << 20
@@ -42,15 +40,6 @@ def parse_list(crawl: Crawl, segment: Segment, fetched: Receipt) -> Receipt:
             if split_key(key)[0] == "warc":
                 job.parse_file(key)
         return job.finish()
-
-
-def stored_records(store: Store, key: str) -> Iterator[StoredRecord]:
-    """The records of a file in the archive, up to a DamagedFile where it is cut or garbled."""
-    try:
-        with reading(store, key, "WARC"), store.open(key) as stream:
-            yield from read_records(stream)
-    except DamagedArchiveError as error:
-        raise DamagedFile.at(store, key, f"is damaged at offset {error.offset}: {error.problem}") from None
 
 
 class _ListParse:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from warcmill.items.changes.history import Caveat, Change, History, Pair, pairs_of
 from warcmill.items.changes.of_items import ItemChanges, has_sold_out
+from warcmill.items.changes.of_links import link_changes
 from warcmill.items.changes.of_text import text_changes
 from warcmill.items.extract.page.skeleton import is_redesign, skeleton_likeness
 from warcmill.items.page import Page
@@ -29,7 +30,8 @@ def compare_site(histories: Iterable[History], since: datetime) -> Comparison:
     pairs = pairs_of(by_url, since)
     warning, redesigned = redesign(pairs)
     items = ItemChanges(pairs, redesigned)
-    pages = text_changes([pair for pair in pairs if pair not in redesigned], items)
+    comparable = [pair for pair in pairs if pair not in redesigned]
+    pages = text_changes(comparable, items) + link_changes(comparable)
     changes = sorted(items.changes, key=lambda change: (change.type, change.name or "", change.url))
     caveats = [caveat for caveat in (unreadable(pairs, by_url, since), warning) if caveat]
     compared = sum(bool(pair.is_checked and pair.old and pair.new) for pair in pairs)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from warcmill.items.changes.history import Change, Pair
 from warcmill.items.changes.lines import Edit, Lines, Noise, Place, Teasers, edit_of, lines_of
 from warcmill.items.changes.of_items import ItemChanges, comparable, is_listing
+from warcmill.items.changes.quotes import in_context
 from warcmill.items.extract.values.hours import is_about_hours
 from warcmill.items.extract.values.prices import Price, decimal_string, split_prices
 from warcmill.items.identity import plain_name
@@ -96,9 +97,6 @@ def _repriced(edit: Edit) -> Iterator[_Repriced]:
                 yield _Repriced(re.sub(r"^[\s|]+|[\s|:$€£¥–-]+$", "", shape), *changed, (old_place, place))
 
 
-_MAX_QUOTE = 1000
-
-
 def text_changes(pairs: list[Pair], items: ItemChanges) -> list[Change]:
     """The changes to pages that their items do not explain. The text of a listing is not compared."""
     checked = [pair for pair in pairs if pair.is_checked]
@@ -118,7 +116,9 @@ def text_changes(pairs: list[Pair], items: ItemChanges) -> list[Change]:
     old_values, new_values = (_Values([*items.changes, *changes], side) for side in ("old", "new"))
     told: dict[tuple[str | None, ...], Change] = {}
     for pair, (removed, added) in left.items():
-        quotes = _quote(old_values.without(removed.values())), _quote(new_values.without(added.values()))
+        lines = old_values.without(removed.values()), new_values.without(added.values())
+        was, now = in_context(*map(" ¶ ".join, lines))
+        quotes = was or None, now or None
         if quotes in told:
             told[quotes].pages += 1
         elif any(quotes) and pair.new:
@@ -152,8 +152,3 @@ class _Values:
             is_told = {plain_name(line), plain_name(words)} & self._texts or (self._has_hours and is_about_hours(line))
             if not is_told and not any(price.amount in self._amounts for price in prices):
                 yield line
-
-
-def _quote(lines: Iterable[str]) -> str | None:
-    text = " ¶ ".join(lines)
-    return f"{text[:_MAX_QUOTE]}…" if len(text) > _MAX_QUOTE else text or None

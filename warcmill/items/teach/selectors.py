@@ -9,6 +9,7 @@ from warcmill.items.rules.dom import Node
 from warcmill.items.rules.model import Kind, Locator
 
 _MAX_ANCESTORS = 8
+_MAX_LABELLED_WORDS = 6  # in a line such as `Brand: Smith and Sons`
 _IDENTIFIER = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 _NAMING_ATTRIBUTES = re.compile(r"itemprop|itemtype|property|name|rel|data-(?:test|qa|cy|auto|role|hook|name|comp).*")
 _GENERATED = re.compile(
@@ -110,7 +111,12 @@ def _labelled(element: Node, scope: Node, data: frozenset[str]) -> Iterator[Sele
     below = ""
     for holder in path_to(element, scope)[:-4:-1]:
         opening = " ".join((holder.text or "").split()).partition(":")
-        if opening[1] and _LABEL.fullmatch(opening[0]) and f"{opening[0]}:" in holder.text:
+        if (
+            opening[1]
+            and _LABEL.fullmatch(opening[0])
+            and f"{opening[0]}:" in holder.text
+            and not _opens_prose(opening[0], data)
+        ):
             path = f'{start}{tag_of(holder)}[starts-with(normalize-space(), "{opening[0]}:")]{below}'
             yield Selector("xpath", path, 2.2, "label")
         if (label := holder.getprevious()) is not None and len(label) < 3 and label.tag not in ("h1", "script", "a"):
@@ -121,6 +127,11 @@ def _labelled(element: Node, scope: Node, data: frozenset[str]) -> Iterator[Sele
                     path = f'{start}{tag_of(label)}[normalize-space()="{text}"]/following-sibling::{tag_of(holder)}[1]'
                     yield Selector("xpath", path + below, 2.6 if is_sure else 1.5, "label")
         below = f"/{_xpath_step(holder)}{below}"
+
+
+def _opens_prose(words: str, data: frozenset[str]) -> bool:
+    """What stands before a colon in a wanted paragraph is a part of it, which another page words differently."""
+    return any(value.startswith(f"{words.lower()}:") and len(value.split()) > _MAX_LABELLED_WORDS for value in data)
 
 
 def _by_position(element: Node, scope: Node, data: frozenset[str]) -> Selector:

@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 
@@ -34,28 +35,54 @@ _PART_PAGES = 20_000
 
 def export(driver: Driver, output: Output, selection: Selection, *, overwrite: bool = False) -> Report:
     """Writes the selected pages to `output`, and returns the data card."""
-    crawl = driver.crawl
-    if selection.text == "thorough":
-        check_thorough()
-    count_tokens = TokenCounter.load(selection.tokenizer) if selection.tokenizer else None
-    earlier = baseline(selection, output, crawl.settings.s3.endpoint)
+    count_tokens = check_extras(selection)
+    earlier = baseline(selection, output, driver.crawl.settings.s3.endpoint)
     output.claim(overwrite=overwrite)
-    driver.start("export")
-    if selection.for_ai_training and not crawl.settings.reads_tdmrep:
-        driver.watcher.warning("This crawl does not read tdmrep.json. To honour it, crawl with discovery.tdmrep=true.")
-    with pinned(crawl.store) as pin:
-        head = driver.read(pin)
-        parts = max(driver.engine.slots, min(head.pages, head.rows("urls")) // _PART_PAGES)
-        hosts = head.tables["hosts"] if selection.for_ai_training else []
-        work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts, hosts, count_tokens)
-        with open_sql(crawl.store, pin.folder, crawl.settings.crawldb.bucket_rows, driver.engine) as sql:
-            counts = _total(sql, _write(driver.engine, sql, work, head, earlier))
-    card = make_card(work, head.version, counts)
+    with exporting(driver) as (sql, head):
+        card = write_corpus(driver, sql, head, selection, output, count_tokens, earlier)
     write_json(output.store, "card.json", card)
     output.store.write("README.md", as_markdown(card, columns_of(selection)).encode())
     output.complete()
-    log.info("export finished")
     return {"output": output.store.location, **card}
+
+
+def check_extras(selection: Selection) -> TokenCounter | None:
+    """Refuses a selection whose libraries are missing, and loads its tokenizer."""
+    if selection.text == "thorough":
+        check_thorough()
+    return TokenCounter.load(selection.tokenizer) if selection.tokenizer else None
+
+
+@contextmanager
+def exporting(driver: Driver) -> Iterator[tuple[Sql, Manifest]]:
+    """The version to export, and a place for queries and scratch files."""
+    crawl = driver.crawl
+    driver.start("export")
+    with (
+        pinned(crawl.store) as pin,
+        open_sql(crawl.store, pin.folder, crawl.settings.crawldb.bucket_rows, driver.engine) as sql,
+    ):
+        yield sql, driver.read(pin)
+    log.info("export finished")
+
+
+def write_corpus(
+    driver: Driver,
+    sql: Sql,
+    head: Manifest,
+    selection: Selection,
+    output: Output,
+    count_tokens: TokenCounter | None,
+    earlier: Dataset | datetime | None,
+) -> Report:
+    """Writes the documents, or those that differ from `earlier`, and returns their data card."""
+    crawl = driver.crawl
+    if selection.for_ai_training and not crawl.settings.reads_tdmrep:
+        driver.watcher.warning("This crawl does not read tdmrep.json. To honour it, crawl with discovery.tdmrep=true.")
+    parts = max(driver.engine.slots, min(head.pages, head.rows("urls")) // _PART_PAGES)
+    hosts = head.tables["hosts"] if selection.for_ai_training else []
+    work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts, hosts, count_tokens)
+    return make_card(work, head.version, _total(sql, _write(driver.engine, sql, work, head, earlier)))
 
 
 def _write(engine: Engine, sql: Sql, work: Export, head: Manifest, earlier: Dataset | datetime | None) -> list[Written]:

@@ -76,19 +76,25 @@ class Selection:
     ) -> str | None:
         """What speaks against a row of the urls table, before its capture is read. Its site may ban training."""
         host, topic = row["host"], row["topic"]
-        applies = {
+        applies: dict[Any, object] = {
             "opted_out": "opted_out" not in self.include and covering(opted_out, host),
             "no_longer_served": row["state"] != State.FETCHED,
             self.signal_drop_reason(row["signals"]): True,
             "no_ai_training": is_banned,
-            "domain": covering(self.exclude_domains, host) or (self.domains and not covering(self.domains, host)),
-            "url": (self.include_urls or self.exclude_urls) and self._url_rule(row["url"]),
+            **self.outside(row["url"], host),
             "unsupported_type": not is_readable,
             "language": self.languages and row["language"] not in self.languages,
             "topic": self.min_topic is not None and (topic is None or topic < self.min_topic),
             "duplicate": not self.duplicates and row["duplicate_kind"],
         }
         return next((reason for reason, holds in applies.items() if reason and holds), None)
+
+    def outside(self, url: str, host: str) -> dict[str, object]:
+        """Whether a URL is outside the chosen domains, and whether outside the chosen URLs."""
+        return {
+            "domain": covering(self.exclude_domains, host) or (self.domains and not covering(self.domains, host)),
+            "url": (self.include_urls or self.exclude_urls) and self._url_rule(url),
+        }
 
     @property
     def _url_rule(self) -> PatternList:

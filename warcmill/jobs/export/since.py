@@ -55,7 +55,7 @@ def baseline(selection: Selection, output: Output, endpoint: str | None) -> Data
         raise UsageError(f"The export in {since} is needed for the comparison. Write the changes to another folder.")
     if not Output(store, output.format).is_complete():
         raise UsageError(f"The export in {since} was not finished. Name one that was, or run it again.")
-    card, parts = read_json(store, "card.json"), list(_hashes(store))
+    card, parts = read_json(store, "card.json"), list(hashes_in(store))
     if not parts and (card["documents"] or "unchanged" in card["dropped"]):
         raise UsageError(
             f"{since} has no hashes folder: an earlier release wrote it, or the folder was deleted. "
@@ -75,7 +75,7 @@ def _cut_by(selection: dict[str, Any]) -> tuple[int, bool]:
     return size, bool(size and selection["tokenizer"])
 
 
-def _hashes(store: Store) -> Iterator[Part]:
+def hashes_in(store: Store) -> Iterator[Part]:
     """They list the whole corpus of an export's day, even if it wrote only the changes."""
     for entry in store.list("hashes"):
         if entry.key.endswith(".parquet"):

@@ -26,7 +26,7 @@ _NO_DICTIONARY = ("url_surtkey", "url", "url_path", "url_query", "content_digest
 # Pages go by the CrawlDB's key and requests by the URL as sent. An outcome knows both.
 _CAPTURES = """
     WITH answers AS (
-        SELECT o.capture_file, o.capture_offset, p.charset, p.languages
+        SELECT DISTINCT ON (o.capture_file, o.capture_offset) o.capture_file, o.capture_offset, p.charset, p.languages
         FROM outcomes o LEFT JOIN pages p USING (url, time) WHERE o.capture_file IS NOT NULL
     )
     SELECT

@@ -24,7 +24,7 @@ from warcmill.crawldb.stage_reports import forget_report
 from warcmill.crawldb.update.merges import WHOLE_ROWS
 from warcmill.errors import UsageError, WarcmillError
 from warcmill.items.state import FOLDER as ITEMS
-from warcmill.jobs.driver import Driver, Report
+from warcmill.jobs.driver import Driver, Report, refuse_while_jobs_run
 from warcmill.jobs.index import index
 from warcmill.jobs.parse import parse
 from warcmill.jobs.paths_files import rewrite_paths_files
@@ -37,8 +37,7 @@ from warcmill.jobs.repair.records import RecordCheck, check_records
 from warcmill.jobs.repair.segments import SegmentCheck, check_segments
 from warcmill.jobs.tables import update_tables
 from warcmill.jobs.updatedb import updatedb
-from warcmill.storage import Store
-from warcmill.storage.lease import inspect_lease, live_leases, try_acquire
+from warcmill.storage.lease import try_acquire
 
 _TTL = 60
 
@@ -76,7 +75,7 @@ class _Damage:
 def repair(driver: Driver, abandon: Sequence[str] = (), *, dry_run: bool = False, quick: bool = False) -> Report:
     """Checks and repairs a crawl. It gives up the pending segments in `abandon`; `quick` skips the archive."""
     store = driver.crawl.store
-    _refuse_while_jobs_run(store)
+    refuse_while_jobs_run(store, "repair")
     if dry_run:
         damage = _check(driver, abandon, quick)
         return _report(damage, damage.lost_captures, [])
@@ -99,15 +98,6 @@ def _report(damage: _Damage, urls_due_again: int, warnings: list[str]) -> Report
         "urls_due_again": urls_due_again,
         "warnings": warnings,
     }
-
-
-def _refuse_while_jobs_run(store: Store) -> None:
-    for name in live_leases(store):
-        if state := inspect_lease(store, name):
-            raise WarcmillError(
-                f"A job is at work on this crawl ({state.holder}). Wait for it or stop it, and run the repair again. "
-                "A job whose machine has died counts as running for up to 12 minutes."
-            )
 
 
 def _check(driver: Driver, abandon: Sequence[str], quick: bool) -> _Damage:

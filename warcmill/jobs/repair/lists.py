@@ -9,16 +9,18 @@ from functools import partial
 import pyarrow as pa
 
 from warcmill.archive.layout import split_key
+from warcmill.archive.reader import stored_records
+from warcmill.archive.warc_record import ERASED
 from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.checks import read_segment_table
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import concat, read_table
-from warcmill.crawldb.schemas import HOSTS, OUTCOMES, REQUESTS, SEGMENT_TABLES
+from warcmill.crawldb.schemas import HOSTS, IMPORTS, OUTCOMES, REQUESTS, SEGMENT_TABLES
 from warcmill.crawldb.segments import Receipt, TableFile, receipt_key
 from warcmill.fetch.lease_note import Handover, PauseLog
 from warcmill.fetch.output.checkpoints import Checkpoints, Part
 from warcmill.fetch.output.publish import TablePublisher, publish
-from warcmill.fetch.parsing.task import parse_list, stored_records
+from warcmill.fetch.parsing.task import parse_list
 from warcmill.fetch.resume import listed_hosts, load_bloom_filter, load_hosts
 from warcmill.jobs.repair import logs
 from warcmill.jobs.repair.findings import Finding, keep_copies, quarantine
@@ -32,6 +34,7 @@ _ACTIONS = {
     REQUESTS.name: "rebuild it from the archive, which has no failed requests",
     OUTCOMES.name: "rebuild it from the requests",
     HOSTS.name: "drop it, but keep the hosts' pauses",
+    IMPORTS.name: "drop it; importing the same files again would then double their captures",
 }
 _FROM_PARSING = ("parse_errors", "judged", "on_topic")
 _COPY_BYTES = 8 << 20
@@ -115,7 +118,7 @@ def _check_archive(store: Store, key: str, end: int, counts: dict[tuple[str, str
             if record.type == "warcinfo" and record.offset:
                 raise DamagedFile.at(store, key, f"starts again at offset {record.offset}")
             count, read = count + 1, record.offset + record.length
-            whole = read if record.type == last_of_capture else whole
+            whole = read if record.type == last_of_capture or record.url == ERASED else whole
     except DamagedFile as error:
         problem = error.problem
     if subset in DERIVED:

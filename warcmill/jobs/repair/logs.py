@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from warcmill.archive import StoredRecord, read_capture
 from warcmill.archive.layout import split_key
+from warcmill.archive.reader import stored_records
 from warcmill.config.url_policy import key_rules, normaliser
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.crawl import Crawl
@@ -23,11 +24,10 @@ from warcmill.crawldb.states import CAPTURE_LOST, Outcome, outcome_of_status
 from warcmill.fetch.fetch_item import FetchItem
 from warcmill.fetch.host import Host
 from warcmill.fetch.output.outlinks import Outlinks
+from warcmill.fetch.output.parts import answer_columns
 from warcmill.fetch.output.rows import Rows
 from warcmill.fetch.parsing.found_links import FoundLinks
 from warcmill.fetch.parsing.link_keys import LinkKeys
-from warcmill.fetch.parsing.task import stored_records
-from warcmill.fetch.results import location_of
 from warcmill.fetch.robots_chain import sitemap_links
 from warcmill.parse.blocks import block_of
 from warcmill.parse.robots import parse_robots
@@ -106,12 +106,10 @@ def _request_row(key: str, record: StoredRecord) -> dict[str, Any]:
         "started": int(exchange.started * 1000),
         "ended": int(exchange.ended * 1000),
         "status": exchange.status or 304,  # such a revisit may have an empty block
-        "bytes": len(exchange.body),
+        **answer_columns(exchange),
         "truncated": None if is_revisit else exchange.truncated,
         "mime": _REVISIT if is_revisit else record.mime,
-        "declared_mime": (exchange.header("content-type") or "").partition(";")[0].strip()[:100] or None,
         "digest": None if is_revisit else sha1(exchange.body).digest(),
-        "redirect_to": location_of(exchange),
         "capture_file": key,
         "capture_offset": record.offset,
         "capture_length": record.length,

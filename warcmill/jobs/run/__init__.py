@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError
 from warcmill.jobs.driver import Report
+from warcmill.jobs.input_files import Source, files_of_input
 from warcmill.jobs.output import Output, schema_mismatches
-from warcmill.jobs.run.sources import Source, check_condition, files_of_crawl, files_of_input, hive_value
+from warcmill.jobs.run.sources import check_condition, files_of_crawl, hive_value
 from warcmill.jobs.run.user_code import TOP, JobFile, Tally, Task, UserJob, checked_subset, failed_throughout
 from warcmill.spark.engine import Engine
 from warcmill.storage import Store
@@ -56,7 +57,9 @@ def _sources(settings: Settings, given: Input, subset: str) -> list[Source]:
         check_condition(given.where)
     if given.crawl:
         return files_of_crawl(given.crawl, subset, given.collections, index=is_filtered)
-    sources = list(dict.fromkeys(one for word in given.files for one in files_of_input(settings, word, given.base)))
+    sources = list(
+        dict.fromkeys(one for word in given.files for one in files_of_input(settings, word, given.base, subset))
+    )
     if any(source.is_index != is_filtered for source in sources):
         raise UsageError("--where goes with the files of a columnar index, such as --input cc-index-table.paths.gz.")
     return [source for source in sources if hive_value(source.location, "subset") in (None, subset)]

@@ -18,9 +18,9 @@ from warcmill.archive.bulk_reader import read_file, read_locations
 from warcmill.archive.record import Record
 from warcmill.config.settings import Settings
 from warcmill.errors import UsageError, WarcmillError
+from warcmill.jobs.input_files import Source, open_file
 from warcmill.jobs.output import Output, Row, Schemas
-from warcmill.jobs.run.sources import Source, matching_places, open_file
-from warcmill.storage.web_file import without_secrets
+from warcmill.jobs.run.sources import matching_places
 from warcmill.textfiles import read_text_file
 
 
@@ -165,12 +165,11 @@ class UserJob:
 
     def _records(self, task: Task) -> Iterator[Record]:
         for source in task.sources:
-            name = without_secrets(source.location) if "://" in source.location else source.location
             with open_file(self.settings, source.location) as stream:
                 if self.where is None:
-                    yield from read_file(stream, name)
+                    yield from read_file(stream, source.name)
                     continue
-                places = matching_places(stream, name, self.where)
+                places = matching_places(stream, source.name, self.where)
             own = places[len(places) * task.share // task.shares : len(places) * (task.share + 1) // task.shares]
             found = read_locations(partial(self._open_under, source.root), own, foreign=True)
             yield from (record for _, record in found)

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from warcmill.errors import UsageError
+from warcmill.parse.seeds import nutch_crawldb, sequence_file
 from warcmill.parse.seeds.seed import BadSeed, BadSeedError
 from warcmill.parse.seeds.streams import MAX_LINE_LENGTH, open_chunks, read_lines
 from warcmill.urls import host_of, is_sensible_host, resolve
@@ -76,7 +77,8 @@ STATUS_NAMES = {
 
 _MAX_RECORD_LINES = 1000
 _SAMPLE_RECORDS = 100
-_HOW_TO_DUMP = "Write one with `bin/nutch readdb CRAWLDB -dump FOLDER`, and name that folder."
+_LATEST = 253_402_300_799_000  # the end of the year 9999
+_HOW_TO_DUMP = "Name the CrawlDb's folder, or one that `bin/nutch readdb CRAWLDB -dump FOLDER` wrote."
 
 # The fields go by the names of the json format.
 _LABELS = {
@@ -121,7 +123,9 @@ class Datum:
 
 def split_records(stream: BinaryIO, name: str) -> Iterator[tuple[int, str]]:
     """The first line's number and the text of each record. Raises UsageError for a file that is damaged or no dump."""
-    records = _grouped(_lines(stream, name))
+    is_binary = stream.read(len(sequence_file.MAGIC)) == sequence_file.MAGIC
+    stream.seek(0)
+    records = nutch_crawldb.read_records(stream, name) if is_binary else _grouped(_lines(stream, name))
     sample = list(islice(records, _SAMPLE_RECORDS))
     if len(sample) == _SAMPLE_RECORDS and not any(re.search("db_[a-z]|statusCode", text) for _, text in sample):
         raise UsageError(f"{name} is not a dump of a CrawlDb. {_HOW_TO_DUMP} Lists of URLs go to `warcmill inject`.")
@@ -144,8 +148,6 @@ def parse_record(text: str, file: str, line: int, zone: tzinfo | None = None) ->
 
 def _lines(stream: BinaryIO, name: str) -> Iterator[str]:
     start, chunks = open_chunks(stream, name)
-    if start.startswith(b"SEQ"):
-        raise UsageError(f"{name} is a binary file of Hadoop's, not a dump. {_HOW_TO_DUMP}")
     lines = read_lines(start, chunks, name)
     try:
         return chain([next(lines)], lines)
@@ -264,6 +266,8 @@ def _whole(fields: dict[str, Any], name: str) -> int:
 
 
 def _time(fields: dict[str, Any], name: str, zone: tzinfo | None) -> int | None:
+    if type(milliseconds := fields.get(name)) is int:  # from the CrawlDb itself
+        return min(milliseconds, _LATEST) // 1000 * 1000 if milliseconds > 0 else None
     text = _text(fields, name)
     try:
         return parse_java_date(text, zone)

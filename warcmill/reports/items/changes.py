@@ -12,9 +12,11 @@ from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.history import versions
 from warcmill.items.changes import Caveat, History, compare_site
+from warcmill.items.changes.quotes import in_context
 from warcmill.items.identity import Shown
 from warcmill.items.page import Page
 from warcmill.items.state import Extracted
+from warcmill.reports.items.sheets import readable
 from warcmill.reports.items.view import dataset, on_hosts
 from warcmill.reports.standing import create_wanted
 from warcmill.reports.tables import connect, plain, reporting_damage
@@ -67,7 +69,8 @@ _HISTORIES = f"""
         FROM item_rows SEMI JOIN compared USING (url, time) GROUP BY ALL
     ),
     readings AS (
-        SELECT url, time, {{title: title, lines: lines, skeleton: skeleton, broken: broken_rules, items: items}} AS page
+        SELECT url, time,
+            {{title: title, lines: lines, skeleton: skeleton, broken: broken_rules, items: items, links: links}} AS page
         FROM visits SEMI JOIN compared USING (url, time) LEFT JOIN shown USING (url, time) WHERE result = 'read'
     )
     SELECT h.*, urls.referrer, urls.first_seen, b.page AS before, a.page AS after
@@ -80,13 +83,14 @@ _HISTORIES = f"""
 
 @reporting_damage()
 def changes(crawl: Crawl, since: datetime | None = None, domains: Sequence[str] = ()) -> Row:
-    """Report what changed since a time, or since the previous crawl. `sites` and `pages` count those compared."""
+    """Report what changed since a time, or since the previous crawl. `until` is the last visit that it knows of."""
     state = Extracted.newest(crawl.store)
     report: Row = {"sites": 0, "pages": 0, "changes": [], "warnings": []}
     with connect(crawl, ["urls", "scope"]) as connection:
         connection.register("visits", dataset(crawl.store, state, "visits"))
         connection.register("item_rows", dataset(crawl.store, state, "items"))
         since = since or _end_of_previous_crawl(crawl, connection)
+        [(report["until"],)] = connection.sql("SELECT max(time) FROM visits").fetchall()
         values = {"since": since or _EVER, "domains": list(domains), "opted_out": list(optouts.hosts(crawl.store))}
         batches = connection.sql(_HISTORIES, params=values).to_arrow_reader(_BATCH_ROWS)
         for site, rows in groupby((row for batch in batches for row in batch.to_pylist()), lambda row: row["site"]):
@@ -103,6 +107,12 @@ def changes(crawl: Crawl, since: datetime | None = None, domains: Sequence[str] 
             if site not in down
         )
     return plain({"since": since, **report})
+
+
+def values_of(change: Row) -> tuple[str, str]:
+    """A change's old and new value as text for a person, in which the difference can be seen."""
+    old, new = readable(change["old"]), readable(change["new"])
+    return (old, new) if change["type"] == "page" else in_context(old, new)
 
 
 def as_rows(report: Row) -> Iterator[Row]:
@@ -137,4 +147,4 @@ def _page(url: str, stored: Row | None) -> Page | None:
         Shown(url, kind, role, link, orjson.loads(fields), orjson.loads(methods))
         for kind, role, link, fields, methods in stored["items"] or ()
     ]
-    return Page(stored["title"], stored["lines"], stored["skeleton"], stored["broken"], items)
+    return Page(stored["title"], stored["lines"], stored["skeleton"], stored["broken"], items, links=stored["links"])

@@ -1,9 +1,8 @@
 """Items or changes as one file, whose name gives its format."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import IO, Any
+from collections.abc import Sequence
+from typing import Any
 
 import pyarrow.parquet as pq
 
@@ -12,22 +11,18 @@ from warcmill.errors import UsageError
 from warcmill.reports.items.selection import ItemFilter, select_items
 from warcmill.reports.items.sheets import Rows, sheet_lines, write_workbook
 from warcmill.reports.items.view import VIEW
-from warcmill.storage import open_store
-from warcmill.storage.store import TEMP_FOLDER
+from warcmill.storage.whole_file import WholeFile
 
 _FORMATS = {"xlsx": "xlsx", "csv": "csv", "jsonl": "jsonl", "ndjson": "jsonl", "parquet": "parquet"}
 _OTHER_ENDINGS = ("json", "xls", "ods", "tsv", "txt", "gz", "zip", "xml")
 
 
-class OutputFile:
-    """A file of items or changes, local or on S3, that is written whole or not at all."""
+class OutputFile(WholeFile):
+    """A file of items or changes, in the format that its name gives."""
 
     def __init__(self, target: str, endpoint: str | None, *, overwrite: bool) -> None:
-        folder, slash, self._name = target.rpartition("/")
-        self._store = open_store(folder or slash or ".", endpoint)
-        self.format, self.url = _FORMATS[_ending(target)], self._store.url(self._name)
-        if self._store.exists(self._name) and not overwrite:
-            raise UsageError(f"{self.url} exists. Name another file, or add --overwrite.")
+        super().__init__(target, endpoint, overwrite=overwrite)
+        self.format = _FORMATS[_ending(target)]
 
     def write_rows(self, title: str, columns: Sequence[str], rows: Rows) -> None:
         with self.writer() as sink:
@@ -36,19 +31,6 @@ class OutputFile:
                 return
             for line in sheet_lines(columns, rows) if self.format == "csv" else (f"{json.dumps(r)}\n" for r in rows):
                 sink.write(line.encode())
-
-    @contextmanager
-    def writer(self) -> Iterator[IO[bytes]]:
-        # A store keeps a folder for unfinished writes, which nobody wants among their documents.
-        root = self._store.local_path("")
-        ours = root / TEMP_FOLDER if root and not (root / TEMP_FOLDER).exists() else None
-        try:
-            with self._store.writer(self._name) as sink:
-                yield sink
-        finally:
-            if ours:
-                with suppress(OSError):
-                    ours.rmdir()
 
 
 def items_file(target: str, form: str | None, endpoint: str | None, *, overwrite: bool) -> OutputFile:

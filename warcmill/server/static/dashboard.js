@@ -1,13 +1,20 @@
 "use strict";
 
 const REFRESH_MS = 5000;
+const OFFLINE = "The server is not responding. Is warcmill serve still running?";
+const NO_TOKEN = "The token is missing or wrong. Open the Control link that warcmill serve printed, or paste its token.";
+const token = document.getElementById("token");
 
-// The server draws everything. This replaces one element with its newest drawing.
-async function redraw(id) {
-  const response = await fetch(location.pathname + location.search);
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(id);
-  if (!fresh) throw new Error(`HTTP ${response.status}`);
-  document.getElementById(id).replaceWith(fresh);
+const ask = (...request) => fetch(...request).catch(() => Promise.reject(new Error(OFFLINE)));
+
+// The server draws everything. This replaces some elements with their newest drawing.
+async function redraw(...ids) {
+  const response = await ask(location.pathname + location.search);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const id of ids) {
+    if (!page.getElementById(id)) throw new Error(`HTTP ${response.status}`);
+    document.getElementById(id).replaceWith(page.getElementById(id));
+  }
 }
 
 async function keepLive() {
@@ -18,14 +25,22 @@ async function keepLive() {
 }
 
 // The printed link holds the token in its fragment, which no request carries.
-function rememberToken(field) {
+function takeToken() {
   const linked = new URLSearchParams(location.hash.slice(1)).get("token");
   if (linked) {
     sessionStorage.setItem("token", linked);
-    history.replaceState(null, "", location.pathname);
+    history.replaceState(null, "", location.pathname + location.search);
+    document.getElementById("outcome").hidden = true;
   }
-  field.value = sessionStorage.getItem("token") ?? "";
-  field.addEventListener("input", () => sessionStorage.setItem("token", field.value));
+  token.value = sessionStorage.getItem("token") ?? "";
+  showNotes();
+}
+
+// A note may name a person, so the page comes without them.
+async function showNotes() {
+  const cells = [...document.querySelectorAll("[data-note-of]")];
+  const notes = cells.length && token.value && (await send("GET", "/api/optouts/notes").catch(() => null));
+  if (notes) cells.forEach((cell) => (cell.textContent = notes[cell.dataset.noteOf] ?? ""));
 }
 
 function bodyOf(form) {
@@ -42,17 +57,19 @@ function inWords(result) {
 }
 
 async function send(method, path, body) {
-  const headers = { Authorization: `Bearer ${document.getElementById("token").value.trim()}` };
-  const response = await fetch(path, { method, headers, body });
-  const result = await response.json();
-  if (!response.ok) throw new Error(result.message);
+  if (!/^[!-~]+$/.test(token.value.trim())) throw new Error(NO_TOKEN);
+  const response = await ask(path, { method, headers: { Authorization: `Bearer ${token.value.trim()}` }, body });
+  const result = await response.json().catch(() => ({ message: `The server answered with HTTP ${response.status}.` }));
+  if (!response.ok) throw new Error(response.status === 401 ? NO_TOKEN : result.message);
   return result;
 }
 
 async function steer(form) {
   const result = await send(...form.dataset.api.split(" "), bodyOf(form));
-  await redraw("steered");
-  return inWords(result);
+  form.reset();
+  await redraw("activity", "optouts");
+  await showNotes();
+  tell([inWords(result), ...(result.warnings ?? [])].join(" "), !result.warnings?.length);
 }
 
 function tell(text, wentWell) {
@@ -63,7 +80,12 @@ function tell(text, wentWell) {
 document.addEventListener("submit", (event) => {
   if (!event.target.dataset.api) return;
   event.preventDefault();
-  steer(event.target).then((words) => tell(words, true), (error) => tell(error.message, false));
+  steer(event.target).catch((error) => tell(error.message, false));
 });
-if (document.getElementById("token")) rememberToken(document.getElementById("token"));
+if (token) {
+  takeToken();
+  addEventListener("hashchange", takeToken);
+  token.addEventListener("input", () => sessionStorage.setItem("token", token.value));
+  token.addEventListener("change", showNotes);
+}
 if (document.getElementById("live")) setTimeout(keepLive, REFRESH_MS);

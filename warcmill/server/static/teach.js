@@ -12,6 +12,7 @@ const TYPING_MS = 400;
 let typing;
 let mode = "values";
 let newestPreview = 0;
+let earlier = []; // the values that were clicked on other pages
 
 // A page's <img name="querySelectorAll"> would hide its document's own method.
 const inPage = (selector) => [...Document.prototype.querySelectorAll.call(frame.contentDocument, selector)];
@@ -42,17 +43,20 @@ function guessedField(element, text) {
   return taken.includes("name") ? `field_${taken.length + 1}` : "name";
 }
 
+function addRow(element, number, field) {
+  const text = String(element.innerText || element.alt || "").replace(/\s+/g, " ").trim().slice(0, 300);
+  const row = document.getElementById("pick").content.firstElementChild.cloneNode(true);
+  row.dataset.element = number;
+  Object.assign(input(row, "field"), { value: field ?? guessedField(element, text), hidden: mode === "links" });
+  Object.assign(input(row, "text"), { defaultValue: text, readOnly: mode === "links" });
+  return document.getElementById(mode).appendChild(row);
+}
+
 function pick(event) {
   event.preventDefault();
   const pointed = pointedAt(event);
   if (!pointed) return;
-  const text = String(pointed.element.innerText || pointed.element.alt || "").replace(/\s+/g, " ").trim().slice(0, 300);
-  const row = document.getElementById("pick").content.firstElementChild.cloneNode(true);
-  row.dataset.element = pointed.number;
-  Object.assign(input(row, "field"), { value: guessedField(pointed.element, text), hidden: mode === "links" });
-  Object.assign(input(row, "text"), { defaultValue: text, readOnly: mode === "links" });
-  document.getElementById(mode).append(row);
-  input(row, "field").select();
+  input(addRow(pointed.element, pointed.number), "field").select();
   preview();
 }
 
@@ -63,7 +67,26 @@ function lesson() {
     // Unless it was edited, the server reads the element's text as the rule will.
     return { field: input(row, "field").value, element: Number(row.dataset.element), text: value === defaultValue ? "" : value };
   });
-  return { values, listing: JSON.parse(document.getElementById("listing").value) };
+  return { values, listing: JSON.parse(document.getElementById("listing").value), earlier };
+}
+
+// The lesson so far travels in the address, so it outlasts Open, Back and a reload.
+function addressOf(url) {
+  const { values, listing } = lesson();
+  const pages = [...earlier, { url: stage.dataset.url, values }].filter((page) => page.values.length);
+  return `/teach?${new URLSearchParams({ url, taught: JSON.stringify({ pages, listing }) })}`;
+}
+
+function restore() {
+  const { pages = [], listing = null } = JSON.parse(new URLSearchParams(location.search).get("taught") ?? "{}");
+  earlier = pages.filter((page) => page.url !== stage.dataset.url);
+  document.getElementById("listing").value = String(listing);
+  for (const { field, element, text } of pages.find((page) => page.url === stage.dataset.url)?.values ?? []) {
+    const [shown] = inPage(`[data-warcmill="${Number(element)}"]`);
+    const row = shown && addRow(shown, Number(element), field);
+    if (row && text) input(row, "text").value = text;
+  }
+  if (pages.length) preview();
 }
 
 function awaitPreview() {
@@ -77,11 +100,13 @@ async function preview() {
   const number = awaitPreview();
   mark("picked", picks().map((row) => row.dataset.element));
   try {
-    const response = await fetch(`/teach?${new URLSearchParams({ url: stage.dataset.url, lesson: JSON.stringify(lesson()) })}`);
+    const response = await ask(`/teach?${new URLSearchParams({ url: stage.dataset.url, lesson: JSON.stringify(lesson()) })}`);
     const learnt = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("learnt");
     if (!learnt) throw new Error(`The response was HTTP ${response.status}.`);
     if (number !== newestPreview) return;
     document.getElementById("learnt").replaceWith(learnt);
+    if (mode === "values") history.replaceState(null, "", addressOf(stage.dataset.url));
+    for (const link of learnt.querySelectorAll("[data-open]")) link.href = addressOf(link.dataset.open);
     document.getElementById("save").disabled = !("ready" in learnt.dataset);
     mark("found", learnt.dataset.marked.split(" ").filter(Boolean));
   } catch (error) {
@@ -122,6 +147,7 @@ function watchPage() {
   listen("mouseover", (event) => mark("hovered", [pointedAt(event)].filter(Boolean).map((each) => each.number)));
   listen("mouseout", () => mark("hovered", []));
   stage.dataset.watched = "";
+  restore();
 }
 
 frame.addEventListener("load", watchPage);

@@ -1,11 +1,12 @@
-"""Points every reference in a page or style sheet at the archive.
+"""Points every reference in a page or style sheet at its stored copy, for replay and for a mirror.
 
-The content policy stops what a page loads. It stops neither a click nor a preconnect, so those are stopped here.
+A content policy stops what a page loads. It stops neither a click nor a preconnect, so those are stopped here.
 """
 
 import html
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
@@ -16,21 +17,9 @@ from turbohtml import Document, Element, Text
 from warcmill.parse.html.tree import parse_tree
 from warcmill.urls import resolve
 
-REPLAY = "/web/"
-
-
-def replay_path(timestamp: str, url: str, *, raw: bool = False) -> str:
-    """Return the path at which a capture is served."""
-    return f"{REPLAY}{timestamp}{'id_' if raw else ''}/{url}"
-
-
-def into_archive(href: str, base: str, timestamp: str, codec: str = "utf-8") -> str | None:
-    """Point a reference at the archive. Returns None if the archive can hold nothing of its kind."""
-    if href.strip().startswith("#"):
-        return href.strip()
-    url, fragment = resolve(href, base, codec), href.partition("#")[2].strip()
-    return url and replay_path(timestamp, url) + (f"#{quote(fragment, safe='%/=&:!')}" if fragment else "")
-
+# Gives the reference that stands for a resolved URL, or None to drop it. Its second argument is whether the page loads
+# it, as it does an image, and does not just link to it.
+Locate = Callable[[str, bool], str | None]
 
 _LINKS = ("href", "xlink:href")
 _SOURCES = ("src", "poster", "background")
@@ -47,11 +36,12 @@ _NOWHERE = "data:,"
 
 @dataclass(frozen=True)
 class Rewriter:
-    """Rewrites the HTML or CSS that was captured at `base` and `timestamp`."""
+    """Rewrites the HTML or CSS that was captured at `base`."""
 
     base: str
-    timestamp: str
+    locate: Locate
     codec: str
+    _written: set[str] = field(default_factory=set)
 
     def page(self, utf8: bytes) -> str:
         source = utf8.decode(errors="replace")
@@ -63,7 +53,7 @@ class Rewriter:
             rewriter._element(element)
         markup = tree.html
         # Misnested markup can parse differently the second time, and the browser's is the second.
-        if _is_sealed(parse_tree(markup)):
+        if _is_sealed(parse_tree(markup), self._written):
             return markup
         return (
             f"<!doctype html><p>This page cannot be shown safely. Here is its source.<pre>{html.escape(source)}</pre>"
@@ -91,10 +81,10 @@ class Rewriter:
             sheet.data = self.style_sheet(sheet.data).replace("</", "<\\/")
 
     def _attribute(self, tag: str, name: str, value: str) -> str | None:
-        if name in _DROPPED_ATTRIBUTES:
+        if _is_dropped(name):
             return None
         if (name in _LINKS and tag not in ("image", "link")) or (name == "src" and tag in ("iframe", "frame")):
-            return into_archive(value, self.base, self.timestamp, self.codec)
+            return self._reference(value, is_loaded=name == "src")
         if name in _LINKS or name in _SOURCES:
             return self._source(value)
         if name == "srcset":
@@ -104,7 +94,15 @@ class Rewriter:
     def _source(self, href: str) -> str:
         if href.lstrip()[:5].lower() == "data:":
             return href
-        return (href and into_archive(href, self.base, self.timestamp, self.codec)) or _NOWHERE
+        return (href and self._reference(href, is_loaded=True)) or _NOWHERE
+
+    def _reference(self, href: str, *, is_loaded: bool) -> str | None:
+        if href.strip().startswith("#"):
+            return href.strip()
+        url, fragment = resolve(href, self.base, self.codec), href.partition("#")[2].strip()
+        if place := url and self.locate(url, is_loaded):
+            self._written.add(place := place + (f"#{quote(fragment, safe='%/=&:!')}" if fragment else ""))
+        return place
 
     def _tokens(self, tokens: list[Any], *, strings_are_urls: bool) -> None:
         follows_import = False
@@ -120,13 +118,18 @@ class Rewriter:
                 follows_import = token.type == "at-keyword" and token.lower_value == "import"
 
 
+def _is_dropped(attribute: str) -> bool:
+    return attribute in _DROPPED_ATTRIBUTES or attribute.startswith("on")  # An event handler is a script.
+
+
 def _attributes(element: Element) -> dict[str, str]:
     return {name: element.attr(name) or "" for name in element.attrs}
 
 
-def _is_sealed(tree: Document) -> bool:
+def _is_sealed(tree: Document, written: set[str]) -> bool:
     return not tree.select_one(_DROPPED) and not any(
-        name in _DROPPED_ATTRIBUTES or (name in (*_LINKS, "src") and not _stays_here(element.tag, value))
+        name in _DROPPED_ATTRIBUTES
+        or (name in (*_LINKS, "src") and not (value in written or _stays_here(element.tag, value)))
         for element in tree.select("*")
         for name, value in _attributes(element).items()
     )
@@ -134,4 +137,4 @@ def _is_sealed(tree: Document) -> bool:
 
 def _stays_here(tag: str, href: str) -> bool:
     is_data = href.lstrip()[:5].lower() == "data:"
-    return href.startswith((REPLAY, "#")) or (is_data and tag not in ("a", "area", "iframe", "frame"))
+    return href.startswith("#") or (is_data and tag not in ("a", "area", "iframe", "frame"))

@@ -1,23 +1,21 @@
-"""export: the pages' text as a corpus, or their items as one file."""
+"""export: its options. `targets` has each kind of export."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from warcmill.cli.options import Options, Overwrite, Report, Words, argument, flag, option, repeated, spark_command
-from warcmill.cli.output import counted, say, show_warning
+from warcmill.cli.options import Options, Overwrite, Words, argument, flag, option, repeated, spark_command
 from warcmill.errors import UsageError
 
-if TYPE_CHECKING:
-    from warcmill.jobs.export.selection import Selection
+_TARGET = "A new folder or s3:// prefix, NAME.wacz, or the URL of an OpenSearch index. For items, a file: items.xlsx."
 
 
 @spark_command
 def export(
     options: Options,
-    target: Annotated[str, argument("OUT", "A new folder or s3:// prefix. For items, a file: items.xlsx.")],
+    target: Annotated[str, argument("OUT", _TARGET)],
     items: Annotated[bool, flag("--items", "Write the extracted items instead of the text.")] = False,
+    mirror: Annotated[bool, flag("--mirror", "Write a folder that a browser opens with no server.")] = False,
     form: Annotated[
         Literal["parquet", "jsonl", "csv", "xlsx"] | None,
         typer.Option("--format", help="csv and xlsx are for items. Default: from OUT's extension, or parquet."),
@@ -69,15 +67,10 @@ def export(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write the pages' text as a corpus with a data card, or their items as one file."""
-    from warcmill.cli.progress import Terminal
-    from warcmill.jobs.driver import Driver
-    from warcmill.jobs.export import export
+    """Write the pages as a corpus of text, to a search engine, as a WACZ file or a mirror; or write their items."""
+    from warcmill.cli.commands.export import targets
     from warcmill.jobs.export import selection as checks
     from warcmill.jobs.export.selection import Selection
-    from warcmill.jobs.output import Output
-    from warcmill.spark.master import open_engine
-    from warcmill.storage import open_store
 
     selection = Selection(
         text=text,
@@ -102,71 +95,31 @@ def export(
         tokenizer=tokenizer,
         since=since,
     )
+    is_search, is_copy = target.lower().startswith(("http://", "https://")), mirror or target.lower().endswith(".wacz")
+    if (is_search or is_copy) and (items or form or kind or all_captures or (is_search and mirror)):
+        raise UsageError(
+            "A search engine, a WACZ file and a mirror take no --items, --format, --type or --all-captures."
+        )
     if items:
-        _export_items(options, target, form, selection, kind or [], all_captures=all_captures, overwrite=overwrite)
+        targets.to_items_file(
+            options, target, form, selection, kind or [], all_captures=all_captures, overwrite=overwrite
+        )
         return
-    if form in ("csv", "xlsx") or kind or all_captures or target.lower().endswith((".csv", ".xlsx", ".xls", ".ods")):
+    if (
+        form == "csv"
+        or form == "xlsx"
+        or kind
+        or all_captures
+        or target.lower().endswith((".csv", ".xlsx", ".xls", ".ods"))
+    ):
         raise UsageError(
             "Spreadsheets, --type and --all-captures are for items. Add --items, or use `warcmill changes OUT`."
         )
     if not links and text != "markdown":
         raise UsageError("Only Markdown has links. Add --text markdown, or leave out --no-links.")
-    crawl = options.open()
-    is_lines = target.lower().rstrip("/").endswith((".jsonl", ".jsonl.gz"))
-    output = Output(open_store(target, crawl.settings.s3.endpoint), form or ("jsonl" if is_lines else "parquet"))
-    terminal = Terminal()
-    with open_engine(crawl.settings, output.store, terminal.warning) as engine, terminal:
-        terminal.stage("export")
-        report = export(Driver(crawl, engine, terminal), output, selection, overwrite=overwrite)
-    if report["unjudged"]:
-        show_warning(
-            f"--quality has rules only for English, so it kept {counted(report['unjudged'], 'document')} in other "
-            "languages unchecked. To leave those out, add --language en."
-        )
-    if not report["documents"] and "unchanged" not in report["dropped"]:
-        show_warning("No page was left to export, so there is no data folder. `warcmill stats` shows what was crawled.")
-    options.show(report, _show)
-
-
-def _show(report: Report) -> None:
-    from warcmill.jobs.export.card import remarks
-    from warcmill.jobs.export.selection import REASONS
-
-    say(f"Exported {report['documents']:,} of {counted(report['pages'], 'page')} to {report['output']}/data.")
-    for remark in remarks(report):
-        say(remark)
-    if report["dropped"]:
-        say("Left out:")
-    for reason, number in report["dropped"].items():
-        say(f"{number:>10,}  {REASONS[reason]}")
-    say(f"The data card is {report['output']}/README.md.")
-
-
-def _export_items(
-    options: Options,
-    target: str,
-    form: str | None,
-    selection: "Selection",
-    types: list[str],
-    *,
-    all_captures: bool,
-    overwrite: bool,
-) -> None:
-    from warcmill.cli.auto_extract import catch_up
-    from warcmill.jobs.export.selection import RESPECTED, Selection
-    from warcmill.reports.items.export import export_items, items_file
-    from warcmill.reports.items.selection import ItemFilter
-
-    if replace(selection, domains=(), exclude_domains=(), include=()) != Selection(languages=[], exclude_signals=[]):
-        raise UsageError(
-            "That filter is for text. Items take --type, --all-captures, --domain, --exclude-domain and --include."
-        )
-    crawl = options.open()
-    file = items_file(target, form, crawl.settings.s3.endpoint, overwrite=overwrite)
-    waiting = catch_up(crawl, options.folder)
-    types = [name.strip().lower() for word in types for name in word.split(",")]
-    wanted = ItemFilter(types, selection.domains, selection.exclude_domains, all_captures, include=selection.include)
-    report = export_items(crawl, wanted, file) | {"unextracted": waiting}
-    wrote = f"Wrote {counted(report['items'], 'item')} to {report['output']}."
-    left = f"Left out at their sites' wish: {report['withheld']:,}. See --include, which takes {', '.join(RESPECTED)}."
-    options.tell(report, wrote, left if report["withheld"] else "")
+    if is_search:
+        targets.to_search_engine(options, target, selection)
+    elif is_copy:
+        targets.to_copy(options, target, selection, mirror=mirror, overwrite=overwrite)
+    else:
+        targets.to_corpus(options, target, form, selection, overwrite=overwrite)

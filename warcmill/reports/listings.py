@@ -1,18 +1,31 @@
-"""The tables that can be browsed and downloaded. What a visitor types is only ever a bound value."""
+"""The tables that can be browsed and downloaded. What a user types is only ever a bound value."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from warcmill.crawldb.crawl import Crawl
+from warcmill.errors import UsageError
+from warcmill.languages import language_code
 from warcmill.reports.tables import connect, plain, reporting_damage
+from warcmill.urls import parse_host
 
 _BATCH_ROWS = 5000
 
 
+def _language(text: str) -> str:
+    with suppress(UsageError):
+        return language_code(text)
+    return text.lower()
+
+
+_AS_STORED: dict[str, Callable[[str], str]] = {"language": _language, "host": lambda text: parse_host(text) or text}
+
+
 @dataclass(frozen=True)
 class Listing:
-    """A query that the dashboard shows as a table with filters."""
+    """A query that is shown as a table with filters."""
 
     name: str
     tables: tuple[str, ...]
@@ -23,7 +36,8 @@ class Listing:
     def rows(
         self, crawl: Crawl, given: Mapping[str, str], limit: int | None = None, offset: int = 0
     ) -> Iterator[dict[str, Any]]:
-        values = {name: value for name in self.filters if (value := given.get(name, "").strip())}
+        typed = {name: value for name in self.filters if (value := given.get(name, "").strip())}
+        values = {name: _AS_STORED.get(name, str)(value) for name, value in typed.items()}
         where = " AND ".join(f"({self.filters[name]})" for name in values) or "true"
         sql = self.sql.format(where=where, window=f"LIMIT {limit:d} OFFSET {offset:d}" if limit else "")
         with reporting_damage(), connect(crawl, self.tables) as connection:
@@ -34,17 +48,37 @@ class Listing:
 # A page that was parsed again may have dropped a link.
 _CURRENT_LINKS = "(source, segment) IN (SELECT (source, max(segment)) FROM links GROUP BY source)"
 
+# The Overview counts requests. One for robots.txt, or a look-up, fails for all of its host's URLs.
+_FAILED = "FROM requests WHERE coalesce(failure, 'blocked_' || block, 'http_' || status) = $error"
+_HAD_THE_ERROR = f"""
+    (reason = $error OR url IN (SELECT url {_FAILED})) AND (kind IS NULL OR $error NOT LIKE 'http_4%' OR status = 429)
+    OR host IN (SELECT host {_FAILED} AND purpose <> 'page' AND coalesce(status, 500) NOT BETWEEN 400 AND 428)
+"""
+
 URLS = Listing(
     "urls",
-    ("urls", "pages"),
-    ("url", "title", "state", "status", "mime", "language", "depth", "last_fetch", "duplicate_of", "excluded_by"),
+    ("urls", "pages", "requests"),
+    (
+        "url",
+        "title",
+        "state",
+        "status",
+        "mime",
+        "language",
+        "depth",
+        "last_fetch",
+        "duplicate_of",
+        "excluded_by",
+        "kind",
+    ),
     {
         "q": "contains(lower(url), lower($q))",
-        "host": "host = lower($host)",
+        "host": "host = $host",
         "state": "state = $state",
         "status": "status::TEXT = $status",
-        "language": "language = lower($language)",
-        "mime": "starts_with(mime, lower($mime))",
+        "language": "language = $language",
+        "mime": "contains(mime, lower($mime))",
+        "error": _HAD_THE_ERROR,
         "duplicate_kind": "duplicate_kind = $duplicate_kind",
     },
     """
@@ -58,7 +92,7 @@ HOSTS = Listing(
     "hosts",
     ("urls", "hosts"),
     ("host", "urls", "fetched", "unfetched", "requests", "errors", "language", "address", "last_failure"),
-    {"q": "contains(host, lower($q))"},
+    {"q": "contains(host, regexp_extract(lower($q), '^(?:https?://)?(.*?)(?::[0-9]+)?(?:/.*)?$', 1))"},
     """
     FROM (
         SELECT host, count(*) AS urls, count(*) FILTER (state = 'fetched') AS fetched,
@@ -86,11 +120,25 @@ BROKEN = Listing(
     """,
 )
 
+# The links that the crawl does not follow, because they are marked nofollow, lead out of scope or break a rule.
+UNTRIED = Listing(
+    "untried-links",
+    ("urls", "links"),
+    ("target", "source", "anchor", "kind"),
+    BROKEN.filters,
+    f"""
+    SELECT target, source, max(anchor) AS anchor, min(kind) AS kind FROM links
+    ANTI JOIN (SELECT url AS target FROM urls WHERE state <> 'unfetched' OR retries > 0) USING (target)
+    WHERE kind IN ('link', 'nofollow', 'redirect', 'refresh') AND {_CURRENT_LINKS} AND {{where}}
+    GROUP BY ALL ORDER BY target, source {{window}}
+    """,
+)
+
 LINKS = Listing(
     "links",
     ("links",),
     ("source", "target", "anchor", "kind"),
-    {"source": "source = $source", "target": "target = $target"},
+    {"source": "source = $source", "target": "target = $target", **BROKEN.filters},
     """
     WITH chosen AS MATERIALIZED (FROM links WHERE {where}),
     newest AS (SELECT source, max(segment) AS segment FROM links SEMI JOIN chosen USING (source) GROUP BY source)

@@ -1,0 +1,37 @@
+from collections import Counter
+
+from tests.support.crawling import run_crawl
+from tests.support.inline_cli import command_line
+from tests.support.webs import asked, gaps
+from warcmill.cli.demo import LoopbackWeb, html, links, redirect, static_site, text
+
+
+def test_broken_links_within_the_crawl_and_beyond_it(capsys, tmp_path):
+    outside = {"/fine": links("/deeper"), "/moved": redirect("/lost"), "/members": text("No robots", 403)}
+    outside["/robots.txt"] = text("User-agent: *\nDisallow: /private")
+    pages = {}
+    sites = {"home.test": static_site(pages), "away.test": static_site(outside), "quiet.test": static_site({})}
+    with LoopbackWeb(sites) as web:
+        away = [web.url("away.test", path) for path in ("/fine", "/moved", "/lost", "/members", "/private")]
+        pages["/"] = links("/missing", "/other", *away, web.url("quiet.test"), web.url("nowhere.test"))
+        pages["/other"] = html(f'<a rel="nofollow" href="/marked">=Marked</a><a href="{away[2]}">again</a>')
+        stored, run = run_crawl(tmp_path, web, seeds=[web.url("home.test")]), command_line(capsys, tmp_path)
+        run("optout", "add", "quiet.test")
+        known = run("links", "--broken", "--exit-code")
+        assert (known.status, "/missing  (HTTP 404)" in known.out, "1 broken link on 1 page" in known.out) == (
+            1,
+            True,
+            True,
+        )
+        version = stored.head.version
+        checked = run("links", "--check", "--json", "--set=delay=0.1")
+    problems = Counter((row["target"].rpartition("/")[2], row["problem"]) for row in checked.json)
+    assert problems == {
+        **{(name, "HTTP 404"): 1 for name in ("missing", "marked", "moved")},
+        ("lost", "HTTP 404"): 2,
+        ("", "dns_no_such_host"): 1,
+    }
+    assert all(words in checked.err for words in ("refuses robots", "forbidden by", "opted out"))
+    assert sorted(asked(web, "away.test")) == ["/fine", "/lost", "/members", "/moved"]
+    assert (min(gaps(web, "away.test")) >= 0.1, asked(web, "quiet.test"), stored.head.version) == (True, [], version)
+    assert "'=Marked" in run("links", "--from", "/other", "--csv").out
