@@ -78,7 +78,7 @@ def test_refused_documents_are_named_and_a_full_server_is_waited_for(site):
     def block(value):
         requests.put(f"{site.index}/_settings", json={"index.blocks.read_only_allow_delete": value}, timeout=60)
 
-    site.pages["/5"] = story("giant", 600)
+    site.pages["/5"] = story("giant", 2000)
     site.crawl()
     requests.put(site.index, timeout=60)
     requests.post(f"{site.index}/_doc", json={}, timeout=60)

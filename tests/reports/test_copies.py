@@ -14,6 +14,7 @@ from tests.support.browser import chromium
 from tests.support.commands import wait_until
 from tests.support.crawling import run_crawl
 from tests.support.inline_cli import command_line
+from tests.support.library import shared_library
 from tests.support.serving import hostile_sites
 from warcmill.cli.demo import LoopbackWeb, html, static_site
 from warcmill.reports.copies.file_names import file_names
@@ -126,3 +127,11 @@ def test_file_names_are_safe_and_distinct(paths):
             re.fullmatch(r"[^\x00.:\\?][^\x00:\\?]{0,110}(?<!\.)", part) and part != "con" for part in name.split("/")
         )
         assert name.endswith(".html") == (types[url] == "text/html")
+
+
+def test_a_wacz_file_lists_a_page_that_was_not_modified_with_status_200(tmp_path_factory, tmp_path, capsys):
+    library = shared_library(tmp_path_factory)
+    command_line(capsys, library.location)("export", tmp_path / "out.wacz", "--include-url=/harbour")
+    with zipfile.ZipFile(tmp_path / "out.wacz") as wacz:
+        lines = [json.loads(line.split(b" ", 2)[2]) for line in wacz.read("indexes/index.cdxj").splitlines()]
+    assert [(line["mime"], line["status"]) for line in lines] == [("text/html", "200"), ("warc/revisit", "200")]

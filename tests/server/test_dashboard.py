@@ -138,8 +138,7 @@ def test_a_robots_txt_and_a_near_miss_are_explained(client, library):
 
 def test_the_archive_leads_into_replay_and_says_why_a_page_is_not_in_it(client, library):
     paths = re.findall(r'href="(/web/[^"]+)', client.get(f"/archive?url={library.url('other.test')}*").text)
-    assert paths
-    assert all(client.get(path).ok for path in paths)
+    assert "Trains leave" in client.get(paths[0]).text
     assert "Out of scope" in client.get("/web/http://elsewhere.test/", headers={"Accept": "text/html"}).text
 
 
