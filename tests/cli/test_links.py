@@ -35,3 +35,14 @@ def test_broken_links_within_the_crawl_and_beyond_it(capsys, tmp_path):
     assert sorted(asked(web, "away.test")) == ["/fine", "/lost", "/members", "/moved"]
     assert (min(gaps(web, "away.test")) >= 0.1, asked(web, "quiet.test"), stored.head.version) == (True, [], version)
     assert "'=Marked" in run("links", "--from", "/other", "--csv").out
+
+
+def test_a_check_keeps_to_pauses_and_remembers_new_ones(capsys, tmp_path):
+    pages, short, busy = {}, {}, static_site({"/robots.txt": text("")}, text("Later", 429, [("Retry-After", "3600")]))
+    sites = {"home.test": static_site(pages), "short.test": static_site(short), "own.test": busy, "away.test": busy}
+    with LoopbackWeb(sites) as web:
+        pages["/"], short["/"] = links(web.url("short.test"), web.url("away.test")), redirect(web.url("own.test", "/a"))
+        run_crawl(tmp_path, web, seeds=[web.url("home.test"), web.url("own.test")])
+        results = [command_line(capsys, tmp_path)("links", "--check") for _ in range(2)]
+    assert all("2 of 2 links could not be checked" in result.err for result in results)
+    assert ("/a" in asked(web, "own.test"), asked(web, "away.test")) == (False, ["/"])

@@ -18,13 +18,14 @@ TERMS = (
 
 @pytest.fixture
 def hook():
-    state = SimpleNamespace(posts=[], statuses=[])
+    state = SimpleNamespace(posts=[], statuses=[], keys=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             document = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             status = state.statuses.pop(0) if state.statuses else 200
             state.posts += [(self.path, document)] * (status == 200)
+            state.keys += self.headers.get_all("Idempotency-Key", [])
             self.send_response(status)
             self.end_headers()
 
@@ -43,7 +44,7 @@ def shop(capsys, tmp_path):
     state = SimpleNamespace(account="DE11 2233", form="/form-1.pdf", is_down=False, run=command_line(capsys, tmp_path))
 
     def site(request):
-        if state.is_down and request.target != "/robots.txt":
+        if state.is_down in (True, request.target) and request.target != "/robots.txt":
             return text("Forbidden", 403)
         terms = f"<title>Terms</title><h1>Terms</h1><p>{TERMS.format(account=state.account)}"
         form = f'<a href="{state.form}" rel="nofollow">the form</a>'
@@ -66,6 +67,7 @@ def test_a_change_reaches_each_receiver_exactly_once(shop, hook, tmp_path):
     assert [shop.watch(*flags), shop.watch(*flags)] == [(0, "", "")] * 2
     (first, by_apprise), (second, posted) = hook.posts
     assert (first, second, "account DE99" in by_apprise["message"]) == ("/apprise", "/secret-path", True)
+    assert hook.keys == hook.keys[:1] * 3
     (change,) = posted["changes"]
     assert ("account DE11 2233 at" in change["old"], "account DE99 <!channel> at" in change["new"]) == (True, True)
     assert "DE99 &lt;!channel&gt;" in posted["text"]
@@ -83,6 +85,12 @@ def test_a_site_that_is_down_is_told_once_and_hides_no_change(shop):
     assert all(words in told for words in ("can be read again", "link (the form)", "/form-1.pdf", "/form-2.pdf"))
     assert shop.run("changes", "--exit-code", "--since=1h").status == 1
     assert (shop.watch().out, shop.run("changes", "--exit-code").status) == ("", 0)
+
+
+def test_one_failing_page_hides_no_outage(shop):
+    shop.watch()
+    for shop.is_down in "/terms", True:
+        assert ("HTTP 403" in shop.watch().out, shop.watch().out) == (True, "")
 
 
 def test_a_wrong_receiver_is_refused_before_any_request(shop, tmp_path):

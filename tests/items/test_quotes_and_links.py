@@ -42,6 +42,11 @@ def test_a_link_that_changed_on_many_pages_is_one_change():
     assert changed(("bank.test/?to=1234", "bank.test/?to=9876")) == [("https://bank.test/?to=9876", 1)]
 
 
+@pytest.mark.parametrize("query", ["iban=DE8937040044053201300", "account=179000000", "wallet=0x52908400098527886E0F"])
+def test_an_account_in_a_link_is_no_token(query):
+    assert changed((f"bank.test/?{query}1", f"bank.test/?{query}2")) == [(f"https://bank.test/?{query}2", 1)]
+
+
 @pytest.mark.parametrize(
     "targets",
     [

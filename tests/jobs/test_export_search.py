@@ -1,6 +1,7 @@
 import itertools
 import shutil
 import threading
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -60,6 +61,16 @@ def test_a_crawl_is_searchable_and_only_its_changes_are_sent_again(site, tmp_pat
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     moved = shutil.move(tmp_path / "crawl", tmp_path / "moved")
     assert "Sent 0 documents" in command_line(capsys, moved)("export", site.index, "--exclude-url=/").out
+
+
+def test_a_new_title_is_sent_and_a_mistyped_filter_deletes_nothing(site):
+    site.export()
+    site.pages["/7"] = replace(site.pages["/7"], body=site.pages["/7"].body.replace(b"<title>", b"<title>whale "))
+    site.crawl()
+    assert (site.export(), site.found("title:whale")) == ((1, 0), ["7"])
+    refused = site.run("export", site.index, "--domain=port.tset")
+    assert (refused.status, "delete 40 of" in refused.err, len(site.found("*:*"))) == (2, True, 40)
+    assert site.export("--domain=port.tset", "--overwrite") == (0, 40)
 
 
 def test_chunks_that_a_page_has_lost_go_and_missing_ones_come_back(site):

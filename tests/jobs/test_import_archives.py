@@ -7,7 +7,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from tests.support.crawling import Stored, loopback_flags
-from tests.support.foreign_archives import CONTAINERS, HTML, members, page, record
+from tests.support.foreign_archives import CONTAINERS, HTML, members, page, record, zipped
 from tests.support.inline_cli import command_line
 from tests.support.webs import asked
 from warcmill import Crawl
@@ -152,3 +152,15 @@ def test_other_tools_archives_give_the_responses_that_warcio_finds(shared_sets, 
         stored = Stored(open_store(str(tmp_path / path.name)))
         found = {body for subset in ("warc", "crawldiagnostics") for _, body in stored.records(subset, "response")}
         assert found == expected, path.name
+
+
+def test_no_capture_is_dated_in_the_future(run, put):
+    late = [record("http://a.test/0", page("Late"), date=f"{year}-12-31T23:59:59Z") for year in (2999, 9999)]
+    assert run("import", put("a.warc.gz", members([*late, PAGES[0]])), "--json").json["left_out"] == {"unreadable": 2}
+    assert "Page 0" in run("get", "http://a.test/0").out
+
+
+def test_a_spoilt_zip_member_is_damage(run, put):
+    data = zipped({"archive/a.warc": b"".join(PAGES)})
+    result = run("import", put("good.warc", PAGES[0]), put("bad.wacz", data[:44] + b"\xff" * 20 + data[64:]))
+    assert (result.status, "bad.wacz is damaged" in result.err, "Imported 1 capture" in result.out) == (1, True, True)

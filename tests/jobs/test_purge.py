@@ -142,6 +142,14 @@ def test_a_url_goes_alone_and_is_not_fetched_again(run, folder, web):
     assert asked(web, "kept.test").count("/a") == requests + 1
 
 
+def test_the_page_behind_a_purged_redirect_is_named(capsys, tmp_path):
+    moved = record("http://a.test/p", b"", "301 Moved", [("Location", "/p/")])
+    (tmp_path / "a.warc").write_bytes(moved + record("http://a.test/p/", page(SECRET)))
+    (run := command_line(capsys, tmp_path / "crawl"))("import", tmp_path / "a.warc")
+    result = run("purge", "a.test/p", "--yes")
+    assert ("all earlier versions" in result.out, "http://a.test/p/, which is still" in result.err) == (True, True)
+
+
 @pytest.mark.parametrize(("flags", "answer", "status"), [(["--dry-run"], "y\n", 0), ([], "n\n", 1), ([], "", 2)])
 def test_nothing_changes_without_consent(run, folder, original, monkeypatch, flags, answer, status):
     monkeypatch.setattr("sys.stdin", io.StringIO(answer))

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
@@ -22,7 +23,7 @@ _IN_A_WACZ = re.compile(r"(?i)\.(?:w?arc(?:\.gz|\.zstd?)?|wacz)$")
 _MAX_NESTING = 2  # Browsertrix hands out a collection as a WACZ of WACZ files.
 _GZIP_FEED, _ZSTD_FEED = 1 << 14, 1 << 11  # At most 16 and 64 MiB can unfold from so much.
 
-DAMAGE: tuple[Any, ...] = (EOFError, igzip_lib.IsalError, zstandard.ZstdError, zipfile.BadZipFile)
+DAMAGE: tuple[Any, ...] = (EOFError, zlib.error, igzip_lib.IsalError, zstandard.ZstdError, zipfile.BadZipFile)
 
 
 def is_packed_archive(start: bytes) -> bool:

@@ -140,6 +140,10 @@ class _Converter:
         self._set("scope", "any" if not stays else "domain" if mode.lower() == "bydomain" else "host", "")
         if host := take("http.proxy.host", ""):
             self._set("fetch.proxy", f"http://{host}:{take('http.proxy.port', '8080')}", "http.proxy.host")
+        if self._waiting.get("fetcher.max.crawl.delay", "").startswith("-"):
+            self._result.left_out.append("fetcher.max.crawl.delay has no -1 here. Raise fetch.max_crawl_delay instead.")
+        if "http.agent.url" in self._waiting and take("http.agent.email", ""):
+            self._result.left_out.append("http.agent.email gives way to http.agent.url, since there is one `contact`.")
         if take("generate.count.mode", "host") == "domain":
             self._set("generate.max_per_domain", _limit(take("generate.max.count", "-1")), "generate.max.count")
 

@@ -29,8 +29,8 @@ class Verdict(NamedTuple):
 
 def check_links(
     settings: Settings, urls: Iterable[str], opted_out: frozenset[str], is_barred: Callable[[str], str | None]
-) -> dict[str, Verdict]:
-    """Follows redirects. `is_barred` gives the reason why a URL may not be requested, if there is one."""
+) -> tuple[dict[str, Verdict], dict[str, float]]:
+    """Follows redirects, and also returns when each host may be asked again. `is_barred` says why a URL may not be."""
     by_host, verdicts = defaultdict(list), dict[str, Verdict]()
     for url in urls:
         by_host[host_of(url)].append(url)
@@ -43,7 +43,7 @@ def check_links(
                 verdicts |= found
         finally:
             pool.kill()
-    return verdicts
+    return verdicts, fetcher.next_requests()
 
 
 class _Checker:

@@ -4,14 +4,20 @@ import time
 from collections.abc import Iterable
 from datetime import UTC
 
+import gevent
+
 from warcmill.crawldb import optouts
 from warcmill.crawldb.buckets import rows_of_hosts
+from warcmill.crawldb.crawl import read_json, write_json
 from warcmill.crawldb.pins import LOOP_LEASE
 from warcmill.crawldb.schemas import HOSTS
 from warcmill.fetch.link_check import Verdict, check_links
 from warcmill.jobs.crawl import only_loop
 from warcmill.jobs.driver import Driver, refuse_while_jobs_run
 from warcmill.urls import host_key, host_of
+
+_COLUMNS = ["host_key", "host", "next_request"]
+_PAUSES = "control/link-check.json"  # Most of these hosts have no row in the CrawlDB.
 
 
 def check(driver: Driver, urls: Iterable[str]) -> dict[str, Verdict]:
@@ -20,23 +26,34 @@ def check(driver: Driver, urls: Iterable[str]) -> dict[str, Verdict]:
     driver.start(f"checking {len(urls):,} links")
     with only_loop(driver):
         refuse_while_jobs_run(store, "check", but=LOOP_LEASE)
-        keys = sorted({host_key(host_of(url)) for url in urls})
-        known = rows_of_hosts(
-            store, HOSTS, driver.db.head().tables[HOSTS.name], keys, ["host_key", "host", "next_request"]
+        buckets, rules, patience = (
+            driver.db.head().tables[HOSTS.name],
+            crawl.url_rules(),
+            crawl.settings.fetch.max_crawl_delay,
         )
-        free = {
-            row["host"]: row["next_request"].replace(tzinfo=UTC).timestamp()
-            for row in known.to_pylist()
-            if row["next_request"]
-        }
-        latest, rules = time.time() + crawl.settings.fetch.max_crawl_delay, crawl.url_rules()
-        time.sleep(max([0, *(moment - time.time() for moment in free.values() if moment < latest)]))
+        pauses: dict[str, float] = read_json(store, _PAUSES) or {}
+        free: dict[str, float] = {}
+
+        def look_up(hosts: set[str]) -> None:
+            if new := hosts - free.keys():
+                free.update({host: pauses.get(host, 0) for host in new})
+                rows = rows_of_hosts(store, HOSTS, buckets, sorted(map(host_key, new)), _COLUMNS).drop_null()
+                for row in rows.to_pylist():
+                    free[row["host"]] = max(free[row["host"]], row["next_request"].replace(tzinfo=UTC).timestamp())
 
         def is_barred(url: str) -> str | None:
-            if free.get(host_of(url), 0) >= latest:
+            look_up({host_of(url)})  # A redirect may lead to any host.
+            if (wait := free[host_of(url)] - time.time()) > patience:
                 return "Its host is paused."
+            gevent.sleep(max(0, wait))
             return (reason := rules.check(url)) and f"It is kept out by {reason}"
 
-        verdicts = check_links(crawl.settings, urls, optouts.hosts(store), is_barred)
-        time.sleep(crawl.settings.delay if urls else 0)  # so that the next crawl does not come too soon
+        look_up(set(map(host_of, urls)))
+        verdicts, next_requests = check_links(crawl.settings, urls, optouts.hosts(store), is_barred)
+        waits = {host: moment - time.time() for host, moment in (pauses | next_requests).items()}
+        if (
+            paused := {host: moment for host, moment in (pauses | next_requests).items() if waits[host] > patience}
+        ) != pauses:
+            write_json(store, _PAUSES, paused)
+        time.sleep(max([0, *(wait for wait in waits.values() if wait <= patience)]))  # or the next crawl comes too soon
         return verdicts

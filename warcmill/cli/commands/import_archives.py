@@ -10,7 +10,7 @@ from warcmill.cli.output import counted, say, show_warning
 _LEFT_OUT = {
     "revisit": "revisits whose original is in another file",
     "opted_out": "captures of sites or URLs that have opted out",
-    "unreadable": "captures with no valid URL or date",
+    "unreadable": "captures with no valid URL, or a date that is missing or in the future",
 }
 
 

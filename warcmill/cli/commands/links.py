@@ -54,6 +54,8 @@ def _checked(crawl: "Crawl", given: dict[str, str], known: list[Report]) -> list
     for url, verdict in sorted(verdicts.items()):
         if verdict.unchecked:
             show_warning(f"Not checked: {url}: {verdict.unchecked}")
+    if unchecked := sum(bool(verdict.unchecked) for verdict in verdicts.values()):
+        show_warning(f"{unchecked:,} of {counted(len(verdicts), 'link')} could not be checked, and may be broken too.")
     found = (row | {"problem": verdicts[row["target"]].problem} for row in untried)
     return [{name: row[name] for name in BROKEN.columns} for row in found if row["problem"]]
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from warcmill.cli.options import Options, Report, argument, flag, option, spark_command
-from warcmill.cli.output import counted, say, show_facts, tally
+from warcmill.cli.output import counted, say, show_facts, show_warning, tally
 from warcmill.errors import UsageError
 
 
@@ -37,6 +37,10 @@ def purge(
         report = purge(Driver(crawl, engine, terminal), targets, note, confirm)
     if report["finished"]:
         done = f"Removed {counted(report['captures'], 'capture')}. The record is {report['record']}."
+        for url in report["redirects"]:
+            show_warning(
+                f"A purged URL redirected to {url}, which is still stored. If that page was meant, purge it too."
+            )
         options.tell(report, done, "Exports and backups made before now still hold them.")
     else:
         options.tell(report, "Nothing was changed.")
@@ -54,7 +58,7 @@ def _is_agreed() -> bool:
 def _show_plan(plan: Report) -> None:
     say(f"To be removed: {counted(plan['captures'], 'capture')}, in {counted(plan['files'], 'archive file')}.", "bold")
     again = [*(f"the indexes of {name}" for name in plan["indexes"]), *(["the items"] if plan["items"] else [])]
-    deleted = ["all earlier versions of the CrawlDB"] if plan["captures"] else []
+    deleted = ["all earlier versions of the CrawlDB"] if plan["versions"] else []
     deleted += [f"{counted(plan['damaged_files'], 'file')} in damaged/"] if plan["damaged_files"] else []
     show_facts(
         {
@@ -62,6 +66,7 @@ def _show_plan(plan: Report) -> None:
             "These URLs alone": plan["urls"],
             "Captures by host": tally(plan["captures_by_host"], 10),
             "Such as": plan["examples"],
+            "Kept, though they redirect to it": plan["redirects"],
             "Made again": again,
             "Also deleted": deleted,
         }

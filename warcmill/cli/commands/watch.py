@@ -1,6 +1,7 @@
 """watch: the one command for cron. It fetches every page again, compares, and tells what is new."""
 
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from warcmill.cli.notifying import Receiver
     from warcmill.crawldb.crawl import Crawl
 
-# By receiver: up to which visit it has been told, and of which sites' troubles.
+# By receiver: up to which visit it has been told, and of how many pages of each site that cannot be read.
 _STATE = "control/watch.json"
 _PRINTED = "output"
 _MAX_LISTED = 200  # changes in a message's text
@@ -44,7 +45,7 @@ def watch(options: Options, seeds: Seeds = None, notify: Annotated[Words, _NOTIF
         raise UsageError("watch makes one pass and ends. Leave out --continuous, and run it from cron.")
     with open_driver(crawl, save=False, warm_up=True, quiet=True) as driver, only_job(driver, "watch", max_wait=0):
         # Noted first, so that a run that is killed keeps nothing from the next.
-        start = {"since": datetime.now(UTC).isoformat(timespec="milliseconds"), "warned": []}
+        start = {"since": datetime.now(UTC).isoformat(timespec="milliseconds"), "warned": {}}
         state = dict.fromkeys(receivers, start) | (read_json(crawl.store, _STATE) or {})
         write_json(crawl.store, _STATE, state)
         crawl_loop(driver, seeds or [], recrawl=True, retry_failed=True)
@@ -54,7 +55,7 @@ def watch(options: Options, seeds: Seeds = None, notify: Annotated[Words, _NOTIF
         for name, receiver in receivers.items():
             news, told = _news(crawl, state[name])
             try:
-                _tell(receiver, news, f"{name}-{news['since']}-{news['until']}", as_json=options.as_json)
+                _tell(receiver, news, _key(name, news), as_json=options.as_json)
             except WarcmillError as error:
                 show_error(f"{error} The next run tells it again.")
                 has_failed = True
@@ -74,17 +75,25 @@ def _news(crawl: "Crawl", told: Report) -> tuple[Report, Report]:
     report = changes(crawl, since.replace(tzinfo=None))
     # Pages that this run's limits left out are no trouble of their site's.
     warnings = [one for one in report["warnings"] if one["warning"] != "unfinished"]
-    down = sorted({one["site"] for one in warnings if one["warning"] == "unreadable"})
+    down = {one["site"]: one["pages"] for one in warnings if one["warning"] == "unreadable"}
+    # One page that always fails must not hide that the whole site has gone down.
+    worse = {site: pages for site, pages in down.items() if pages > told["warned"].get(site, 0)}
     troubled = {*down, *(one["site"] for one in report["warnings"] if one["warning"] == "unfinished")}
     news = {
         "crawl": crawl.store.location,
         **{name: report[name] for name in ("since", "until", "changes")},
-        "warnings": [one for one in warnings if one["warning"] != "unreadable" or one["site"] not in told["warned"]],
+        "warnings": [one for one in warnings if one["warning"] != "unreadable" or one["site"] in worse],
         "readable_again": [site for site in told["warned"] if site not in troubled],
     }
     until = max(since, datetime.fromisoformat(report["until"] or told["since"]))
-    warned = sorted({*down, *told["warned"]} - set(news["readable_again"]))
+    warned = {site: pages for site, pages in (told["warned"] | worse).items() if site in troubled}
     return news, {"since": until.isoformat(timespec="milliseconds"), "warned": warned}
+
+
+def _key(receiver: str, news: Report) -> str:
+    """The same for the same news, though a later visit has seen it again."""
+    timeless = [one | {"time": None} for one in (*news["changes"], *news["warnings"])]
+    return sha256(repr([receiver, news["since"], timeless, news["readable_again"]]).encode()).hexdigest()[:32]
 
 
 def _tell(receiver: "Receiver | None", news: Report, key: str, *, as_json: bool) -> None:

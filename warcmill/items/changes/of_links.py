@@ -9,8 +9,10 @@ from warcmill.items.changes.history import Change, Pair
 from warcmill.items.changes.of_items import is_listing
 from warcmill.urls import Normaliser
 
-# A session, a signature or a time in the query, which is another at each visit.
-_TOKEN = re.compile(r"(?<==)(?:[0-9]{10,13}|(?=[^&]*[0-9])(?=[^&]*[A-Za-z])[\w%+/=.-]{16,})(?=&|$)")
+# A session, a signature or a time in the query, which is another at each visit. It is known by its name too, since
+# an account number looks no different.
+_NAMES = r"[\w.-]*(?:sess|sid|token|sig|hash|nonce|csrf|expire|time|cache|policy|x-amz-)[\w.-]*|_|s|t|ts|v|ver|cb|e|h"
+_TOKEN = re.compile(rf"(?i)(?<=[?&])(?:{_NAMES})=(?:[0-9]{{10,13}}|[\w%+/=.-]{{16,}})(?=&|$)")
 # "Next", "Random page" and the like lead somewhere else from each page.
 _MAX_TARGETS = 2
 

@@ -74,6 +74,7 @@ def write_corpus(
     output: Output,
     count_tokens: TokenCounter | None,
     earlier: Dataset | datetime | None,
+    hashed_too: Sequence[str] = (),
 ) -> Report:
     """Writes the documents, or those that differ from `earlier`, and returns their data card."""
     crawl = driver.crawl
@@ -81,7 +82,7 @@ def write_corpus(
         driver.watcher.warning("This crawl does not read tdmrep.json. To honour it, crawl with discovery.tdmrep=true.")
     parts = max(driver.engine.slots, min(head.pages, head.rows("urls")) // _PART_PAGES)
     hosts = head.tables["hosts"] if selection.for_ai_training else []
-    work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts, hosts, count_tokens)
+    work = Export(crawl, selection, output, optouts.hosts(crawl.store), parts, hosts, count_tokens, hashed_too)
     return make_card(work, head.version, _total(sql, _write(driver.engine, sql, work, head, earlier)))
 
 

@@ -40,6 +40,8 @@ _STALE = """
     ANTI JOIN (SELECT url FROM earlier JOIN corpus USING (url, content_hash)) same USING (url)
     ANTI JOIN written USING (row_id)
 """
+_GONE = "SELECT url FROM earlier ANTI JOIN corpus USING (url)"
+_SEARCHED = ("title", "author", "published", "language", "licence", "signals")
 _EXAMPLES = 5
 _PART_BYTES = 16 << 20
 
@@ -51,8 +53,8 @@ class _Sent:
     ids: Part | None = None
 
 
-def export_to_search(driver: Driver, index: SearchIndex, selection: Selection) -> Report:
-    """Makes this crawl's documents in the index those of the selection. Other crawls' documents are left alone."""
+def export_to_search(driver: Driver, index: SearchIndex, selection: Selection, *, overwrite: bool = False) -> Report:
+    """Makes this crawl's documents in the index those of the selection. A URL has one document, whoever sent it."""
     if selection.since is not None:
         raise UsageError("An export to a search engine always sends only the changes. Leave out --since.")
     crawl, count_tokens, columns = driver.crawl, check_extras(selection), columns_of(selection)
@@ -67,13 +69,18 @@ def export_to_search(driver: Driver, index: SearchIndex, selection: Selection) -
         indexed = Dataset(_INDEXED, list(map(sql.keep, resized(tables, _PART_BYTES))))
         earlier = sql.select("export: indexed", _WHOLE.format_map(marks), indexed=indexed) if indexed.rows else None
         scratch = open_store(crawl.store.url(f"{sql.folder}/corpus"), crawl.settings.s3.endpoint)
-        card = write_corpus(driver, sql, head, selection, Output(scratch, "jsonl"), count_tokens, earlier)
+        card = write_corpus(driver, sql, head, selection, Output(scratch, "jsonl"), count_tokens, earlier, _SEARCHED)
+        corpus = Dataset(HASHES, list(hashes_in(scratch)))
+        if earlier and not overwrite:
+            gone = sql.select("export: gone", _GONE, earlier=earlier, corpus=corpus).rows
+            if 2 * gone > earlier.rows:
+                raise UsageError(
+                    f"This would delete {gone:,} of the crawl's {earlier.rows:,} pages in {index.url}, so nothing was "
+                    "changed. Check the filters. If it is meant, add --overwrite."
+                )
         sent = driver.engine.map("export: send", partial(_send, index, scratch, marks, sql.keep), _by_task(scratch))
         if earlier:
-            corpus, written = (
-                Dataset(HASHES, list(hashes_in(scratch))),
-                Dataset(_IDS, [one.ids for one in sent if one.ids]),
-            )
+            written = Dataset(_IDS, [one.ids for one in sent if one.ids])
             inputs = {"indexed": indexed, "earlier": earlier, "corpus": corpus, "written": written}
             sent += sql.run("export: delete", _STALE, partial(_delete, index), by=(), **inputs)
         connection.refresh()

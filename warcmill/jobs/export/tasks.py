@@ -4,9 +4,11 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import quote
 
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -60,6 +62,7 @@ class Export:
     parts: int
     hosts: Sequence[Bucket] = ()  # of the hosts table, if the selection needs it
     count_tokens: TokenCounter | None = None
+    hashed_too: Sequence[str] = ()  # columns whose change also changes `content_hash`
 
     def choose(self, urls: Part) -> Iterator[tuple[int, bytes | Counts]]:
         """Selects pages from rows of URL_COLUMNS, and routes them to parts. A row's capture is never a revisit."""
@@ -171,5 +174,8 @@ class Export:
                 document = "unreadable"
             if isinstance(document, str):
                 counts["dropped", document] += 1
-            else:
-                yield document
+                continue
+            if self.hashed_too:
+                values = [document[name] for name in ("content_hash", *self.hashed_too)]
+                document["content_hash"] = sha256(orjson.dumps(values)).hexdigest()
+            yield document

@@ -2,6 +2,7 @@
 
 import pickle
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from warcmill.records import Exchange, Truncation, is_credential_header
 from warcmill.urls import resolve
 
 _ANSWERS = ("response", "resource", "revisit")
+_DAY = 86_400
 
 
 @dataclass(slots=True)
@@ -111,7 +113,8 @@ def _seconds(date: str) -> float | None:
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(date)
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        return seconds if seconds > 0 else None
+        # A capture from the future would outrank every real fetch. A day's lead is a wrong time zone.
+        return min(seconds, time.time()) if 0 < seconds < time.time() + _DAY else None
     return None
 
 

@@ -46,6 +46,7 @@ def purge(driver: Driver, words: Sequence[str], note: str, confirm: Callable[[Re
     )
     driver.start("purge")
     record: Report = _plan(store, targets, _find(driver, targets)) | {"note": note, "finished": None}
+    record["versions"] |= bool(unfinished)
     if not confirm(record):
         return record
     for host in named.hosts - optouts.hosts(store):
@@ -91,7 +92,9 @@ def _plan(store: Store, targets: Targets, found: list[Found]) -> Report:
         "captures": captures.total(),
         "captures_by_host": dict(captures.most_common(_HOSTS_SHOWN)),
         "examples": sorted({url for one in found for url in one.examples})[:_EXAMPLES],
+        "redirects": sorted({url for one in found for url in one.redirects}),
         "files": len(files),
+        "versions": bool(found),
         "indexes": sorted({key.split("/")[1] for key in files}.intersection(store.folders(COLLECTIONS))),
         "items": bool(found and store.list(ITEMS)),
         "damaged_files": len(store.list(DAMAGED)) if found else 0,

@@ -34,22 +34,29 @@ class Found(NamedTuple):
     captures: Counter[str]  # by host
     files: list[str]  # of the archive, WAT and WET included
     examples: list[str]
+    redirects: set[str]  # where single URLs lead, which may be the page that was meant
 
 
 def find(crawl: Crawl, targets: Targets, receipts: list[Receipt]) -> Found | None:
     """None if the list has nothing to purge. A receipt that counts too many rows shows an unfinished purge."""
     covers, is_touched = targets.test(crawl), False
     gone: list[dict[str, str]] = []
+    redirects: set[str] = set()
     for file in (file for receipt in receipts for file in receipt.tables if file.table in ("requests", "outcomes")):
-        rows = read_table(crawl.store, file.key, ["url", "host", "capture_file"])
+        is_log = file.table == REQUESTS.name
+        rows = read_table(crawl.store, file.key, ["url", "host", "capture_file" if is_log else "redirect_to"])
         own = rows.filter(covered(rows["url"], covers))
         is_touched |= bool(len(own)) or len(rows) != file.rows
-        gone += own.filter(own["capture_file"].is_valid()).to_pylist() if file.table == REQUESTS.name else []
+        if is_log:
+            gone += own.drop_null().to_pylist()
+        else:
+            leading = (row for row in own.drop_null().to_pylist() if not covering(targets.hosts, row["host"]))
+            redirects.update(row["redirect_to"] for row in leading if not covers(row["redirect_to"]))
     sources = {split_key(row["capture_file"]) for row in gone}
     sources |= {(subset, name) for own, name in sources if own == "warc" for subset in ("wat", "wet")}
     files = [key for receipt in receipts for key in receipt.archives if split_key(key) in sources]
     captures, examples = Counter(row["host"] for row in gone), sorted({row["url"] for row in gone})[:_EXAMPLES]
-    return Found(receipts, captures, files, examples) if is_touched else None
+    return Found(receipts, captures, files, examples, redirects) if is_touched else None
 
 
 def purge_list(crawl: Crawl, targets: Targets, found: Found) -> None:

@@ -128,8 +128,7 @@ def _attributes(element: Element) -> dict[str, str]:
 
 def _is_sealed(tree: Document, written: set[str]) -> bool:
     return not tree.select_one(_DROPPED) and not any(
-        _is_dropped(name)
-        or (name in (*_LINKS, "src") and not (value in written or _stays_here(element.tag, value)))
+        _is_dropped(name) or (name in (*_LINKS, "src") and not (value in written or _stays_here(element.tag, value)))
         for element in tree.select("*")
         for name, value in _attributes(element).items()
     )

@@ -117,6 +117,11 @@ def _members(store: Store, key: str, captures: list[Row], lines: list[bytes]) ->
 def _index_line(row: Row, file: str, offset: int, length: int) -> bytes:
     mime = REVISIT if row["mime"] == REVISIT else row["declared_mime"] or row["mime"] or "unk"
     # ReplayWeb.page takes the status from here, and would show nothing for a 304.
-    fields = {"url": row["url"], "mime": mime, "status": "200" if mime == REVISIT else str(row["status"]), "filename": file}
+    fields = {
+        "url": row["url"],
+        "mime": mime,
+        "status": "200" if mime == REVISIT else str(row["status"]),
+        "filename": file,
+    }
     fields |= {"digest": row["digest"] and digest_label(row["digest"]), "offset": str(offset), "length": str(length)}
     return format_line(surt_key(row["url"]), timestamp_of(row["started"]), map(fields.get, FIELDS))

@@ -118,7 +118,7 @@ def export(
     if not links and text != "markdown":
         raise UsageError("Only Markdown has links. Add --text markdown, or leave out --no-links.")
     if is_search:
-        targets.to_search_engine(options, target, selection)
+        targets.to_search_engine(options, target, selection, overwrite=overwrite)
     elif is_copy:
         targets.to_copy(options, target, selection, mirror=mirror, overwrite=overwrite)
     else:

@@ -35,14 +35,14 @@ def to_corpus(options: Options, target: str, form: Format | None, selection: Sel
     _show(options, report, first, f"The data card is {report['output']}/README.md.")
 
 
-def to_search_engine(options: Options, target: str, selection: Selection) -> None:
+def to_search_engine(options: Options, target: str, selection: Selection, *, overwrite: bool) -> None:
     """Bring an index of OpenSearch or Elasticsearch up to date."""
     from warcmill.jobs.export.search import export_to_search
     from warcmill.jobs.export.search_index import SearchIndex
 
     index, crawl = SearchIndex.at(target), options.open()
     with open_engine(crawl.settings, crawl.store, (terminal := Terminal()).warning) as engine, terminal:
-        report = export_to_search(Driver(crawl, engine, terminal), index, selection)
+        report = export_to_search(Driver(crawl, engine, terminal), index, selection, overwrite=overwrite)
     sent = counted(report["sent"], "chunk" if selection.chunk else "document")
     _show(options, report, f"Sent {sent} to {report['output']}, and deleted {report['deleted']:,}.")
     if report["failed"]:
