@@ -41,12 +41,17 @@ def _session() -> Iterator[tuple[str, ...]]:
         yield "crawl --json", "--recrawl", *loopback_flags(again)
     yield from ((f"{name} --json",) for name in ("dedup", "rank", "index", "extract", "stats", "validate", "changes"))
     yield from [("changes --csv",), ("stats --by domain --json",), ("stats --by pattern --json",)]
+    with LoopbackWeb(sites("14.00"), port=web.port) as again:
+        yield "watch --json", *loopback_flags(again)
     yield "keygen --json", "bot.test"
     yield from [("explain --json", kettle), ("get --json", kettle)]
     yield from [("audit --json", "news.test"), ("audit --csv", "news.test")]
     yield from [("export --json", "corpus"), ("export --items --json", "items.csv"), ("run --json", "job.py")]
     yield from [("optout add --json", "shy.test"), ("optout list --json",), ("optout remove --json", "shy.test")]
+    yield from [("links --json",), ("links --csv",), ("links --broken --csv",), ("export --mirror --json", "mirror")]
+    yield ("export crawl.wacz --json",)
     yield from [("db history --json",), ("db refilter --json",), ("db rollback --json", "2"), ("db gc --json",)]
+    yield from [("import --json", "crawl.wacz"), ("purge --json", "news.test", "--yes")]
 
 
 def _names(command: str, arguments: list[str]) -> list[str]:

@@ -21,7 +21,7 @@ from warcmill.crawldb.update.ranges import write_bucket
 from warcmill.jobs.purge.targets import Targets, covered
 from warcmill.jobs.repair.logs import with_values
 from warcmill.storage import Store
-from warcmill.urls import host_key
+from warcmill.urls import host_key, host_of
 
 _EXAMPLES = 5
 _URL_COLUMNS = dict.fromkeys(("requests", "outcomes", "pages", "sightings"), "url") | {"links": "source"}
@@ -44,13 +44,13 @@ def find(crawl: Crawl, targets: Targets, receipts: list[Receipt]) -> Found | Non
     redirects: set[str] = set()
     for file in (file for receipt in receipts for file in receipt.tables if file.table in ("requests", "outcomes")):
         is_log = file.table == REQUESTS.name
-        rows = read_table(crawl.store, file.key, ["url", "host", "capture_file" if is_log else "redirect_to"])
+        rows = read_table(crawl.store, file.key, ["url", *(["host", "capture_file"] if is_log else ["redirect_to"])])
         own = rows.filter(covered(rows["url"], covers))
         is_touched |= bool(len(own)) or len(rows) != file.rows
         if is_log:
             gone += own.drop_null().to_pylist()
         else:
-            leading = (row for row in own.drop_null().to_pylist() if not covering(targets.hosts, row["host"]))
+            leading = (row for row in own.drop_null().to_pylist() if not covering(targets.hosts, host_of(row["url"])))
             redirects.update(row["redirect_to"] for row in leading if not covers(row["redirect_to"]))
     sources = {split_key(row["capture_file"]) for row in gone}
     sources |= {(subset, name) for own, name in sources if own == "warc" for subset in ("wat", "wet")}
