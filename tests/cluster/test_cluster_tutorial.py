@@ -19,8 +19,8 @@ DELAY = 0.1
 
 
 def bring_from_nutch(folder, web):
-    """Half of the sites are in the seed list, and half only in the dump."""
-    for name in "seeds", "dump":
+    """Half of the sites are in the seed list, and half only in the CrawlDb. A dump stands in for that, as ports vary."""
+    for name in "seeds", "crawldb":
         (folder / name).mkdir()
     (folder / "seeds/seed.txt").write_text("".join(f"{url}\tnutch.score=2\n" for url in web.seeds[:3]))
     (folder / "regex-urlfilter.txt").write_text("# skip one page of each site\n-/2$\n+.\n")
@@ -33,7 +33,7 @@ def bring_from_nutch(folder, web):
         "retryIntervalSeconds": 2592000,
         "score": 1.0,
     }
-    (folder / "dump/part-r-00000").write_text("".join(json.dumps({"url": u} | unfetched) + "\n" for u in web.seeds[3:]))
+    (folder / "crawldb/part-r-00000").write_text("".join(json.dumps({"url": u} | unfetched) + "\n" for u in web.seeds[3:]))
 
 
 def test_an_operator_moves_from_nutch_loses_a_worker_and_gets_the_pages_of_a_local_run(cluster, location, tmp_path):
