@@ -95,8 +95,9 @@ def printable_line(text: str) -> str:
 
 def plain_text(runs: list[Run]) -> str:
     """Runs as plain text. It has several lines where they have line breaks."""
-    text = " ".join((runs[0][0] if len(runs) == 1 else "".join([run[0] for run in runs])).split())
-    if text.isprintable():
+    text = (runs[0][0] if len(runs) == 1 else "".join([run[0] for run in runs])).strip()
+    # The space is the only white space that is printable, so most texts need not be split.
+    if ("  " not in text and text.isprintable()) or (text := " ".join(text.split())).isprintable():
         return text
     lines = map(printable_line, text.split(LINE_BREAK))
     return "\n".join(filter(None, lines))

@@ -16,6 +16,7 @@ _NO_PART_OF_A_MANUAL = FURNITURE & ~element_cues("<aside> <caption> <header> sid
 _HIDDEN = element_cues("hidden unseen")
 _COMMENTS = element_cues("comments")
 _WORD = re.compile(r"\w+")
+_COLONS = ":", "："
 _PROSE = 150  # characters
 _NEARLY_ALL = 0.95
 _OUTSIDE_THE_ARTICLE = 0.6  # Most training pages are blogs, whose labels take in more than those of news do.
@@ -37,7 +38,8 @@ def main_blocks(outline: Outline, features: Features, chances: Numbers, page_typ
         _keep_all_of_the_manual(outline, is_kept, sizes)
     kept = set(np.flatnonzero(is_kept).tolist())
     for number in sorted(kept - {len(blocks) - 1}):
-        kept.update(_introduced_by(blocks, number))
+        if blocks[number].text.endswith(_COLONS) or number + 1 not in kept or number + 2 not in kept:
+            kept.update(_introduced_by(blocks, number))
     for number in sorted(kept):
         while number and number - 1 not in kept and _is_heading_of(blocks[number - 1], blocks[number]):
             kept.add(number := number - 1)
@@ -98,7 +100,7 @@ def _introduced_by(blocks: list[Block], number: int) -> range:
     """The code or table that follows a block, or the list that follows its colon."""
     number += bool(blocks[number + 1].level and number + 2 < len(blocks) and _is_data(blocks[number + 2]))
     block, following = blocks[number], blocks[number + 1]
-    has_colon = block.text.endswith((":", "："))
+    has_colon = block.text.endswith(_COLONS)
     if not (has_colon or following.box.tag in tags.PREFORMATTED):
         return range(0)
     around = _boxes_apart(following, block)
@@ -126,7 +128,7 @@ def _is_furniture(boxes: list[Box]) -> bool:
 
 def _without_copies(blocks: list[Block], kept: list[int], chances: Numbers) -> list[int]:
     """A page often has a paragraph twice, for two widths of screen, and hides one."""
-    likeliest = {blocks[number].text: number for number in sorted(kept, key=lambda n: (chances[n], -n))}
+    likeliest = {blocks[number].text: number for number in sorted(kept[::-1], key=chances.tolist().__getitem__)}
     return [n for n in kept if likeliest[blocks[n].text] == n or not _is_in(blocks[n], _HIDDEN)]
 
 
@@ -134,14 +136,14 @@ def headline_of(outline: Outline, kept: list[int], title: str) -> Block | None:
     """The heading that names the page: before its text, the one most like its title, or else the last <h1>."""
     blocks, named = outline.blocks, set(_WORD.findall(title.lower()))
 
-    def fit(heading: Block) -> float:
-        words = set(_WORD.findall(heading.text.lower()))
+    def may_be(heading: Block) -> bool:
         is_titled = title.startswith(heading.text) and len(heading.text) > 5
-        return (len(words & named) + 0.1) * (heading.level == 1 or is_titled) * (not _is_in(heading, _BESIDE))
+        return (heading.level == 1 or is_titled) and not _is_in(heading, _BESIDE)
 
     prose = (number for number in kept if len(blocks[number].text) > _PROSE and not blocks[number].level)
     start = next(prose, kept[-1] if kept else 0)
-    return max(filter(fit, [block for block in blocks[start::-1] if block.level]), key=fit, default=None)
+    headings = filter(may_be, [block for block in blocks[start::-1] if block.level])
+    return max(headings, key=lambda one: len(named.intersection(_WORD.findall(one.text.lower()))), default=None)
 
 
 def _is_in(block: Block, cues: int) -> bool:

@@ -55,7 +55,9 @@ _NAMES = {
     "unseen": "hidden hide invisible mobile noprint",
 }
 _TAG_CUES = {tag: 1 << bit for bit, tags in enumerate(_TAGS.values()) for tag in tags.split()}
-_NAME_CUES = {name: 1 << bit for bit, names in enumerate(_NAMES.values(), len(_TAGS)) for name in names.split()}
+_NAME_CUES = {
+    name: 1 << bit for bit, names in enumerate(_NAMES.values(), len(_TAGS)) for name in names.encode().split()
+}
 # At most 64. The last stands for an attribute or a style that hides the element.
 ELEMENT_CUES = [*(f"<{name}>" for name in _TAGS), *_NAMES, "hidden"]
 
@@ -96,8 +98,10 @@ _ALL_WORDS = frozenset(_WORD_CUES)
 WORD_CUES = list(_WORDS)
 
 _WORDS_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ONLY_LETTERS = bytes(byte if bytes([byte]).isalpha() else 32 for byte in range(256))
 # These describe the page or the post, as in `has-sidebar` or `tag-social`, or are a style sheet's shorthand.
-_DESCRIPTIVE = re.compile(r"(?:tag|category|topic|has|with|no|is|text|overflow|justify|items|bg|font)[-_]|.*[:\[]")
+_PREFIXES = "tag category topic has with no is text overflow justify items bg font"
+_DESCRIPTIVE = tuple(prefix + sign for prefix in _PREFIXES.split() for sign in "-_")
 _MAX_NAMES, _MAX_TEXT = 300, 240
 
 
@@ -121,17 +125,13 @@ def cues_of_tag(tag: str) -> int:
 @lru_cache(maxsize=16384)
 def cues_of_names(names: str | None) -> int:
     """Of a list of classes, an id or a role."""
-    cues = 0
-    for name in (names or "")[:_MAX_NAMES].split():
-        cues |= _cues_of_name(name)
-    return cues
-
-
-@lru_cache(maxsize=16384)
-def _cues_of_name(name: str) -> int:
-    cues = _CLASS_CUES.get(name, 0)
-    for word in () if _DESCRIPTIVE.match(name) else _WORDS_OF_A_NAME.findall(name):
-        cues |= _NAME_CUES.get(word.lower(), 0)
+    own, cues = (names or "")[:_MAX_NAMES].split(), 0
+    for name in _CLASS_CUES.keys() & own:
+        cues |= _CLASS_CUES[name]
+    text = " ".join([name for name in own if not (name.startswith(_DESCRIPTIVE) or ":" in name or "[" in name)])
+    spaced = text if text.islower() else " ".join(_WORDS_OF_A_NAME.findall(text)).lower()
+    for word in _NAME_CUES.keys() & spaced.encode(errors="replace").translate(_ONLY_LETTERS).split():
+        cues |= _NAME_CUES[word]
     return cues
 
 

@@ -3,7 +3,6 @@
 import html
 import re
 from collections.abc import Iterator
-from typing import cast
 
 from turbohtml import Element, Node, Text
 
@@ -36,13 +35,14 @@ _MARKS = {
     **dict.fromkeys(("s", "del", "strike"), Mark.STRUCK.value),
 }
 _NAVIGATION = "nav, footer, header:has(nav), [role=navigation], [role=contentinfo], [role=menu]"
-_HIDING = "[hidden], [aria-hidden=true], [style*=none], [style*=hidden], dialog:not([open])"
+_HIDING = "[hidden], [aria-hidden=true]:not(svg), [style*=none], [style*=hidden], dialog:not([open])"
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 _NAMING = "role", "itemprop", "data-testid"
 _HIDDEN, _CONSENT, _DIALOG = map(element_cues, ("hidden", "consent", "overlay <dialog>"))
 _MAYBE_A_DIALOG = "dialog, [role$=dialog], [aria-modal], [id*=cookie i], [id*=consent i]"
 
 _CODE = Mark.CODE.value
+_FOR_THE_MODEL = NO_TEXT - 1
 _BREAK: Run = (LINE_BREAK, PLAIN)
 _SPACE: Run = (" ", PLAIN)
 _JOINS_ITS_WORD = re.compile(r"st|nd|rd|th|e|er|re|ème|[oaºª]|TM|SM|\W+|\[.*\]")
@@ -72,7 +72,7 @@ class _Reader:
         self._in_cell = False
         self._cues: dict[Element, int] = dict.fromkeys(filter(_is_hidden, root.select(_HIDING)), _HIDDEN)
         for element in root.select(",".join(f"[{name}]" for name in _NAMING)):
-            names = " ".join([element.attr(name) or "" for name in _NAMING])
+            names = " ".join(filter(None, map(element.attr, _NAMING)))
             self._cues[element] = self._cues.get(element, 0) | cues_of_names(names)
         self._left_out = {
             *filter(_is_navigation, root.select(_NAVIGATION)),
@@ -118,23 +118,24 @@ class _Reader:
         return not (element.tag == "a" and sum(map(str.isalpha, element.text)) > 1 and not element.attr("aria-hidden"))
 
     def box(self, element: Element, tag: str, cues: int, style: Style, depth: int) -> None:
-        if len(self.blocks) >= MAX_BLOCKS:
+        blocks, runs = self.blocks, self._runs
+        if len(blocks) >= MAX_BLOCKS:
             return
         if self._in_cell:
-            self._runs.append(_BREAK)
+            runs.append(_BREAK)
             self._children(element, style, depth + 1)
-            self._runs.append(_BREAK)
+            runs.append(_BREAK)
             return
-        if self._runs:
+        if runs:
             self._end_block()
-        first, orphans = len(self.blocks), len(self._orphans)
+        first, orphans = len(blocks), len(self._orphans)
         if tag == "table" and (rows := _rows_of_data(element)):
             self._table(element, rows, style, depth)
         else:
             self._children(element, style, depth + 1)
-        if self._runs:
+        if runs:
             self._end_block()
-        if len(self.blocks) > first:
+        if len(blocks) > first:
             self._end_box(element, tag, cues, first, orphans)
 
     def _inline(self, element: Element, tag: str, cues: int, style: Style, depth: int) -> None:
@@ -194,7 +195,7 @@ class _Reader:
 
     def _end_block(self) -> None:
         if len(self.blocks) < MAX_BLOCKS and (text := plain_text(self._runs)):
-            self._add(Block(text, self._runs.copy(), self._inline_cues % NO_TEXT))
+            self._add(Block(text, self._runs.copy(), self._inline_cues & _FOR_THE_MODEL))
         self._runs.clear()
         self._inline_cues = self._inline_end = 0
 
@@ -204,30 +205,28 @@ class _Reader:
 
     def _end_box(self, element: Element, tag: str, cues: int, first: int, orphans: int) -> None:
         own_id = element.attr("id")
-        if tag == "div" and not (cues or own_id or element in self._cues) and self._only_wraps(orphans):
+        stated, held = self._cues.get(element), self._orphans[orphans:]
+        # A box around just one other says nothing, but those around code may name its language.
+        is_bare = not (cues or own_id) and tag == "div" and stated is None
+        if is_bare and len(held) == 1 and type(held[0]) is Box and self.blocks[-1].runs:
             return
         if tag in ("html", "body"):
             cues = 0
         # A section's id is made from its heading, which may be about cookies or menus.
         elif own_id and tag not in HEADINGS and not _is_named_after_text(element, tag):
             cues |= cues_of_names(own_id)
-        cues = (cues | self._cues.get(element, 0) | cues_of_tag(tag)) % NO_TEXT
+        cues = (cues | (stated or 0) | cues_of_tag(tag)) & _FOR_THE_MODEL
         box = Box(element, tag, first, len(self.blocks), cues, len(self.boxes))
-        for orphan in self._orphans[orphans:]:
-            if type(orphan) is Block:
-                orphan.box = box
+        for orphan in held:
+            if isinstance(orphan, Box):
+                orphan.parent = box
             else:
-                cast(Box, orphan).parent = box
+                orphan.box = box
         if tag in HEADINGS and box.end - first <= 2:  # One that is never closed holds more.
             for block in self.blocks[first:]:
                 block.level = int(tag[1])
         self._orphans[orphans:] = [box]
         self.boxes.append(box)
-
-    def _only_wraps(self, orphans: int) -> bool:
-        """Whether a box would hold just one other. Those around code may name its language."""
-        inner = self._orphans[-1]
-        return len(self._orphans) == orphans + 1 and type(inner) is Box and bool(self.blocks[-1].runs)
 
     def _code(self, element: Element, tag: str, cues: int) -> None:
         lines = "".join(self._verbatim(element, 0)).replace(f"\n{LINE_BREAK}", "\n")
@@ -266,7 +265,7 @@ class _Reader:
                 Block(
                     text,
                     [run for row in cells for cell in row for run in cell.runs],
-                    self._inline_cues % NO_TEXT,
+                    self._inline_cues & _FOR_THE_MODEL,
                     cells,
                 )
             )
@@ -323,7 +322,7 @@ def _are_two_words(one: Run, other: Run) -> bool:
 
 
 def _is_hidden(element: Element) -> bool:
-    if "hidden" in element.attrs or element.tag == "dialog" or element.attr("aria-hidden") == "true":
+    if element.attr("aria-hidden") == "true" or element.tag == "dialog" or "hidden" in element.attrs:
         return True
     return bool(_HIDING_STYLE.search(element.attr("style") or ""))
 
