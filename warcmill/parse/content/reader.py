@@ -39,6 +39,8 @@ _HIDING = "[hidden], [aria-hidden=true]:not(svg), [style*=none], [style*=hidden]
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 _NAMING = "role", "itemprop", "data-testid"
 _HIDDEN, _CONSENT, _DIALOG = map(element_cues, ("hidden", "consent", "overlay <dialog>"))
+# A box that is named as a menu and holds none of these is one. The model would drop it, at a cost for each entry.
+_MENU, _TEXT = element_cues("navigation sharing"), "p, main, article, h1, pre, table, dl, br"
 _MAYBE_A_DIALOG = "dialog, [role$=dialog], [aria-modal], [id*=cookie i], [id*=consent i]"
 
 _CODE = Mark.CODE.value
@@ -102,7 +104,10 @@ class _Reader:
             elif (cues := cues_of_names(node.attr("class"))) >= NO_TEXT and self._special(node, cues, style):
                 continue
             elif tag in _BOXES:
-                self.box(node, tag, cues, style, depth)
+                if cues & _MENU and not self._in_cell and not node.select_one(_TEXT):
+                    self._end_block()
+                else:
+                    self.box(node, tag, cues, style, depth)
             elif tag in tags.PREFORMATTED:
                 self._code(node, tag, cues)
             else:
