@@ -29,7 +29,11 @@ def scores(sites: list[Site]) -> Row:
             alone.append(page.f1(content.text))
             lines = content.text.split("\n")
             with_site.append(page.f1("\n".join(line for line in lines if pages_with[line] <= len(site) / 2)))
-    return {"pages": len(alone), "F1": f"{statistics.mean(alone):.4f}", "with the site": f"{statistics.mean(with_site):.4f}"}
+    return {
+        "pages": len(alone),
+        "F1": f"{statistics.mean(alone):.4f}",
+        "with the site": f"{statistics.mean(with_site):.4f}",
+    }
 
 
 def manual(name: str, step: int) -> Iterator[tuple[LabelledPage, str]]:

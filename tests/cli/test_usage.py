@@ -108,4 +108,4 @@ def test_a_mistake_round_the_command_is_named(line, message):
 
 def test_every_module_of_commands_is_listed():
     modules = {module.name for module in pkgutil.iter_modules(package.__path__)}
-    assert modules - set(typer.main.get_command(app).commands) == {"round_stages"}
+    assert modules - set(typer.main.get_command(app).commands) == {"round_stages", "import_archives"}

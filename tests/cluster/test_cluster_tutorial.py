@@ -33,7 +33,9 @@ def bring_from_nutch(folder, web):
         "retryIntervalSeconds": 2592000,
         "score": 1.0,
     }
-    (folder / "crawldb/part-r-00000").write_text("".join(json.dumps({"url": u} | unfetched) + "\n" for u in web.seeds[3:]))
+    (folder / "crawldb/part-r-00000").write_text(
+        "".join(json.dumps({"url": u} | unfetched) + "\n" for u in web.seeds[3:])
+    )
 
 
 def test_an_operator_moves_from_nutch_loses_a_worker_and_gets_the_pages_of_a_local_run(cluster, location, tmp_path):

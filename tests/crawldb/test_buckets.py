@@ -53,6 +53,7 @@ def test_all_of_a_host_is_in_one_span_and_in_the_buckets_named_for_it(keys, most
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_a_table_of_tiny_buckets_with_a_giant_host_stays_a_sorted_set(tmp_path, seed):
     rng, model = random.Random(seed), set()
     driver = open_driver(tmp_path, LoopbackWeb({}), {"crawldb.bucket_rows": 10, "dns.servers": "127.0.0.1"})

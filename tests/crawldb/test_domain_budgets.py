@@ -66,6 +66,7 @@ def crawled(tmp_path_factory):
     return folder, web, stored
 
 
+@pytest.mark.slow
 def test_a_domain_gets_hosts_for_the_domains_that_link_to_it_and_for_what_it_yields(crawled):
     _, web, stored = crawled
     asked = hosts_asked(web)

@@ -58,6 +58,7 @@ def new_sessions():
 
 
 @IN_ROUNDS
+@pytest.mark.slow
 def test_a_session_in_the_query(tmp_path, rounds):
     sessions = new_sessions()
 
@@ -85,6 +86,7 @@ def test_a_session_in_the_path_to_which_the_server_redirects(tmp_path):
 
 @IN_ROUNDS
 @pytest.mark.parametrize("head", ["", '<link rel="canonical" href="/">'], ids=["by content", "by canonical"])
+@pytest.mark.slow
 def test_filters_and_sort_orders(tmp_path, head, rounds):
     choices = {"colour": ("red", "blue", "grey"), "size": "sl", "sort": ("up", "down"), "make": ("ash", "elm", "oak")}
 
@@ -101,6 +103,7 @@ def test_filters_and_sort_orders(tmp_path, head, rounds):
     assert stored.report["ending"] == "nothing_due"
 
 
+@pytest.mark.slow
 def test_print_views_and_the_reports_on_them(tmp_path):
     def paper(path, query):
         stories = [f"/story/{n}" for n in range(60)]
@@ -124,6 +127,7 @@ def test_print_views_and_the_reports_on_them(tmp_path):
 
 
 @IN_ROUNDS
+@pytest.mark.slow
 def test_a_wrong_guess_heals(tmp_path, rounds):
     """The first pages have no translation, so that ?lang=de looks like a trap."""
 
@@ -173,6 +177,7 @@ def test_listings_whose_pages_name_the_first_as_canonical_are_followed_to_their_
 
 
 @pytest.mark.parametrize("canonical", [True, False])
+@pytest.mark.slow
 def test_a_twin_host_is_crawled_about_once(tmp_path, canonical):
     def site(path, _):
         head = f'<link rel="canonical" href="http://a.test:{{port}}{path}">' * canonical
@@ -191,6 +196,7 @@ def test_a_twin_origin_of_one_host_is_crawled_about_once(tmp_path):
 
 
 @pytest.mark.parametrize("rounds", [{}, {"generate.max_per_host": 40}], ids=["one round", "many"])
+@pytest.mark.slow
 def test_an_endless_space_of_pages_that_differ_leaves_room_for_the_rest(tmp_path, rounds):
     def repository(path, query):
         if path == "/diff":

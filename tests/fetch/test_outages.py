@@ -17,6 +17,8 @@ from warcmill.jobs.fetch import fetch
 from warcmill.jobs.generate import generate
 from warcmill.jobs.inject import inject
 
+pytestmark = pytest.mark.slow
+
 PAGES, DELAY = 6, 0.1
 SETTINGS = {"delay": DELAY, "timeout": 1.5, "dns.timeout": 1, "generate.partitions": 1, "fetch.throughput_window": 1}
 

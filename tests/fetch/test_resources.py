@@ -18,6 +18,8 @@ from warcmill.crawldb.query import query
 from warcmill.crawldb.update import ranges
 from warcmill.errors import WarcmillError
 
+pytestmark = pytest.mark.slow
+
 MIB = memory.MIB
 
 

@@ -33,6 +33,8 @@ from warcmill.jobs.progress import watched
 from warcmill.storage import open_store
 from warcmill.storage.lease import NoteReader, acquire, try_acquire
 
+pytestmark = pytest.mark.slow
+
 DEFAULTS = FetchSettings()
 HASTE = 10
 

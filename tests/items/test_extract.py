@@ -143,6 +143,7 @@ def test_one_bad_page_costs_one_page(two_crawls, tmp_path, monkeypatch):
     assert (report["unusable"], report["pages"]) == (4, 13)
 
 
+@pytest.mark.slow
 def test_s3_gives_the_same_items_and_changes(two_crawls, extracted, monkeypatch, in_process):
     with copy_on_s3(two_crawls.folder, "items", monkeypatch) as s3:
         assert json_of("changes", "--dir", "s3://items/c") == json_of("changes", "--dir", extracted)
@@ -151,6 +152,7 @@ def test_s3_gives_the_same_items_and_changes(two_crawls, extracted, monkeypatch,
         assert b"Copper Kettle" in s3.get_object(Bucket="items", Key="out/items.csv")["Body"].read()
 
 
+@pytest.mark.slow
 def test_the_example_extractor_runs_on_spark(two_crawls, extracted, tmp_path):
     folder = shutil.copytree(two_crawls.folder, tmp_path / "crawl")
     words = "extract", "--dir", folder, "--set", "extract.plugins=timetables:departures"

@@ -34,7 +34,7 @@ def changed(*targets):
     pairs = [
         Pair(f"https://a.test/{n}", datetime.min, page(old), page(new), True) for n, (old, new) in enumerate(targets)
     ]
-    return [(change.new, change.pages) for change in link_changes(pairs)]
+    return [(change.new, change.pages) for change in link_changes(pairs, {})]
 
 
 def test_a_link_that_changed_on_many_pages_is_one_change():

@@ -150,6 +150,7 @@ def test_a_wrong_example_is_refused(values, message):
         learn([example(detail(PRODUCTS[1]), *values)])
 
 
+@pytest.mark.slow
 def test_odd_markup_gives_a_rule_or_a_refusal():
     chance = random.Random(8)
     parts = [

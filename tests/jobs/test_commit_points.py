@@ -13,7 +13,7 @@ from warcmill.crawldb.segments import SEGMENTS, Segment, load_receipts
 from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.storage import open_store
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 PAGES, DELAY = 6, 0.05
 SETTINGS = {"delay": DELAY, "generate.partitions": 1, "crawldb.keep_versions": 1, "fetch.checkpoint": 0.3}
 CASES = {

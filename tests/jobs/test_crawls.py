@@ -49,6 +49,7 @@ def columns(stored, table, *names):
     return sorted(tuple(str(row[name]) for name in names) for row in stored.rows(table))
 
 
+@pytest.mark.slow
 def test_following_links_saves_rounds_and_changes_no_page(routes):
     following, by_rounds = routes["following"], routes["by rounds"]
     assert following.report["rounds"] < by_rounds.report["rounds"]
@@ -84,6 +85,7 @@ def test_the_parse_stage_gives_what_parsing_in_the_fetch_gives(routes):
     ids=str,
 )
 @pytest.mark.parametrize("follow", [True, False])
+@pytest.mark.slow
 def test_limits_bind_followed_links_as_they_bind_generate(tmp_path, choices, pages, follow):
     with LoopbackWeb({"a.test": tree_site(13)}) as web:
         run_crawl(tmp_path, web, BRISK | choices | {"fetch.follow": follow})

@@ -133,6 +133,7 @@ def test_wrong_input_makes_no_crawl(run, put, tmp_path, name, data, words):
     assert not (tmp_path / "crawl/settings.json").exists()
 
 
+@pytest.mark.slow
 def test_other_tools_archives_give_the_responses_that_warcio_finds(shared_sets, capsys, tmp_path):
     for path in sorted((shared_sets / "sample-archives").glob("*-*")):
         files = [path.read_bytes()]

@@ -51,6 +51,7 @@ def task_note(store):
     return (states and states[0] and states[0].note) or {}
 
 
+@pytest.mark.slow
 def test_kill_9_costs_about_one_checkpoint(store, web):
     with CrawlProcess(store.location, web, PACED):
         after_pages(web, 44)
@@ -84,6 +85,7 @@ def test_an_orphaned_task_saves_its_work_and_ends(store, web):
     assert repeats(web) == 0
 
 
+@pytest.mark.slow
 def test_a_task_frozen_past_its_lease_sends_and_commits_nothing_when_it_wakes(store, web):
     with CrawlProcess(store.location, web, PACED | {"fetch.lease": 4}) as frozen:
         after_pages(web, 20)
@@ -132,6 +134,7 @@ def test_the_delay_survives_a_kill_even_if_the_successor_asks_for_nothing(store)
     assert len(web.log) == 1
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_within_its_limit(store, web):
     choices = PACED | {"max_pages": 24}
     with CrawlProcess(store.location, web, choices):
@@ -143,6 +146,7 @@ def test_a_killed_run_goes_on_within_its_limit(store, web):
 
 
 @pytest.mark.parametrize("first_refused", ["000001.part", "crawl-data/", "crawldb/hosts/"])
+@pytest.mark.slow
 def test_a_full_disk_is_a_clear_error_and_the_crawl_resumes(store, web, first_refused):
     refused = []
 

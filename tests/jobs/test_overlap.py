@@ -38,6 +38,7 @@ def web():
 
 
 @pytest.mark.parametrize("parse", [True, False])
+@pytest.mark.slow
 def test_later_rounds_are_fetched_and_applied_while_an_earlier_one_drains(tmp_path, parse):
     gate = Gate(tree_site(1), hosts=6)
     with LoopbackWeb(dict.fromkeys(HOSTS, gate)) as web:
@@ -47,6 +48,7 @@ def test_later_rounds_are_fetched_and_applied_while_an_earlier_one_drains(tmp_pa
     assert_whole(stored.store, web.seeds)
 
 
+@pytest.mark.slow
 def test_hosts_and_addresses_keep_their_delays_across_rounds(tmp_path):
     addresses = {host: f"127.2.0.{1 + number % 3}" for number, host in enumerate(HOSTS)}
     with LoopbackWeb(dict.fromkeys(HOSTS, tree_site(2)), addresses) as web:

@@ -144,6 +144,7 @@ HARMLESS = [
 
 
 @pytest.mark.parametrize(("harm", "pattern"), HARMLESS, ids=[f"{harm.__name__} {one}" for harm, one in HARMLESS])
+@pytest.mark.slow
 def test_what_the_other_files_allow_is_rebuilt(folder, command, stored, web, harm, pattern):
     def state():
         times = ("first_seen", "next_fetch", "score")
@@ -164,6 +165,7 @@ def test_what_the_other_files_allow_is_rebuilt(folder, command, stored, web, har
 
 
 @pytest.mark.parametrize(("harm", "options"), [(cut, ["--quick"]), (lose, []), (garble, [])])
+@pytest.mark.slow
 def test_only_the_pages_whose_captures_are_lost_are_fetched_again(folder, command, stored, web, harm, options):
     before, file = stored.captured(), find(folder, "crawl-data/main/segments/*/warc/*")
     harm(file)
@@ -190,6 +192,7 @@ def test_a_revisit_of_a_lost_capture_is_fetched_whole(folder, command, web):
 
 
 @pytest.mark.parametrize("pattern", ["work", "work/*/known/*", "last segments/*/segment.json"])
+@pytest.mark.slow
 def test_a_segment_that_cannot_finish_is_abandoned(folder, command, driver, web, pattern):
     generate(driver)
     lose(find(folder, pattern))
@@ -224,6 +227,7 @@ def test_an_abandoned_segment_keeps_what_it_had_fetched(folder, command, driver,
 
 
 @pytest.mark.parametrize(("damage", "part"), [(lose, "000000"), (cut, "000000"), (cut, "000001")])
+@pytest.mark.slow
 def test_a_damaged_checkpoint_is_fetched_again(folder, command, driver, web, damage, part):
     generate(driver)
     with pytest.raises(Killed):
@@ -325,6 +329,7 @@ def test_a_lost_old_manifest_stops_nothing(folder, command, stored, web):
 
 
 @pytest.mark.parametrize("point", ["after write crawl-data", "/requests/", "/receipts/parse", "create crawldb/man"])
+@pytest.mark.slow
 def test_a_repair_that_is_killed_can_be_run_again(folder, command, driver, web, point):
     cut(find(folder, "crawl-data/main/segments/*/warc/*"))
     with pytest.raises(Killed):

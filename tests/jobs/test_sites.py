@@ -67,6 +67,7 @@ def test_delay_page_budget_interval_and_rules_hold_for_one_site(tmp_path):
     assert "max_pages, 4" in warcmill("explain", web.url("www.a.test", "/p5"), "--dir", tmp_path).out
 
 
+@pytest.mark.slow
 def test_an_owner_lifts_nofollow_and_robots_txt_after_the_summary_has_named_them(tmp_path):
     site = static_site(
         {
@@ -111,6 +112,7 @@ def stored_bytes(folder):
         ({"sites.a.test.cookies": "cookies.txt"}, "cookie", f"s={SECRET}", {"a.test"}),
     ],
 )
+@pytest.mark.slow
 def test_credentials_reach_only_their_site_and_no_file(tmp_path, monkeypatch, choices, header, value, hosts):
     def site(request):
         renewed = [("Set-Cookie", f"s={SECRET}")] * (header == "cookie" and header in request.headers)
@@ -206,6 +208,7 @@ def test_a_cookie_file_of_another_format_is_refused_without_quoting_it():
 
 
 @pytest.mark.parametrize("follow", [True, False])
+@pytest.mark.slow
 def test_a_prefix_keeps_each_seed_to_its_folder_but_not_its_requisites(tmp_path, follow):
     menu = "".join(f'<a href="{path}">.</a>' for path in ("/", "/docs/a", "/docs-old/", "/blog/2026/b", "/blog/"))
     pages = {"/sitemap.xml": text("http://a.test:{port}/docs/orphan\nhttp://a.test:{port}/other\n")}

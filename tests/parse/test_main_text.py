@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from benchmarks.labelled_pages import news, wcxb
 from benchmarks.main_text import scores
+from warcmill.parse.content import read_content
+from warcmill.parse.html.tree import parse_tree
 from warcmill.parse.main_text import main_text
 
 ONE = "The harbour was quiet that morning, and the fishermen mended their nets while the tide went out."
@@ -60,3 +62,8 @@ def test_a_large_page_loses_its_menu_too():
     code = "<pre>" + "<span>x</span>" * 20_000 + "</pre>"
     page = f"<nav><h3>Table of contents</h3>{MENU}</nav><main><p>{ONE}</p>{code}<p>{TWO}</main>"
     assert main_text(page) == f"{ONE}\n{'x' * 20_000}\n{TWO}"
+
+
+def test_a_box_that_is_named_as_a_menu_is_skipped_unless_it_has_text():
+    page = f'<div class="menu"><a href="/">Home</a></div><div class="menu-open"><p>{ONE}<p>{TWO}</div>'
+    assert [block.text for block in read_content(parse_tree(page), "").outline.blocks] == [ONE, TWO]

@@ -31,6 +31,7 @@ def test_every_page_answers_on_a_crawl_that_has_not_begun(tmp_path):
         assert {path: client.get(path).status_code for path in PAGES} == dict.fromkeys(PAGES, 200)
 
 
+@pytest.mark.slow
 def test_every_page_answers_on_s3(copy, library, monkeypatch):
     news = library.url("port.test", "/news")
     paths = [*PAGES, f"/url?url={news}", f"/web/{news}", f"/cdx?url={news}", "/crawl-data/first/warc.paths.gz"]

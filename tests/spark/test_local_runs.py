@@ -95,6 +95,7 @@ def test_a_crawl_is_interrupted_in_every_way_and_loses_nothing(tmp_path, tempora
         assert Stored(open_store(str(tmp_path))).captured(subset) == web.pages
 
 
+@pytest.mark.slow
 def test_a_tasks_storage_error_is_shown_as_it_was_worded(tmp_path):
     with EndlessWeb(hosts=1) as web:
         words = [*WARCMILL, "crawl", *web.seeds, "--dir", tmp_path, "--delay", 0, *loopback_flags(web)]
@@ -128,6 +129,7 @@ def test_a_java_that_does_not_start_is_quoted(tmp_path):
     assert "stack size" in output
 
 
+@pytest.mark.slow
 def test_a_session_can_follow_one_whose_jvm_was_killed(capfd):
     for _ in range(2):
         with SparkEngine(sources.build({})) as engine:

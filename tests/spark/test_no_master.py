@@ -42,6 +42,7 @@ def test_without_java_the_error_and_the_doctor_point_to_it(tmp_path, bare):
     assert "ran 1 task" in run(*WARCMILL, "doctor", "--master", "none", "--spark", env=bare)
 
 
+@pytest.mark.slow
 def test_ctrl_c_and_sigterm_store_what_was_fetched_and_the_same_command_resumes(tmp_path, bare):
     folder = tmp_path / "crawl"
     with EndlessWeb(hosts=2) as web:

@@ -32,6 +32,7 @@ def said(output):
     return [line.removeprefix("crawl.sh: ") for line in output.splitlines() if line.startswith("crawl.sh: ")]
 
 
+@pytest.mark.slow
 def test_segments_share_one_limit_of_pages_that_counts_from_this_start(tmp_path, shell):
     folder = tmp_path / "crawl"
     with LoopbackWeb({"a.test": tree_site(40), "b.test": tree_site(40)}) as web:
@@ -52,6 +53,7 @@ def test_the_loop_ends_with_the_dedup_and_index_that_are_set_and_have_work(tmp_p
     assert stages_at_end(driver.crawl) == []
 
 
+@pytest.mark.slow
 def test_recrawl_asks_for_each_page_once_more(tmp_path, shell):
     with LoopbackWeb({"a.test": tree_site(4)}) as web:
         run_crawl(tmp_path / "crawl", web)
@@ -60,6 +62,7 @@ def test_recrawl_asks_for_each_page_once_more(tmp_path, shell):
     assert sorted(visit.target for visit in page_visits(web)) == sorted(["/", "/p1", "/p2", "/p3"] * 2)
 
 
+@pytest.mark.slow
 def test_retry_failed_asks_once_more_for_what_waits_after_a_failure(tmp_path, shell):
     with LoopbackWeb({"a.test": static_site({"/": text("Broken", 500)})}) as web:
         run_crawl(tmp_path / "crawl", web, {"fetch.retry_waits": [3600, 3600, 3600]})
@@ -76,6 +79,7 @@ def test_the_time_limit_ends_a_fetch_and_what_it_got_is_applied(tmp_path, shell)
     assert_whole(driver.crawl.store, [web.url(visit.host, visit.target) for visit in web.page_visits()])
 
 
+@pytest.mark.slow
 def test_the_loop_does_not_wait_for_what_falls_due_after_the_time_limit(tmp_path, shell):
     with LoopbackWeb({"a.test": static_site({"/": text("Busy", 500)})}) as web:
         run_crawl(tmp_path / "crawl", web, {"rounds": 1, "fetch.retry_waits": [58]})
@@ -83,6 +87,7 @@ def test_the_loop_does_not_wait_for_what_falls_due_after_the_time_limit(tmp_path
     assert [line for line in said(output) if line != "generate"] == ["The time limit is reached."]
 
 
+@pytest.mark.slow
 def test_the_next_round_is_generated_and_fetched_while_the_last_one_drains(tmp_path, shell):
     gate = Gate(tree_site(1), hosts=2)
     with LoopbackWeb({"a.test": gate, "b.test": gate}) as web:

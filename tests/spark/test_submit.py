@@ -67,6 +67,7 @@ def test_the_five_stages_give_what_a_round_of_crawl_gives(tmp_path, activated):
     [(False, signal.SIGINT), (True, signal.SIGINT), (True, signal.SIGTERM)],
     ids=["spark-submit", "crawl.sh", "crawl.sh and SIGTERM"],
 )
+@pytest.mark.slow
 def test_a_signal_ends_a_submitted_fetch_in_good_order(tmp_path, activated, through_loop, number):
     words = [CRAWL_SH] if through_loop else ["spark-submit", ROOT / "jobs/fetch.py", "--dir"]
     with EndlessWeb(hosts=1) as web:

@@ -2,8 +2,12 @@ import json
 import re
 from dataclasses import replace
 
+import pytest
+
 from tests.support.tutorials import Tutorial, keep_on_loopback
 from warcmill.cli.demo import LoopbackWeb, demo_pages, demo_sites
+
+pytestmark = pytest.mark.slow
 
 GERMAN, COPY, FRENCH = "wanderwege.test", "wander-kopie.test", "petit-marche.test"
 

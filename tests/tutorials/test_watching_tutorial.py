@@ -1,8 +1,11 @@
 import openpyxl
+import pytest
 
 from tests.support.shops import PRODUCTS, Shop
 from tests.support.tutorials import Tutorial, keep_on_loopback
 from warcmill.cli.demo import LoopbackWeb
+
+pytestmark = pytest.mark.slow
 
 
 def rows_of(file):

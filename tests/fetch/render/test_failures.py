@@ -23,7 +23,10 @@ from warcmill.cli.demo.replies import links, static_site
 from warcmill.config import sources
 from warcmill.fetch.render.chromium.browser import Browser, try_browser
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds its own processes in /proc")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="it finds its own processes in /proc"),
+]
 FINE = shell(code="root.append('Fine')")
 
 

@@ -15,6 +15,8 @@ from warcmill.cli.demo.judge import Politeness, politeness
 from warcmill.cli.demo.replies import html, redirect, static_site, text
 from warcmill.crawldb import optouts
 
+pytestmark = pytest.mark.slow
+
 
 def texts(stored, host=""):
     own = (text for head, text in stored.records("wet", "conversion") if f"//{host}" in head["WARC-Target-URI"])

@@ -128,6 +128,7 @@ HOSTILE = {
 
 
 @pytest.mark.parametrize("name", HOSTILE)
+@pytest.mark.slow
 def test_hostile_page_leaves_the_product_before_it(name):
     items = items_of(json_ld(product("a", "5")) + "<title>a</title>" + HOSTILE[name], URL)
     assert items[0]["price"] == "5"
@@ -150,6 +151,7 @@ def test_any_page_gives_a_method_for_each_value(value, text):
         assert set(item["methods"]) == {name for name in item if item[name] is not None} - {"type", "methods"}
 
 
+@pytest.mark.slow
 def test_real_shops(shared_sets):
     given = answers(shared_sets / "product-pages")
     assert f1("price", given) >= 0.88

@@ -92,3 +92,8 @@ def test_text_is_never_taken_for_markup(around):
 def test_spans_cannot_blow_a_table_up():
     markup = "<table><tr><th>a" + f"<tr><td colspan=100 rowspan=100>{'b' * 1000}" * 200
     assert len(written(markup)) < 20 * len(markup)
+
+
+def test_code_in_a_cell_keeps_its_spaces():
+    markdown = written("<table><tr><th>Result<tr><td><pre>   a |  b\n---+---</pre></table>")
+    assert parse_tree(MarkdownIt().enable("table").render(markdown)).select_one("td pre").text == "   a |  b---+---"

@@ -103,7 +103,7 @@ def test_damage_in_one_place_spares_the_records_elsewhere(kind, start, length, j
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"SEQ\x06\x19org.apache.hadoop.io.Text", "Hadoop"),
+        (b"SEQ\x06\x19org.apache.hadoop.io.Text", "breaks off"),
         (bytes(range(256)) * 4, "neither text"),
         (b"https://a.example/\n" * 500, "warcmill inject"),
         (gzip.compress(DUMPS["txt"] * 100)[:-20], "incomplete gzip"),

@@ -140,7 +140,7 @@ _ZONE = option("ZONE", "The time zone of the machine that wrote the dump, such a
 def import_dump(
     options: Options, dumps: Annotated[list[str], _DUMPS], timezone: Annotated[str | None, _ZONE] = None
 ) -> None:
-    """Import Nutch's CrawlDb, or a dump of it, with its states, times and scores."""
+    """Import Nutch's CrawlDb, or a dump of it. URLs keep their states, times and scores."""
     from warcmill.cli.stage import open_driver
     from warcmill.jobs.import_nutch import import_nutch
 

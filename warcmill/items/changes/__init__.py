@@ -31,7 +31,7 @@ def compare_site(histories: Iterable[History], since: datetime) -> Comparison:
     warning, redesigned = redesign(pairs)
     items = ItemChanges(pairs, redesigned)
     comparable = [pair for pair in pairs if pair not in redesigned]
-    pages = text_changes(comparable, items) + link_changes(comparable)
+    pages = text_changes(comparable, items) + link_changes(comparable, by_url)
     changes = sorted(items.changes, key=lambda change: (change.type, change.name or "", change.url))
     caveats = [caveat for caveat in (unreadable(pairs, by_url, since), warning) if caveat]
     compared = sum(bool(pair.is_checked and pair.old and pair.new) for pair in pairs)

@@ -121,7 +121,7 @@ def _is_new(one: History, histories: Mapping[str, History], since: datetime) -> 
 def _follow_redirects(pairs: dict[str, Pair], histories: Mapping[str, History], since: datetime) -> None:
     """A page that has moved is compared with its new URL. One that leads to an old page is removed."""
     moved = {
-        url: _target(url, histories) for url, pair in pairs.items() if pair.old and histories[url].now == Result.MOVED
+        url: final_url(url, histories) for url, pair in pairs.items() if pair.old and histories[url].now == Result.MOVED
     }
     sources = Counter(moved.values())
     held = sum(bool(pair.old and pair.is_checked) for pair in pairs.values())
@@ -139,7 +139,8 @@ def _follow_redirects(pairs: dict[str, Pair], histories: Mapping[str, History], 
                 pairs[new_url] = replace(target, old=target.new, is_checked=False)
 
 
-def _target(url: str, histories: Mapping[str, History]) -> str:
+def final_url(url: str, histories: Mapping[str, History]) -> str:
+    """Where its redirects now end."""
     for _ in range(_MAX_HOPS):
         if (one := histories.get(url)) and one.now == Result.MOVED and one.redirect_to:
             url = one.redirect_to

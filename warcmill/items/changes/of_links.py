@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 
 import orjson
 
-from warcmill.items.changes.history import Change, Pair
+from warcmill.items.changes.history import Change, History, Pair, final_url
 from warcmill.items.changes.of_items import is_listing
 from warcmill.urls import Normaliser
 
@@ -17,7 +18,7 @@ _TOKEN = re.compile(rf"(?i)(?<=[?&])(?:{_NAMES})=(?:[0-9]{{10,13}}|[\w%+/=.-]{{1
 _MAX_TARGETS = 2
 
 
-def link_changes(pairs: list[Pair]) -> list[Change]:
+def link_changes(pairs: list[Pair], histories: Mapping[str, History]) -> list[Change]:
     """One change for each text with its old and new target, however many pages show it."""
     normalise = Normaliser().normalise
     found: dict[str, dict[tuple[str, str], Change]] = defaultdict(dict)
@@ -29,7 +30,7 @@ def link_changes(pairs: list[Pair]) -> list[Change]:
         olds, news = orjson.loads(pair.old.links), orjson.loads(pair.new.links)
         for text in (text for text in news if olds.get(text, news[text]) != news[text]):
             targets = olds[text], news[text]
-            if len({_TOKEN.sub("", normalise(url)) for url in targets}) == 1:
+            if len({_TOKEN.sub("", final_url(normalise(url), histories)) for url in targets}) == 1:
                 continue
             new = Change(
                 "changed", "page", pair.new.title or None, pair.url, pair.time, f"link ({text})", *targets, pages=0

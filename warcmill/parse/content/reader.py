@@ -237,7 +237,9 @@ class _Reader:
         lines = "".join(self._verbatim(element, 0)).replace(f"\n{LINE_BREAK}", "\n")
         text = printable(re.sub(f"{LINE_BREAK}+\n?", "\n", lines)).replace("\xa0", " ").lstrip("\n").rstrip()
         if text and self._in_cell:
-            escaped = re.sub(r"[^\w .,:;()=/'-]|_", lambda sign: f"&#{ord(sign[0])};", text).replace("&#10;", "<br>")
+            escaped = re.sub(r"[^\w .,:;()=/'-]|_|(?<= ) ", lambda sign: f"&#{ord(sign[0])};", text).replace(
+                "&#10;", "<br>"
+            )
             self._runs += [_SPACE, (text, Style(markdown=f"<pre>{escaped}</pre>")), _SPACE]
         elif text and len(self.blocks) < MAX_BLOCKS:
             self._end_block()

@@ -11,7 +11,6 @@ from functools import partial
 from io import BytesIO
 from typing import Any, BinaryIO
 
-import pyarrow as pa
 import zstandard
 
 MAGIC = b"SEQ"
@@ -83,12 +82,14 @@ class SequenceFile:
     def _unpacked(self, data: bytes) -> bytes:
         try:
             return self._decompress(data)
-        except (zlib.error, zstandard.ZstdError, OSError, pa.ArrowException) as error:
+        except (zlib.error, zstandard.ZstdError, OSError) as error:
             raise ValueError(error) from None
 
 
 def _snappy(packed: bytes) -> bytes:
     """In Hadoop's own framing: a block's size, then its chunks, each after its length."""
+    import pyarrow as pa  # The parser's child process imports this package, and must stay small.
+
     data, chunks = DataInput(packed), []
     while data.stream.tell() < len(packed):
         left = data.number("i")
