@@ -19,7 +19,7 @@ DELAY = 0.1
 
 
 def bring_from_nutch(folder, web):
-    """Half of the sites are in the seed list, and half only in the CrawlDb. A dump stands in for that, as ports vary."""
+    """Half of the sites are in the seed list, and half only in the CrawlDb. A dump stands in, as ports vary."""
     for name in "seeds", "crawldb":
         (folder / name).mkdir()
     (folder / "seeds/seed.txt").write_text("".join(f"{url}\tnutch.score=2\n" for url in web.seeds[:3]))

@@ -15,9 +15,11 @@ from tests.support.crawling import Stored, open_driver
 from tests.support.foreign_archives import members, page, record
 from tests.support.inline_cli import command_line
 from tests.support.library import article
+from tests.support.minio import Minio, find_minio
 from tests.support.webs import asked
 from warcmill.archive import ArchiveWriter, read_records
 from warcmill.archive.erasing import without
+from warcmill.cli import main
 from warcmill.cli.demo import LoopbackWeb, static_site, text
 from warcmill.jobs.crawl import crawl_loop
 from warcmill.jobs.extract import extract
@@ -210,3 +212,22 @@ def test_erasing_moves_no_record(captures, draw):
     left = list(read_records(io.BytesIO(erased := b"".join(without(pairs, "http://a/".__eq__)))))
     assert [one for one in left if one.url == "http://b/"] == [one for one, _ in pairs if one.url == "http://b/"]
     assert (len(left), b"http://a/" in gzip.decompress(erased)) == (len(pairs), False)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_minio(), reason="MinIO is not installed")
+def test_spark_imports_and_purges_on_s3(monkeypatch, capsys, tmp_path):
+    with Minio() as minio:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", minio.endpoint)
+        files, store = (open_store(f"s3://{minio.make_bucket()}/{name}") for name in ("in", "crawl"))
+        for number in range(3):
+            pages = {"gone": SECRET, "kept": "harbour"}.items()
+            records = [record(f"http://{host}.test/{number}", page(f"{word} {number}")) for host, word in pages]
+            files.write(f"{number}.warc.gz", members(records))
+        for words in ["import", files.location], ["purge", "gone.test", "--yes"], ["validate"]:
+            with pytest.raises(SystemExit, match="0"):
+                main([*words, "--dir", store.location])
+        assert "harbour 2" in command_line(capsys, store.location)("get", "http://kept.test/2").out
+        for entry in store.list(""):
+            open_store(str(tmp_path)).write(entry.key, store.read(entry.key))
+    assert (holding(tmp_path, SECRET), "crawl-data" in holding(tmp_path, "harbour")) == (set(), True)

@@ -11,8 +11,6 @@ from warcmill.archive.http import group_fields, head_length, split_fields
 from warcmill.archive.warc_record import RECORD_END, StoredRecord, header_token
 from warcmill.errors import WarcmillError
 from warcmill.records import CaptureLocation
-from warcmill.storage import Store
-from warcmill.storage.damage import DamagedFile, reading
 
 _READ_BYTES = 1 << 20
 # The inflater copies whatever follows its member, so it is fed little more than a typical member.
@@ -43,22 +41,6 @@ class Member(NamedTuple):
 def read_records(stream: BinaryIO) -> Iterator[StoredRecord]:
     """Every record of an archive file, in order."""
     return map(parse_record, read_members(stream))
-
-
-def stored_records(store: Store, key: str) -> Iterator[StoredRecord]:
-    """The records of a file in the archive, up to a DamagedFile where it is cut or garbled."""
-    try:
-        with reading(store, key, "WARC"), store.open(key) as stream:
-            yield from read_records(stream)
-    except DamagedArchiveError as error:
-        raise DamagedFile.at(store, key, f"is damaged at offset {error.offset}: {error.problem}") from None
-
-
-def stored_members(store: Store, key: str) -> Iterator[tuple[StoredRecord, bytes]]:
-    """As `stored_records`, each with its gzip member, for copying."""
-    with reading(store, key, "WARC"), store.open(key) as stream:
-        for record in stored_records(store, key):
-            yield record, stream.read(record.length)
 
 
 def read_capture(member: bytes) -> StoredRecord:

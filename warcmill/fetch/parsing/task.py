@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from warcmill.archive import DerivedWriter, StoredRecord, file_key
 from warcmill.archive.layout import split_key
-from warcmill.archive.reader import stored_records
+from warcmill.archive.stored import stored_records
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import read_table, to_rows
 from warcmill.crawldb.segments import Receipt, Segment, load_receipt

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from warcmill.archive.erasing import without
 from warcmill.archive.layout import split_key
-from warcmill.archive.reader import stored_members
+from warcmill.archive.stored import stored_members
 from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.optouts import covering

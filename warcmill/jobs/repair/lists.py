@@ -9,7 +9,7 @@ from functools import partial
 import pyarrow as pa
 
 from warcmill.archive.layout import split_key
-from warcmill.archive.reader import stored_records
+from warcmill.archive.stored import stored_records
 from warcmill.archive.warc_record import ERASED
 from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.checks import read_segment_table

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from warcmill.archive import StoredRecord, read_capture
 from warcmill.archive.layout import split_key
-from warcmill.archive.reader import stored_records
+from warcmill.archive.stored import stored_records
 from warcmill.config.url_policy import key_rules, normaliser
 from warcmill.crawldb.buckets import Bucket, rows_of_hosts
 from warcmill.crawldb.crawl import Crawl

@@ -18,6 +18,7 @@ _COMMENTS = element_cues("comments")
 _WORD = re.compile(r"\w+")
 _COLONS = ":", "："
 _PROSE = 150  # characters
+_SHORT_TEXT = 500  # bytes
 _NEARLY_ALL = 0.95
 _OUTSIDE_THE_ARTICLE = 0.6  # Most training pages are blogs, whose labels take in more than those of news do.
 _MAX_IN_A_WRAPPER = 5
@@ -34,6 +35,8 @@ def main_blocks(outline: Outline, features: Features, chances: Numbers, page_typ
     is_kept = _best_for_f1(chances, sizes)
     if sizes @ is_kept < _PROSE and all(_is_only_links(blocks[number]) for number in np.flatnonzero(is_kept)):
         return []  # A few links are a menu, and many a listing.
+    if sizes @ is_kept < _SHORT_TEXT:  # Few training pages have so little, so the model is unsure of them.
+        is_kept |= _sentences_beside(blocks, is_kept)
     if page_type == "documentation":
         _keep_all_of_the_manual(outline, is_kept, sizes)
     kept = set(np.flatnonzero(is_kept).tolist())
@@ -52,6 +55,16 @@ def _best_for_f1(chances: Numbers, sizes: Numbers) -> NDArray[np.bool_]:
     right = np.cumsum((chances * sizes)[order])
     least = chances[order[(right / (np.cumsum(sizes[order]) + right[-1])).argmax()]]
     return (chances >= least) & (chances > 0)
+
+
+def _sentences_beside(blocks: list[Block], is_kept: NDArray[np.bool_]) -> list[bool]:
+    """The plain paragraphs of whole sentences that share their box with one that is kept."""
+    is_plain = [
+        block.box.tag == "p" and not block.box.cues and block.text[-1] in ".!?。" and not _is_only_links(block)
+        for block in blocks
+    ]
+    parents = {blocks[number].box.parent for number in np.flatnonzero(is_kept & is_plain)}
+    return [plain and block.box.parent in parents for plain, block in zip(is_plain, blocks, strict=True)]
 
 
 def _is_a_blog(outline: Outline, features: Features) -> bool:
@@ -128,7 +141,8 @@ def _is_furniture(boxes: list[Box]) -> bool:
 
 def _without_copies(blocks: list[Block], kept: list[int], chances: Numbers) -> list[int]:
     """A page often has a paragraph twice, for two widths of screen, and hides one."""
-    likeliest = {blocks[number].text: number for number in sorted(kept[::-1], key=chances.tolist().__getitem__)}
+    ranked = sorted(kept, key=chances.tolist().__getitem__, reverse=True)
+    likeliest = {blocks[number].text: number for number in reversed(ranked)}
     return [n for n in kept if likeliest[blocks[n].text] == n or not _is_in(blocks[n], _HIDDEN)]
 
 

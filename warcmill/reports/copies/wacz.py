@@ -12,7 +12,7 @@ from warcmill import __version__
 from warcmill.archive.index.cdxj import FIELDS, REVISIT, format_line
 from warcmill.archive.index.surt import surt_key
 from warcmill.archive.lookup.query import timestamp_of
-from warcmill.archive.reader import stored_members
+from warcmill.archive.stored import stored_members
 from warcmill.archive.warc_record import ERASED, digest_label
 from warcmill.config.url_policy import normaliser
 from warcmill.crawldb.crawl import Crawl
