@@ -215,7 +215,7 @@ def test_a_second_loop_is_refused_while_the_first_goes_on(new_driver, web):
     with ThreadPoolExecutor() as pool:
         first = pool.submit(crawl_loop, new_driver(), web.seeds)
         wait_until(lambda: web.log)
-        with pytest.raises(WarcmillError, match=r"Another `warcmill crawl`.* is running .*process \d+"):
+        with pytest.raises(WarcmillError, match=r"Another `warcmill crawl` is running .*process \d+"):
             crawl_loop(new_driver(), web.seeds)
         go_on.set()
         assert first.result()["pages"] == 4 * PAGES

@@ -143,8 +143,8 @@ def only_loop(driver: Driver) -> Iterator[None]:
     if lease is None:
         state = inspect_lease(store, LOOP_LEASE)
         raise WarcmillError(
-            f"Another `warcmill crawl`, import or purge is running on {store.location} "
-            f"({state.holder if state else 'just started'}). Wait for it or stop it. "
+            f"Another `warcmill crawl` is running on {store.location} "
+            f"({state.holder if state else 'just started'}), or an import or purge. Wait for it or stop it. "
             "`warcmill inject` adds seeds to a running crawl."
         )
     with lease.kept():
