@@ -85,7 +85,9 @@ def test_an_arc_file_with_a_response_that_has_no_head():
     assert titles(members(arc)) == titles(b"".join(arc)) == ["New", "Old"]
 
 
-@pytest.mark.parametrize("data", [b"<html>", zipped({"report.docx": "x"}), gzip.compress(b"http://a.test/ a b c 1\n")])
+@pytest.mark.parametrize(
+    "data", [b"<html>", zipped({"report.docx": "x"}), gzip.compress(b"http://a.test/ a b c 1\n")], ids=len
+)
 def test_what_is_no_archive_is_refused(data):
     with pytest.raises(ForeignDamage, match="is no WARC, ARC or WACZ file"):
         titles(data)
