@@ -30,6 +30,14 @@ def test_a_cut_file_is_never_taken_for_a_whole_one(name):
             titles(data[:-cut])
 
 
+@pytest.mark.parametrize(("place", "value"), [(6, 201), (10, 12)], ids=["version", "method"])
+def test_a_zip_that_python_cannot_unpack_is_named(place, value):
+    data = bytearray(zipped({"archive/a.warc": b"".join(RECORDS)}))
+    data[data.rindex(b"PK\x01\x02") + place] = value
+    with pytest.raises(ForeignDamage, match="the-file is damaged"):
+        titles(data)
+
+
 @pytest.mark.parametrize("name", ["plain", "gzip", "zstd with a dictionary", "wacz"])
 def test_a_garbled_file_is_read_or_named(name):
     whole, draw, refused = CONTAINERS[name](RECORDS), random.Random(1), 0

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 import zstandard
 from isal import igzip_lib
@@ -20,6 +20,7 @@ _ZIP, _ZSTD = b"PK\x03\x04", b"\x28\xb5\x2f\xfd"
 _ZSTD_DICTIONARY = b"\x5d\x2a\x4d\x18"  # a skippable frame, with which IIPC's .warc.zst may begin
 _MAX_DICTIONARY = 16 << 20
 _IN_A_WACZ = re.compile(r"(?i)\.(?:w?arc(?:\.gz|\.zstd?)?|wacz)$")
+_ZIP_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
 _MAX_NESTING = 2  # Browsertrix hands out a collection as a WACZ of WACZ files.
 _GZIP_FEED, _ZSTD_FEED = 1 << 14, 1 << 11  # At most 16 and 64 MiB can unfold from so much.
 
@@ -36,12 +37,15 @@ def archives_in(stream: BinaryIO, nesting: int = 0) -> Iterator[Iterator[BinaryI
     start = stream.read(4)
     stream.seek(0)
     if start == _ZIP and nesting < _MAX_NESTING:
-        with zipfile.ZipFile(stream) as wacz:
+        with _unzipping(zipfile.ZipFile, stream) as wacz:
             names = [name for name in wacz.namelist() if _IN_A_WACZ.search(name) and not name.startswith("__MACOSX")]
             if not names:
                 raise zipfile.BadZipFile("it is a ZIP file with no WARC file in it")
             for name in names:
-                with _opened(wacz, name) as inner:
+                # A wrong offset or method would raise OSError, which must keep meaning that the storage failed.
+                if (entry := wacz.getinfo(name)).header_offset < 0 or entry.compress_type not in _ZIP_METHODS:
+                    raise zipfile.BadZipFile(f"{name} is misplaced, or is neither stored nor deflated")
+                with _unzipping(wacz.open, name) as inner:
                     yield from archives_in(inner, nesting + 1)
     elif start.startswith(GZIP):
         yield _runs(_unpacked(stream, partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP), _GZIP_FEED))
@@ -52,10 +56,10 @@ def archives_in(stream: BinaryIO, nesting: int = 0) -> Iterator[Iterator[BinaryI
         yield iter([stream])
 
 
-def _opened(wacz: zipfile.ZipFile, name: str) -> BinaryIO:
+def _unzipping(opener: Callable[[Any], Any], what: BinaryIO | str) -> Any:
     try:
-        return cast(BinaryIO, wacz.open(name))
-    except RuntimeError as error:  # a password, or a compression that Python lacks
+        return opener(what)
+    except RuntimeError as error:  # a password, or a version or compression that Python lacks
         raise zipfile.BadZipFile(error) from None
 
 
