@@ -94,8 +94,7 @@ class _Converter:
         def expanded(text: str) -> str:
             return re.sub(r"\$\{([^}]+)\}", lambda found: given.get(found[1], found[0]), text)
 
-        self._given = {name: expanded(value) for name, value in given.items() if value}
-        self._waiting = _DEFAULTS | self._given
+        self._waiting = _DEFAULTS | {name: expanded(value) for name, value in given.items() if value}
 
     def run(self) -> Conversion:
         self._plugins(self._waiting.pop("plugin.includes"), self._waiting.pop("plugin.excludes", ""))

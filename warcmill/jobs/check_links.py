@@ -50,10 +50,9 @@ def check(driver: Driver, urls: Iterable[str]) -> dict[str, Verdict]:
 
         look_up(set(map(host_of, urls)))
         verdicts, next_requests = check_links(crawl.settings, urls, optouts.hosts(store), is_barred)
-        waits = {host: moment - time.time() for host, moment in (pauses | next_requests).items()}
-        if (
-            paused := {host: moment for host, moment in (pauses | next_requests).items() if waits[host] > patience}
-        ) != pauses:
+        moments = pauses | next_requests
+        waits = {host: moment - time.time() for host, moment in moments.items()}
+        if (paused := {host: moments[host] for host, wait in waits.items() if wait > patience}) != pauses:
             write_json(store, _PAUSES, paused)
         time.sleep(max([0, *(wait for wait in waits.values() if wait <= patience)]))  # or the next crawl comes too soon
         return verdicts

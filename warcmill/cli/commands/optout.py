@@ -47,7 +47,8 @@ def remove(options: Options, sites: Sites) -> None:
     from warcmill.jobs.purge.targets import spellings
 
     store = options.open().store
-    single = {site: optouts.urls(store).keys() & spellings(site) for site in sites if "/" in site}
+    purged = optouts.urls(store)
+    single = {site: purged.keys() & spellings(site) for site in sites if "/" in site}
     urls, others = sorted(set().union(*single.values())), [site for site in sites if not single.get(site)]
     hosts = _hosts(others) if others else []
     before = optouts.hosts(store)

@@ -112,8 +112,9 @@ def _new_segment(driver: Driver, tasks: list[list[Survey]]) -> Segment:
         write_json(store, f"{IMPORTED}/{name}.json", {"files": [file.source.name for files in tasks for file in files]})
 
         def add(head: Manifest) -> Manifest:
-            rules = head.rules() if head.rows("urls") else crawl.rules()
-            rules |= {} if rules == crawl.rules() else {"filter_rules": ""}  # under two sets of rules until a refilter
+            rules = crawl.rules()
+            if head.rows("urls") and head.rules() != rules:
+                rules = head.rules() | {"filter_rules": ""}  # under two sets of rules until a refilter
             return head.successor("generate", {"segments": [name]}, pending=[*head.pending, name], **rules)
 
         driver.commit(pin, add)
