@@ -46,3 +46,16 @@ def test_a_check_keeps_to_pauses_and_remembers_new_ones(capsys, tmp_path):
         results = [command_line(capsys, tmp_path)("links", "--check") for _ in range(2)]
     assert all("2 of 2 links could not be checked" in result.err for result in results)
     assert ("/a" in asked(web, "own.test"), asked(web, "away.test")) == (False, ["/"])
+
+
+def test_a_retry_after_that_a_check_meets_binds_the_crawl(capsys, tmp_path):
+    later, pages = text("Later", 429, [("Retry-After", "3600")]), {"/robots.txt": text("")}
+    sites = {"home.test": static_site(pages, later), "away.test": static_site({"/robots.txt": text("")}, later)}
+    with LoopbackWeb(sites) as web:
+        pages["/"] = html(f'<a rel="nofollow" href="/marked">Marked</a><a href="{web.url("away.test")}">Away</a>')
+        run_crawl(tmp_path, web, seeds=[web.url("home.test")])
+        run = command_line(capsys, tmp_path)
+        run("links", "--check")
+        assert run("crawl", web.url("home.test", "/new"), web.url("away.test", "/new"), "--retry-failed").status == 0
+    assert (asked(web, "home.test"), asked(web, "away.test")) == (["/", "/marked"], ["/"])
+    assert run("validate").status == 0

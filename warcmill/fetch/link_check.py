@@ -9,6 +9,7 @@ from gevent.pool import Pool
 
 from warcmill.config.settings import Settings
 from warcmill.errors import WarcmillError
+from warcmill.fetch.host import Host
 from warcmill.fetch.results import location_of
 from warcmill.fetch.standalone import NoAnswer, StandaloneFetcher
 from warcmill.fetch.task_group import TaskGroup
@@ -29,8 +30,8 @@ class Verdict(NamedTuple):
 
 def check_links(
     settings: Settings, urls: Iterable[str], opted_out: frozenset[str], is_barred: Callable[[str], str | None]
-) -> tuple[dict[str, Verdict], dict[str, float]]:
-    """Follows redirects, and also returns when each host may be asked again. `is_barred` says why a URL may not be."""
+) -> tuple[dict[str, Verdict], list[Host]]:
+    """Follows redirects, and also returns the hosts that it has asked. `is_barred` says why a URL may not be."""
     by_host, verdicts = defaultdict(list), dict[str, Verdict]()
     for url in urls:
         by_host[host_of(url)].append(url)
@@ -43,7 +44,7 @@ def check_links(
                 verdicts |= found
         finally:
             pool.kill()
-    return verdicts, fetcher.next_requests()
+    return verdicts, fetcher.hosts
 
 
 class _Checker:

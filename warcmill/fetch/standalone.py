@@ -80,9 +80,10 @@ class StandaloneFetcher:
             raise NoAnswer(f"{url} could not be fetched: {failure} ({result.exchange.detail}).", failure)
         return result
 
-    def next_requests(self) -> dict[str, float]:
-        """When each host that it has asked may be asked again."""
-        return {name: host.next_request for name, host in self._hosts.items()}
+    @property
+    def hosts(self) -> list[Host]:
+        """Those that it has asked."""
+        return list(self._hosts.values())
 
     def _get_foreign_robots(self, url: str) -> Exchange:
         host, client = self._host(url), self._downloader.client
