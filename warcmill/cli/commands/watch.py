@@ -1,6 +1,8 @@
 """watch: the one command for cron. It fetches every page again, compares, and tells what is new."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache, partial
 from hashlib import sha256
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,6 +40,7 @@ def watch(options: Options, seeds: Seeds = None, notify: Annotated[Words, _NOTIF
     from warcmill.jobs.crawl import crawl_loop
     from warcmill.jobs.driver import only_job
     from warcmill.jobs.extract import extract
+    from warcmill.reports.items.changes import changes
 
     receivers: dict[str, Receiver | None] = {one.id: one for one in map(Receiver, notify or ())} or {_PRINTED: None}
     crawl = options.open(create=bool(seeds))
@@ -51,9 +54,9 @@ def watch(options: Options, seeds: Seeds = None, notify: Annotated[Words, _NOTIF
         crawl_loop(driver, seeds or [], recrawl=True, retry_failed=True)
         exit_if_stopped(driver)
         extract(driver)
-        has_failed = False
+        has_failed, changes_since = False, cache(partial(changes, crawl))  # Most receivers are equally far.
         for name, receiver in receivers.items():
-            news, told = _news(crawl, state[name])
+            news, told = _news(crawl, changes_since, state[name])
             try:
                 _tell(receiver, news, _key(name, news), as_json=options.as_json)
             except WarcmillError as error:
@@ -67,12 +70,10 @@ def watch(options: Options, seeds: Seeds = None, notify: Annotated[Words, _NOTIF
         raise typer.Exit(1)
 
 
-def _news(crawl: "Crawl", told: Report) -> tuple[Report, Report]:
+def _news(crawl: "Crawl", changes_since: Callable[[datetime], Report], told: Report) -> tuple[Report, Report]:
     """What a receiver has not been told, and what it will have been after that."""
-    from warcmill.reports.items.changes import changes
-
     since = datetime.fromisoformat(told["since"])
-    report = changes(crawl, since.replace(tzinfo=None))
+    report = changes_since(since.replace(tzinfo=None))
     # Pages that this run's limits left out are no trouble of their site's.
     warnings = [one for one in report["warnings"] if one["warning"] != "unfinished"]
     down = {one["site"]: one["pages"] for one in warnings if one["warning"] == "unreadable"}
