@@ -1,5 +1,8 @@
 import gzip
 import io
+import json
+import subprocess
+import sys
 import zipfile
 from collections import Counter
 
@@ -11,6 +14,7 @@ from tests.support.foreign_archives import CONTAINERS, HTML, members, page, reco
 from tests.support.inline_cli import command_line
 from tests.support.webs import asked
 from warcmill import Crawl
+from warcmill.archive.warc_record import digest_of
 from warcmill.cli.demo import LoopbackWeb, Reply, html, static_site
 from warcmill.fetch.output.checkpoints import Checkpoints
 from warcmill.storage import open_store
@@ -64,6 +68,76 @@ def test_importing_again_adds_only_what_is_new(run, put, stored):
     assert (stored.head.version, stored.captured()) == (version, Counter(f"http://a.test/{n}" for n in range(30)))
 
 
+def test_a_capture_is_known_in_whatever_file_it_comes(run, put, stored, tmp_path):
+    twice = [record("http://a.test/hop", b"", "302 Found", [("Location", f"/{number}")]) for number in (1, 2)]
+    run("import", put("a.warc", b"".join([*PAGES[:20], *twice])))
+    mixed = put("b.warc", b"".join([*twice, *PAGES[25:5:-1]])), put("c.warc", b"".join(PAGES[::2]))
+    report = run("import", *mixed, "--json").json
+    assert (report["captures"], report["known"]) == (8, 29)
+    assert set(stored.captured().values()) == {1}
+    assert len(list(stored.records("crawldiagnostics", "response"))) == 2
+    edited = record("http://a.test/0", page("Another answer in the same second"))
+    assert run("import", put("d.warc", edited), "--json").json["captures"] == 1
+
+
+def test_a_crawl_knows_its_own_wacz(run, tmp_path):
+    with LoopbackWeb({"a.test": static_site({"/": html(page("Front", "/b c").decode()), "/b%20c": html("B")})}) as web:
+        run("crawl", web.url("a.test"), *loopback_flags(web), "--delay=0")
+        run("crawl", "--recrawl")
+    exported = run("export", tmp_path / "own.wacz", "--json").json["captures"]
+    report = run("import", tmp_path / "own.wacz", "--json").json
+    assert (report["captures"], report["known"], run("validate", "--json").json["revisits"]) == (0, exported, 2)
+
+
+def revisit(path, status="200 OK", headers=HTML, **names):
+    names = {"Payload_Digest": "sha256:unknown"} | names
+    return record(f"http://a.test/{path}", b"", status, headers, "revisit", "2021-01-01T00:00:00Z", **names)
+
+
+ZIPPED_HTML = [*HTML, ("Content-Encoding", "gzip")]
+ORIGINALS = [
+    record("http://a.test/zipped", gzip.compress(page("Zipped")), headers=ZIPPED_HTML, Record_ID="<urn:zipped>"),
+    record("http://a.test/plain", page("Plain")),
+]
+REVISITS = [
+    revisit("by-id", headers=ZIPPED_HTML, Refers_To="<urn:zipped>"),
+    revisit("by-digest", Payload_Digest=digest_of(page("Plain"))),
+    revisit("by-date", Refers_To_Target_URI="http://a.test/zipped", Refers_To_Date="2020-05-06T07:08:09Z"),
+    revisit("plain", "304 Not Modified", [], Refers_To_Date="2020-05-06T07:08:09Z"),
+]
+TITLES = {"zipped": "Zipped", "by-id": "Zipped", "by-date": "Zipped", "plain": "Plain", "by-digest": "Plain"}
+
+
+def titles_in(folder):
+    return {one.url.rpartition("/")[2]: one.title for one in Crawl(folder).pages()}
+
+
+def test_a_revisit_finds_its_original_in_another_file_or_in_the_crawl(run, put, tmp_path):
+    originals, revisits = put("2020.warc", b"".join(ORIGINALS)), put("2021.warc", b"".join(REVISITS))
+
+    def imported(*files):
+        report = run("import", *files, "--json").json
+        return report["captures"], report["known"], report["left_out"].get("revisit", 0)
+
+    assert imported(revisits) == (0, 0, 4)
+    assert imported(originals) == (2, 0, 0)
+    assert imported(revisits) == (3, 0, 1)  # Only the other file has the record's id.
+    assert imported(revisits, originals) == (1, 5, 0)
+    assert titles_in(tmp_path / "crawl") == TITLES
+    assert Crawl(tmp_path / "crawl").get("http://a.test/plain").time.year == 2021
+    assert run("validate").status == 0
+
+
+@pytest.mark.slow
+def test_an_import_too_large_for_one_task_is_joined_on_spark(put, tmp_path):
+    files = put("2021.warc", b"".join([*REVISITS, *PAGES[10:]])), put("2020.warc", b"".join([*ORIGINALS, *PAGES[:20]]))
+    options = "--dir", tmp_path / "crawl", "--set=crawldb.bucket_rows=10", "--master=local[2]", "--json"
+    command = [sys.executable, "-m", "warcmill", "import", *files, *options]
+    report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=600).stdout)
+    assert (report["captures"], report["known"], report["left_out"]) == (36, 10, {})
+    assert titles_in(tmp_path / "crawl").items() > TITLES.items()
+
+
 @pytest.mark.parametrize("between", [(), ("crawl", "--rounds=1", "--set=dns.servers=127.0.0.1:9")])
 def test_an_import_that_was_killed_goes_on(run, put, stored, monkeypatch, between):
     file, commit, commits = put("a.warc.gz", members(PAGES)), Checkpoints.commit, iter(range(3))
@@ -97,7 +171,7 @@ def test_the_newest_good_capture_of_a_url_counts(run, put, stored, tmp_path):
         at(2004, "lost", b"", "200 OK", HTML, "revisit", Payload_Digest="sha1:ELSEWHERE"),
     ]
     assert run("import", put("a.warc", b"".join(records)), "--json").json["left_out"] == {"revisit": 1}
-    titles = {one.url.rpartition("/")[2]: one.title for one in Crawl(tmp_path / "crawl").pages()}
+    titles = titles_in(tmp_path / "crawl")
     assert titles == {"edited": "Of 2003", "failing": "Good", "cookie": "After", "form": "Form", "same": "Good"}
     assert Crawl(tmp_path / "crawl").get("http://a.test/edited", "2001").title == "Of 2001"
     files = [stored.store.read(entry.key) for entry in stored.store.list("crawl-data")]

@@ -251,9 +251,6 @@ SIGHTINGS = _table(
     **_FOR_TRAPS,
 )
 
-# How far each imported archive has been read. The fingerprint is a hash of its first `captures` captures.
-IMPORTS = _table("imports", (), file=TEXT, captures=pa.int64(), fingerprint=pa.binary())
-
 # The two files of a fetch list. The hosts of a list are HOSTS rows with what else generate has found.
 
 LISTED_URLS = TableSpec(
@@ -284,6 +281,4 @@ LISTED_HOSTS = _table(
 )
 
 CRAWLDB_TABLES = {spec.name: spec for spec in (URLS, HOSTS, SCOPE, DOMAINS, VERDICTS)}
-SEGMENT_TABLES = {
-    spec.name: spec for spec in (REQUESTS, OUTCOMES, PAGES, LINKS, SIGHTINGS, HOSTS, SCOPE, DOMAINS, IMPORTS)
-}
+SEGMENT_TABLES = {spec.name: spec for spec in (REQUESTS, OUTCOMES, PAGES, LINKS, SIGHTINGS, HOSTS, SCOPE, DOMAINS)}

@@ -98,7 +98,7 @@ def _listed(settings: Settings, location: str) -> list[str]:
                 return [location]
             data += plain.read(_MAX_PATHS_BYTES)
     except NotFound:
-        raise UsageError(f"There is no file {name}. Check --input.") from None
+        raise UsageError(f"There is no file {name}. Check its name.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UsageError(f"The paths file {name} is damaged ({error}). Fetch it again.") from None
     text = "\0" if len(data) > _MAX_PATHS_BYTES else decode_text(data)

@@ -11,7 +11,6 @@ from warcmill.crawldb.parquet import conform
 from warcmill.crawldb.schemas import (
     DOMAINS,
     HOSTS,
-    IMPORTS,
     LINKS,
     OUTCOMES,
     PAGES,
@@ -34,7 +33,7 @@ FILE_ROWS = {
     PAGES.name: 250_000,
     LINKS.name: 500_000,
     HOSTS.name: 50_000,
-    **dict.fromkeys((SIGHTINGS.name, SCOPE.name, IMPORTS.name), 250_000),  # Only an import stages these.
+    **dict.fromkeys((SIGHTINGS.name, SCOPE.name), 250_000),  # Only an import stages these.
 }
 
 

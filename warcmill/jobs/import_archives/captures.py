@@ -1,23 +1,22 @@
 """The captures in another tool's archive: each response with its request, as an exchange that we could have made."""
 
-import pickle
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from email.message import Message
-from hashlib import blake2b
+from itertools import filterfalse
 
-from warcmill.archive.foreign import ForeignDamage, ForeignRecord
-from warcmill.archive.record import as_message
+from warcmill.archive.foreign import ForeignDamage, ForeignRecord, read_archives
 from warcmill.archive.warc_record import RENDERED
+from warcmill.config.settings import Settings
+from warcmill.jobs.input_files import Source, open_file
 from warcmill.records import Exchange, Truncation, is_credential_header
 from warcmill.urls import resolve
 
 _ANSWERS = ("response", "resource", "revisit")
-_DAY = 86_400
+_CLOCK_SKEW = 300
 
 
 @dataclass(slots=True)
@@ -27,11 +26,15 @@ class Capture:
     answer: ForeignRecord
     request: ForeignRecord | None
     rendered: bytes | None  # as a browser showed it, in a file of warcmill's
-    fingerprint: bytes  # of the archive's captures up to and with this one, however the file is named or packed
 
     @property
     def is_revisit(self) -> bool:
         return self.answer.type == "revisit"
+
+    @property
+    def has_own_head(self) -> bool:
+        """False for a revisit whose status and headers are those of its original."""
+        return not self.is_revisit or self.answer.status not in (None, 304)
 
     @property
     def is_of_a_page(self) -> bool:
@@ -46,7 +49,7 @@ class Capture:
     def exchange(self) -> Exchange | None:
         """None if its URL or its date makes no sense."""
         answer, headers = self.answer, self.answer.warc_headers
-        url, date = resolve(answer.url), _seconds(headers.get("WARC-Date", ""))
+        url, date = resolve(answer.url), seconds_of(headers.get("WARC-Date", ""))
         if url is None or date is None:
             return None
         fields = _as_sent(answer.http_headers)
@@ -69,20 +72,31 @@ class Capture:
             truncated=answer.truncated or cut,
         )
 
+    def with_original(self, own: Exchange, original: Exchange) -> Exchange:
+        """A revisit's exchange, made whole."""
+        if not self.has_own_head:
+            own = replace(own, status=original.status, status_line=original.status_line, headers=original.headers)
+        elif original.still_encoded:
+            own = replace(own, headers=[*filterfalse(_is_coding, own.headers), *filter(_is_coding, original.headers)])
+        return replace(own, body=original.body, still_encoded=original.still_encoded, truncated=original.truncated)
 
-def captures_in(records: Iterable[ForeignRecord]) -> Iterator[Capture]:
+
+def captures_of_file(settings: Settings, source: Source) -> Iterator[tuple[int, Capture]]:
+    """Each with the number of its archive, as a WACZ file may hold several. Raises ForeignDamage after the last."""
+    with open_file(settings, source.location) as stream:
+        for archive, records in enumerate(read_archives(stream, source.name)):
+            yield from ((archive, capture) for capture in _captures(records))
+
+
+def _captures(records: Iterable[ForeignRecord]) -> Iterator[Capture]:
     """Tools put a request just before its response or just after it."""
-    fingerprint, before = b"", None
+    before = None
     for record, after in _with_next(records):
         if record.type in _ANSWERS and record.url.lower().startswith(("http://", "https://")):
-            date = record.warc_headers.get("WARC-Date", "")
-            digest = blake2b(f"{fingerprint.hex()} {record.url} {date} ".encode(errors="replace"), digest_size=16)
-            digest.update(record.payload)
-            fingerprint = digest.digest()
             near = [one for one in (before, after) if one and one.type == "request" and one.url == record.url]
             request = max(near, key=lambda one: _are_concurrent(one, record), default=None)
             is_rendered = after and after.type == "conversion" and RENDERED in record.warc_headers
-            yield Capture(record, request, after.payload if after and is_rendered else None, fingerprint)
+            yield Capture(record, request, after.payload if after and is_rendered else None)
         before = record
 
 
@@ -109,12 +123,12 @@ def _are_concurrent(one: ForeignRecord, other: ForeignRecord) -> bool:
     )
 
 
-def _seconds(date: str) -> float | None:
+def seconds_of(date: str) -> float | None:
+    """A WARC date as a Unix time, unless it makes no sense. One from the future would outrank every real fetch."""
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(date)
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        # A capture from the future would outrank every real fetch. A day's lead is a wrong time zone.
-        return min(seconds, time.time()) if 0 < seconds < time.time() + _DAY else None
+        return seconds if 0 < seconds < time.time() + _CLOCK_SKEW else None
     return None
 
 
@@ -131,49 +145,5 @@ def _head_of(request: ForeignRecord) -> bytes:
     return request.start_line.encode() + "\r\n".join(["", *lines, "", ""]).encode("latin-1", "replace")
 
 
-class Originals:
-    """Gives revisits the payloads of the earlier captures in their file, which wait on disk."""
-
-    def __init__(self, revisits: Iterable[Capture]) -> None:
-        self._wanted = {name for capture in revisits for name in _names(capture)}
-        self._places: dict[str, int] = {}
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-
-    def resolved(self, capture: Capture) -> Capture | None:
-        """Give it every capture in turn. None for a revisit whose original is elsewhere."""
-        names = [name for name in _names(capture) if name in self._wanted]
-        if not capture.is_revisit:
-            if names:
-                self._places |= dict.fromkeys(names, self._file.seek(0, 2))
-                pickle.dump((capture.answer, capture.rendered), self._file)
-            return capture
-        if (place := next((self._places[name] for name in names if name in self._places), None)) is None:
-            return None
-        self._file.seek(place)
-        original, rendered = pickle.load(self._file)
-        revisit = capture.answer
-        for name in "WARC-Truncated", "Content-Type":  # A revisit says that it is cut, since it has no payload.
-            del revisit.warc_headers[name]
-            if name in original.warc_headers:
-                revisit.warc_headers.set_raw(name, original.warc_headers[name])
-        if revisit.status not in (None, 304):  # Redirects, say, share one empty payload.
-            original.start_line = revisit.start_line
-            codings = [(name, value) for name, value in original.http_headers.raw_items() if _is_coding(name)]
-            own = [(name, value) for name, value in revisit.http_headers.raw_items() if not _is_coding(name)]
-            original.http_headers = as_message(own + codings)
-        answer = replace(original, url=revisit.url, warc_headers=revisit.warc_headers)
-        return replace(capture, answer=answer, rendered=rendered)
-
-    def close(self) -> None:
-        self._file.close()
-
-
-def _is_coding(name: str) -> bool:
-    return name.lower() in ("content-encoding", "transfer-encoding")
-
-
-def _names(capture: Capture) -> list[str]:
-    """What a revisit may know its original by."""
-    headers = capture.answer.warc_headers
-    names = headers["WARC-Refers-To" if capture.is_revisit else "WARC-Record-ID"], headers["WARC-Payload-Digest"]
-    return list(filter(None, names))
+def _is_coding(header: tuple[str, str]) -> bool:
+    return header[0].lower() == "content-encoding"

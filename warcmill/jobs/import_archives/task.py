@@ -1,21 +1,21 @@
 """The tasks of an import. One stands in for a fetch task: it commits and publishes the same parts, with no request."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from warcmill.archive.foreign import ForeignDamage, read_archives
-from warcmill.config.settings import Settings
+from warcmill.archive.bulk_reader import LOCATION_COLUMNS
+from warcmill.archive.foreign import ForeignDamage
+from warcmill.archive.reader import read_capture, read_rendering
 from warcmill.config.url_policy import normaliser
-from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import conform
-from warcmill.crawldb.schemas import IMPORTS, SCOPE, SIGHTINGS
+from warcmill.crawldb.schemas import SCOPE, SIGHTINGS
 from warcmill.crawldb.scope import HTTP_SEED, SEED, scope_of_origins
 from warcmill.crawldb.segments import FetchList, Receipt, Segment, load_receipt
 from warcmill.crawldb.states import IMPORTED_REQUEST, Outcome, outcome_of_status
@@ -28,67 +28,28 @@ from warcmill.fetch.output.parts import PartBuffer, answer_columns, capture_colu
 from warcmill.fetch.output.publish import publish
 from warcmill.fetch.parsing.found_links import FoundLinks
 from warcmill.fetch.results import location_of, mime_of
-from warcmill.jobs.import_archives.captures import Capture, Originals, captures_in
-from warcmill.jobs.input_files import Source, open_file
+from warcmill.jobs.import_archives.captures import Capture, captures_of_file
+from warcmill.jobs.input_files import Source
+from warcmill.jobs.output import Row
 from warcmill.parse import is_html
 from warcmill.parse.blocks import block_of
-from warcmill.records import Exchange, LinkKind, UrlKind
+from warcmill.records import CaptureLocation, Exchange, LinkKind, UrlKind
+from warcmill.spark import datasets
+from warcmill.storage import Store
 from warcmill.storage.lease import acquire
 from warcmill.urls import host_key, host_of, origin_of, target_of
-from warcmill.urls.rules import OPTED_OUT
 
 # Not depth 0, which would make a seed of every URL and so let any redirect widen the scope.
 _POSITION: dict[str, Any] = {"depth": 1, "chain": 0, "score": 1.0, "tunnel": 0}
 _REQUISITES = ("image/", "font/", "audio/", "video/", "text/css", "text/javascript", "application/javascript")
-CAPTURES_READ = "captures_read"
 
-
-@dataclass
-class Archive:
-    """One WARC or ARC file, which may lie in a WACZ file."""
-
-    known: int = 0  # how many of its first captures the crawl has already
-    captures: int = 0
-    size: int = 0  # of the payloads after the known ones
-    fingerprint: bytes = b""
-
-
-@dataclass
-class Survey:
-    """What a first reading of a file has found."""
-
-    source: Source
-    archives: list[Archive] = field(default_factory=list)
-    has_revisits: bool = False
-    damage: str | None = None
-
-    @property
-    def new(self) -> int:
-        return sum(archive.captures - archive.known for archive in self.archives)
-
-
-def survey(settings: Settings, known: frozenset[bytes], source: Source) -> Survey:
-    """Counts a file's captures up to any damage, and finds how many have been imported before."""
-    found = Survey(source)
-    try:
-        with open_file(settings, source.location) as stream:
-            for records in read_archives(stream, source.name):
-                found.archives.append(archive := Archive())
-                for archive.captures, capture in enumerate(captures_in(records), 1):
-                    found.has_revisits |= capture.is_revisit
-                    archive.fingerprint = capture.fingerprint
-                    archive.size += len(capture.answer.payload)
-                    if capture.fingerprint in known:
-                        archive.known, archive.size = archive.captures, 0
-    except ForeignDamage as error:
-        found.damage = str(error)
-    return found
+File = tuple[Source, list[datasets.Part]]  # with the captures that are to be taken from it
 
 
 def import_list(
-    crawl: Crawl, segment: Segment, listed: FetchList, files: Sequence[Survey], *, widen_scope: bool
+    crawl: Crawl, segment: Segment, listed: FetchList, files: Sequence[File], *, widen_scope: bool
 ) -> Receipt:
-    """Archives the files' new captures, going on from its last checkpoint. With no files, it only publishes."""
+    """Archives the files' captures, going on from its last checkpoint. With no files, it only publishes."""
     store = crawl.store
     lease = acquire(store, listed.lease, crawl.settings.fetch.lease, give_up=lambda: False)
     assert lease
@@ -98,9 +59,12 @@ def import_list(
         checkpoints = Checkpoints(store, segment.name, listed.partition)
         if not (last := checkpoints.fence(parses=False)).last:
             recorder = _Recorder(crawl, segment, listed, last, widen_scope)
-            new = (one for file in files for one in _new_captures(crawl.settings, file))
-            for progress, capture in islice(new, last.counters.get(CAPTURES_READ, 0), None):
-                recorder.record(progress, capture)
+            chosen = (one for file in files for one in _chosen(crawl, *file))
+            for row, capture, exchange in islice(chosen, last.counters.get("imported", 0), None):
+                if capture.is_revisit:
+                    original, capture.rendered = _stored(store, CaptureLocation(*itemgetter(*LOCATION_COLUMNS)(row)))
+                    exchange = capture.with_original(exchange, original)
+                recorder.record(capture, exchange, row["time"])
                 if recorder.buffer.is_full:
                     checkpoints.commit(recorder.cut(last=False))
             checkpoints.commit(recorder.cut(last=True))
@@ -110,25 +74,24 @@ def import_list(
     return receipt
 
 
-_Progress = tuple[tuple[str, int], dict[str, Any]]  # an archive, and its row of `imports`
+def _chosen(crawl: Crawl, source: Source, wanted: list[datasets.Part]) -> Iterator[tuple[Row, Capture, Exchange]]:
+    """It ends early if the file has changed since the survey, but for growing."""
+    captures = enumerate(capture for _, capture in captures_of_file(crawl.settings, source))
+    with suppress(ForeignDamage):
+        for row in (row for part in wanted for row in part.load().to_pylist()):
+            capture = next((capture for number, capture in captures if number == row["number"]), None)
+            if not (capture and (exchange := capture.exchange()) and int(exchange.started) == row["time"] // 1000):
+                return
+            yield row, capture, exchange
 
 
-def _new_captures(settings: Settings, file: Survey) -> Iterator[tuple[_Progress, Capture | None]]:
-    """As many as the survey has counted, though the file may have grown since."""
-    revisits = (capture for _, _, capture in _captures(settings, file) if capture.is_revisit)
-    with closing(Originals(revisits if file.has_revisits else ())) as originals:
-        for number, count, capture in _captures(settings, file):
-            whole = originals.resolved(capture)
-            if count > file.archives[number].known:
-                row = {"file": file.source.name, "captures": count, "fingerprint": capture.fingerprint}
-                yield ((file.source.name, number), row), whole
-
-
-def _captures(settings: Settings, file: Survey) -> Iterator[tuple[int, int, Capture]]:
-    with open_file(settings, file.source.location) as stream, suppress(ForeignDamage):  # The survey has told of it.
-        for number, (archive, records) in enumerate(zip(file.archives, read_archives(stream, ""), strict=False)):
-            for count, capture in enumerate(islice(captures_in(records), archive.captures), 1):
-                yield number, count, capture
+def _stored(store: Store, place: CaptureLocation) -> tuple[Exchange, bytes | None]:
+    """One of the crawl's own responses, and the page that a browser made of it."""
+    record = read_capture(store.read(*place))
+    if not record.is_rendered:
+        return record.as_exchange(), None
+    with store.open(place.file) as stream:
+        return record.as_exchange(), read_rendering(stream, place)
 
 
 class _Recorder:
@@ -138,45 +101,24 @@ class _Recorder:
         self.buffer = PartBuffer(crawl.settings, segment, listed.partition, last)
         self._settings, self._widens_scope = crawl.settings, widen_scope
         self._normalise, self._rules = normaliser(crawl.settings).normalise, crawl.url_rules()
-        self._hosts_out = optouts.hosts(crawl.store)
-        self._progress: dict[tuple[str, int], dict[str, Any]] = {}
         self._sightings: list[dict[str, Any]] = []
         self._origins: set[str] = set()
-        self._time = 0
-
-    def record(self, progress: _Progress, capture: Capture | None) -> None:
-        self._progress.update([progress])
-        counters, exchange = self.buffer.counters, capture.exchange() if capture else None
-        counters[CAPTURES_READ] += 1
-        if capture is None or exchange is None:
-            counters["left_out:unreadable" if capture else "left_out:revisit"] += 1
-        elif optouts.covering(self._hosts_out, host_of(exchange.url)) or self._is_opted_out(exchange.url):
-            counters["left_out:opted_out"] += 1
-        else:
-            counters.update(imported=1, bytes=len(exchange.body))
-            self._archive(capture, exchange)
 
     def cut(self, *, last: bool) -> Part:
         sightings = with_host_columns(pa.Table.from_pylist(self._sightings, SIGHTINGS.schema))
         scope = scope_of_origins(self._origins)
         tables = {
-            IMPORTS.name: pa.Table.from_pylist(list(self._progress.values()), IMPORTS.schema),
             SIGHTINGS.name: conform(sightings, SIGHTINGS.schema),
             SCOPE.name: scope.filter(~pc.field("kind").isin([SEED, HTTP_SEED])),  # Those would get our credentials.
         }
-        self._progress, self._sightings, self._origins = {}, [], set()
+        self._sightings, self._origins = [], set()
         return self.buffer.cut(tables, last=last)
 
-    def _is_opted_out(self, url: str) -> bool:
-        return self._rules.check(self._normalise(url)) == OPTED_OUT
-
-    def _archive(self, capture: Capture, exchange: Exchange) -> None:
+    def record(self, capture: Capture, exchange: Exchange, time: int) -> None:
+        self.buffer.counters.update(imported=1, bytes=len(exchange.body))
         host, mime, is_robots = host_of(exchange.url), mime_of(exchange), target_of(exchange.url) == "/robots.txt"
         if not is_robots and (exchange.status != 200 or self._settings.site(host).detect_blocks):
             exchange.block = block_of(exchange)
-        # Most dates are whole seconds, and the order within one decides which capture is the newest.
-        time = int(exchange.started * 1000)
-        self._time = time = min(self._time + 1, time + 999) if time == self._time // 1000 * 1000 else time
         is_no_page = bool(exchange.block) or not capture.is_of_a_page
         written = self.buffer.writer.add(
             exchange,

@@ -15,7 +15,7 @@ from warcmill.crawldb.buckets import Bucket
 from warcmill.crawldb.checks import read_segment_table
 from warcmill.crawldb.crawl import Crawl
 from warcmill.crawldb.parquet import concat, read_table
-from warcmill.crawldb.schemas import HOSTS, IMPORTS, OUTCOMES, REQUESTS, SEGMENT_TABLES
+from warcmill.crawldb.schemas import HOSTS, OUTCOMES, REQUESTS, SEGMENT_TABLES
 from warcmill.crawldb.segments import Receipt, TableFile, receipt_key
 from warcmill.fetch.lease_note import Handover, PauseLog
 from warcmill.fetch.output.checkpoints import Checkpoints, Part
@@ -34,7 +34,6 @@ _ACTIONS = {
     REQUESTS.name: "rebuild it from the archive, which has no failed requests",
     OUTCOMES.name: "rebuild it from the requests",
     HOSTS.name: "drop it, but keep the hosts' pauses",
-    IMPORTS.name: "drop it; importing the same files again would then double their captures",
 }
 _FROM_PARSING = ("parse_errors", "judged", "on_topic")
 _COPY_BYTES = 8 << 20
