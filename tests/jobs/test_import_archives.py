@@ -76,6 +76,7 @@ def test_a_capture_is_known_in_whatever_file_it_comes(run, put, stored, tmp_path
     assert (report["captures"], report["known"]) == (8, 29)
     assert set(stored.captured().values()) == {1}
     assert len(list(stored.records("crawldiagnostics", "response"))) == 2
+    assert run("import", put("joined.warc", b"".join([*twice, *PAGES[:9]] * 2)), "--json").json["captures"] == 0
     edited = record("http://a.test/0", page("Another answer in the same second"))
     assert run("import", put("d.warc", edited), "--json").json["captures"] == 1
 
@@ -126,6 +127,29 @@ def test_a_revisit_finds_its_original_in_another_file_or_in_the_crawl(run, put, 
     assert titles_in(tmp_path / "crawl") == TITLES
     assert Crawl(tmp_path / "crawl").get("http://a.test/plain").time.year == 2021
     assert run("validate").status == 0
+
+
+def test_a_revisit_never_takes_another_pages_head_or_a_body_in_doubt(run, put, tmp_path):
+    earlier, same = {"Refers_To_Date": "2020-05-06T07:08:09Z"}, page("Same")
+    originals = [
+        record("http://a.test/moved", b"", "301 Moved", [("Location", "http://a.test/elsewhere")]),
+        *(record("http://a.test/gone", same, "404 Not Found"), record("http://a.test/kept", same)),
+        *(record("http://a.test/twice", page(title)) for title in ("First", "Second")),
+        record("http://a.test/home", page("Home")),
+        record("http://a.test/app", page("Shell"), Record_ID="<urn:app>").replace(
+            b"\r\n", b"\r\nWarcmill-Rendered: true\r\n", 1
+        ),
+        record("http://a.test/app", page("Rendered"), kind="resource").replace(b": resource", b": conversion"),
+    ]
+    revisits = [
+        revisit("home", "304 Not Modified", [], Payload_Digest=digest_of(b"")),
+        revisit("kept", "304 Not Modified", [], Payload_Digest=digest_of(same), **earlier),
+        revisit("doubtful", Refers_To_Target_URI="http://a.test/twice", **earlier),
+        revisit("other-app", Refers_To="<urn:app>"),
+    ]
+    assert run("import", put("a.warc", b"".join(originals + revisits)), "--json").json["left_out"] == {"revisit": 2}
+    expected = {"home": "Home", "kept": "Same", "twice": "Second", "app": "Rendered", "other-app": "Shell"}
+    assert titles_in(tmp_path / "crawl") == expected
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from warcmill.cli.options import Options, Report, argument, option, stage_comman
 from warcmill.cli.output import counted, say, show_warning
 
 _LEFT_OUT = {
-    "revisit": "revisits whose original is neither in these files nor in the crawl",
+    "revisit": "revisits whose original was not found in these files or in the crawl",
     "opted_out": "captures of sites or URLs that have opted out",
     "unreadable": "captures with no valid URL, or a date that is missing or in the future",
 }

@@ -16,7 +16,7 @@ def links(
     options: Options,
     broken: Annotated[bool, flag("--broken", "Only links to pages that are gone or that fail.")] = False,
     check: Annotated[
-        bool, flag("--check", "As --broken, but first request once each nofollow or outside link. Nothing is stored.")
+        bool, flag("--check", "As --broken, but first request once each nofollow or outside link. No page is stored.")
     ] = False,
     source: Annotated[str, option("TEXT", "Only links on pages whose URL contains this.", "--from")] = "",
     target: Annotated[str, option("TEXT", "Only links whose target contains this.", "--to")] = "",

@@ -40,24 +40,28 @@ CAPTURES = pa.schema(
         "status": pa.int16(),  # Null for a revisit that takes its original's.
         "digest": pa.string(),  # Null for every revisit.
         "size": pa.int64(),
+        "record_id": pa.string(),
         "names": pa.list_(pa.string()),  # its own, or those by which a revisit knows its original, the surest first
     }
 )
 _PART_BYTES = 16 << 20
+_NO_BODY = sha1().hexdigest().upper()
 
 _KEY = "concat_ws(' ', visit, status, digest) AS key"
 _HELD_COLUMNS = ("url", "started", "status", "mime", "digest", *LOCATION_COLUMNS)
 _HELD = f"""
     SELECT *, {_KEY} FROM (
-        SELECT url || ' ' || started // 1000 AS visit, coalesce(mime = 'warc/revisit', false) AS is_revisit,
+        SELECT url, url || ' ' || started // 1000 AS visit, coalesce(mime = 'warc/revisit', false) AS is_revisit,
             if(is_revisit, 200, status) AS status, hex(digest) AS digest, capture_file, capture_offset, capture_length
         FROM rows WHERE capture_file NOT NULL
     )
 """
-# An archive may hold the same answer twice in one second, and then the crawl gets it twice too.
+# An archive may have two records with one key, such as two redirects in a second. Then the crawl gets both.
 _LACKING = """
-    WITH counted AS (
-        SELECT *, row_number() OVER (PARTITION BY key, file, archive ORDER BY number) AS nth FROM captures
+    WITH records AS (
+        SELECT *, row_number() OVER (PARTITION BY key, file, archive, record_id ORDER BY number) AS copy FROM captures
+    ), counted AS (
+        SELECT *, row_number() OVER (PARTITION BY key, file, archive ORDER BY number) AS nth FROM records WHERE copy = 1
     ), copies AS (
         SELECT *, row_number() OVER (PARTITION BY key, nth ORDER BY file, number) AS place FROM counted
     ), known AS (
@@ -71,17 +75,22 @@ _WANTED = """
     SELECT file, number, preference, coalesce(key, name) AS name FROM referred
     LEFT JOIN (SELECT name, min(key) AS key FROM named GROUP BY name) keys USING (name)
 """
+# A name that fits several bodies counts for none.
 _ORIGINALS = """
     WITH found AS (
-        SELECT *, row_number() OVER (PARTITION BY name ORDER BY status, capture_file, capture_offset) AS place
+        SELECT *, row_number() OVER (PARTITION BY name ORDER BY status, capture_file, capture_offset) AS place,
+            min(digest) OVER (PARTITION BY name) = max(digest) OVER (PARTITION BY name) AS is_clear
         FROM held SEMI JOIN wanted USING (name)
     ), ranked AS (
         SELECT *, row_number() OVER (PARTITION BY file, number ORDER BY preference) AS choice
-        FROM wanted JOIN found USING (name) WHERE place = 1
+        FROM wanted JOIN found USING (name) WHERE place = 1 AND is_clear
     )
-    SELECT file, archive, number, time, visit, coalesce(r.status, o.status) AS status, o.digest,
+    SELECT file, archive, number, time, visit, record_id, coalesce(r.status, o.status) AS status, o.digest,
         CAST(capture_length AS BIGINT) AS size, capture_file, capture_offset, capture_length
     FROM revisits r JOIN ranked o USING (file, number) WHERE choice = 1
+"""
+_BY_NAME = """
+    SELECT * EXCLUDE (visit), unnest([key, visit, digest, url || ' ' || digest]) AS name FROM rows WHERE NOT is_revisit
 """
 _NO_ORIGINAL = "NULL::STRING AS capture_file, NULL::BIGINT AS capture_offset, NULL::INTEGER AS capture_length"
 
@@ -130,8 +139,7 @@ def lacking_revisits(captures: Dataset, held: Dataset, keep: Keep, sql: Sql) -> 
     references = "SELECT file, number, unnest(names) AS name, generate_subscripts(names, 1) AS preference FROM rows"
     named = captures.map_sql(f"SELECT unnest(names) AS name, {_KEY} FROM rows WHERE digest NOT NULL")
     wanted = sql.select("import: references", _WANTED, referred=revisits.map_sql(references), named=named)
-    originals = held.map_sql("SELECT *, unnest([key, visit, digest]) AS name FROM rows WHERE NOT is_revisit", growth=3)
-    originals = originals.map(lambda table: table.drop_columns("visit"))
+    originals = held.map_sql(_BY_NAME, growth=4)
     resolved = sql.select("import: originals", _ORIGINALS, revisits=revisits, wanted=wanted, held=originals)
     return resolved.rows, _lacking(resolved, held, keep, sql)
 
@@ -170,21 +178,27 @@ def _rows(crawl: Crawl, file: int, source: Source, found: Survey) -> Iterator[Ro
 
 
 def _identity(capture: Capture, exchange: Exchange) -> Row:
-    headers = capture.answer.warc_headers
-    digest = _as_hex(headers.get("WARC-Payload-Digest", ""))
-    if capture.is_revisit:
-        url = resolve(headers.get("WARC-Refers-To-Target-URI", exchange.url).strip("<>"))
-        date = seconds_of(headers.get("WARC-Refers-To-Date", ""))
-        names = [headers["WARC-Refers-To"], digest, url and date and _visit(url, date)]
-    else:
-        names = [headers["WARC-Record-ID"], digest]
     return {
         "visit": _visit(exchange.url, exchange.started),
         "status": exchange.status if capture.has_own_head else None,
         "digest": None if capture.is_revisit else sha1(exchange.body).hexdigest().upper(),
         "size": len(exchange.body),
-        "names": [name.encode(errors="replace") for name in names if name],
+        "record_id": capture.answer.warc_headers.get("WARC-Record-ID", "").encode(errors="replace"),
+        "names": [name.encode(errors="replace") for name in _names(capture, exchange.url) if name],
     }
+
+
+def _names(capture: Capture, own_url: str) -> list[str | None]:
+    headers = capture.answer.warc_headers
+    digest = _as_hex(headers.get("WARC-Payload-Digest", ""))
+    if not capture.is_revisit:
+        return [headers["WARC-Record-ID"], digest, digest and f"{own_url} {digest}"]
+    url = resolve(headers.get("WARC-Refers-To-Target-URI", "").strip("<>")) or own_url
+    date = seconds_of(headers.get("WARC-Refers-To-Date", ""))
+    if not capture.has_own_head:
+        # Another URL's head would be wrong, and Heritrix used to give a 304 the digest of its own empty body.
+        digest = f"{url} {digest}" if digest not in ("", _NO_BODY) else ""
+    return [headers["WARC-Refers-To"], digest, _visit(url, date) if date else None]
 
 
 def _visit(url: str, date: float) -> str:

@@ -62,7 +62,9 @@ def import_list(
             chosen = (one for file in files for one in _chosen(crawl, *file))
             for row, capture, exchange in islice(chosen, last.counters.get("imported", 0), None):
                 if capture.is_revisit:
-                    original, capture.rendered = _stored(store, CaptureLocation(*itemgetter(*LOCATION_COLUMNS)(row)))
+                    original, rendered = _stored(store, CaptureLocation(*itemgetter(*LOCATION_COLUMNS)(row)))
+                    # All pages of an application have the same shell.
+                    capture.rendered = rendered if original.url == exchange.url else None
                     exchange = capture.with_original(exchange, original)
                 recorder.record(capture, exchange, row["time"])
                 if recorder.buffer.is_full:
