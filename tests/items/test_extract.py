@@ -119,7 +119,7 @@ def test_finished_tasks_are_not_done_again(two_crawls, extracted, tmp_path, in_p
         if operation == "create" and key.startswith("items/"):
             raise Killed
 
-    monkeypatch.setattr(task, "_MIN_ROWS_ALONE", 1)
+    monkeypatch.setattr(task, "MIN_ROWS_ALONE", 1)
     folder = shutil.copytree(two_crawls.folder, tmp_path / "crawl")
     with pytest.raises(Killed):
         extract(watched(driver_of(folder), watch))

@@ -110,8 +110,10 @@ def _blocks(layout: Layout) -> Iterator[tuple[Element, str]]:
         if first <= last and (owner := owners[first]):
             while owner.parent and owner.end_piece <= last:
                 owner = owner.parent
-            cells = [" ".join(cell.split()) for cell in "".join(pieces[first : last + 1]).split("\n")]
-            yield owner, " | ".join(filter(None, cells))
+            line = "".join(pieces[first : last + 1])
+            if "\n" in line:
+                line = " | ".join(filter(str.strip, line.split("\n")))
+            yield owner, " ".join(line.split())
 
 
 def _slot(element: Element) -> str:
@@ -208,7 +210,9 @@ def _as_plain_data(items: list[Item]) -> list[Item]:
 
 
 def _placed(items: list[Item], url: str, layout: Layout, text: _PageText) -> Iterator[Shown]:
-    links = _links_by_name(layout, url) if items else {}
+    if not items:
+        return
+    links = _links_by_name(layout, url)
     adverts, others = (f" {plain_name(' '.join(lines))} " for lines in (text.adverts, text.others))
     counts = Counter(item["type"] for item in items)
     owners: dict[str, Item] = {}

@@ -123,7 +123,7 @@ def notice_on(page: Page) -> str | None:
     return next((name for name in names if _NOTICE.fullmatch(re.sub(r"^[45]\d\d\W+", "", name))), None)
 
 
-_MIN_ROWS, _MIN_ROWS_ALONE, _MAX_ROWS = 128, 512, 16_384  # of one task
+_MIN_ROWS, MIN_ROWS_ALONE, _MAX_ROWS = 128, 512, 16_384  # of one task
 _GROUP_BYTES = 16 << 20
 _ROW_BYTES = 1000
 EXAMPLES = 5
@@ -163,7 +163,7 @@ def shares(outcomes: Sequence[TableFile], slots: int) -> Iterator[list[Stretch]]
     """Cuts outcomes into tasks' shares. The size is a power of two, so a restart mostly cuts the same ones."""
     even = sum(file.rows for file in outcomes) // (4 * slots)
     # Each share starts a process, which only pays where another slot would otherwise be idle.
-    size = min(max(1 << even.bit_length(), _MIN_ROWS if slots > 1 else _MIN_ROWS_ALONE), _MAX_ROWS)
+    size = min(max(1 << even.bit_length(), _MIN_ROWS if slots > 1 else MIN_ROWS_ALONE), _MAX_ROWS)
     share, room = [], size
     for file in outcomes:
         start = 0

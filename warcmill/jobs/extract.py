@@ -7,7 +7,7 @@ from functools import partial
 
 from warcmill.items.recipe import Recipe
 from warcmill.items.state import Extracted, collect_garbage, waiting_segments
-from warcmill.items.task import EXAMPLES, Done, extract_share, shares
+from warcmill.items.task import EXAMPLES, MIN_ROWS_ALONE, Done, extract_share, shares
 from warcmill.jobs.driver import MAX_WAIT, Driver, Report, check_held, only_job
 from warcmill.jobs.grouping import regrouped
 
@@ -23,7 +23,9 @@ def extract(driver: Driver, *, max_wait: float = MAX_WAIT) -> Report:
         ready, unfinished = waiting_segments(store, base.segments)
         outcomes = [file for files in ready.values() for file in files]
         work = partial(extract_share, store, recipe, base.rules + base.code, crawl.settings.extract.timeout)
-        done = driver.engine.map("extract", work, list(shares(outcomes, driver.engine.slots))) if outcomes else []
+        is_small = sum(file.rows for file in outcomes) <= MIN_ROWS_ALONE
+        engine = driver.engine.for_small_job() if is_small else driver.engine
+        done = engine.map("extract", work, list(shares(outcomes, engine.slots))) if outcomes else []
         new = old
         if ready or base is not old:
             added = [file for task in done for file in task.tables if file.rows]

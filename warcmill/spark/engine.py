@@ -43,6 +43,9 @@ class Engine(Protocol):
     def beside_fetch(self) -> "Engine | None":
         """The engine for other jobs while this one's slots are fetching, or None if it runs one job at a time."""
 
+    def for_small_job(self) -> "Engine":
+        """The engine for a job that would take hardly longer than starting Spark."""
+
 
 def combine_by_key(
     combine: Combine[Piece, Result], pieces: Iterable[tuple[int, Piece]]
@@ -67,6 +70,9 @@ class InlineEngine:
 
     def beside_fetch(self) -> Engine | None:
         return None
+
+    def for_small_job(self) -> Engine:
+        return self
 
     def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return [self._run(name, partial(work, item)) for item in items]

@@ -54,6 +54,8 @@ def register_with_yarn() -> None:
 class CallersSession:
     """A SparkSession or SparkContext that the caller has made. It is used as it is, and left running."""
 
+    has_jvm = True
+
     def __init__(self, spark: Any, settings: Settings) -> None:
         self.has_worked = False
         if type(spark).__module__.startswith("pyspark.sql.connect"):
@@ -95,6 +97,11 @@ class OwnSession:
         self._context: Any = None
         self._gateway_before: Any = None
         self._logs_to_file = True
+
+    @property
+    def has_jvm(self) -> bool:
+        """Whether we or spark-submit have started one."""
+        return self._started is not None or _is_submitted()
 
     def start_in_background(self) -> None:
         """In a thread also because Spark, started from the main one, would take Ctrl-C for itself."""

@@ -63,6 +63,11 @@ class SparkEngine:
         with self._explaining("starting"):
             return InlineEngine(tries=TASK_TRIES) if is_local(self._session.context().master) else self
 
+    def for_small_job(self) -> Engine:
+        """Spark is still used if it is running, or if the user has said how to run it."""
+        is_asked_for = self._settings.spark.master or self._settings.spark.conf or self._session.has_jvm
+        return self if is_asked_for else InlineEngine(tries=TASK_TRIES)
+
     def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not items:
             return []

@@ -1,10 +1,12 @@
 """What a page's template shows: its main heading, what lies aside from it, and which parts are repeated."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import accumulate, filterfalse, islice
+from itertools import filterfalse, islice
+from operator import attrgetter
 
 from warcmill.items.extract.item import Found
 from warcmill.items.extract.page.tree import Element, Tree, in_order
@@ -106,8 +108,9 @@ class Layout:
 
     def short_texts_of(self, elements: Iterable[Element]) -> list[tuple[Element, str]]:
         """The same, among these elements alone."""
-        small = (each for each in elements if 0 < each.end_piece - each.first_piece <= _MAX_SHORT_PIECES)
-        nearest = sorted(filterfalse(self.is_aside, small), key=self.distance)[:_MAX_SHORT_ELEMENTS]
+        aside = self._aside
+        small = [e for e in elements if 0 < e.end_piece - e.first_piece <= _MAX_SHORT_PIECES and not aside[e.index]]
+        nearest = sorted(small, key=self.distance)[:_MAX_SHORT_ELEMENTS]
         return [(each, text) for each in nearest if 0 < len(text := self.tree.text(each)) <= _MAX_SHORT_TEXT]
 
     @cached_property
@@ -160,7 +163,9 @@ class Layout:
     def near_heading(self, distance: int) -> list[Element]:
         """The elements that are less than this far from the heading."""
         start = self.heading.first_piece if self.heading else 0
-        return [each for each in self.tree.elements if start - distance / 4 < each.first_piece < start + distance]
+        elements, place = self.tree.elements, attrgetter("first_piece")
+        first = bisect_right(elements, start - distance / 4, key=place)
+        return elements[first : bisect_left(elements, start + distance, key=place)]
 
     def _heading(self) -> Element | None:
         """The one that is most like the title. An <h1> is often the site's logo."""
@@ -208,13 +213,13 @@ class Layout:
 
     def _is_bill_of_fare(self, element: Element) -> bool:
         """A restaurant's menu follows the heading, and unlike the other kind has few links."""
-        links = self._links_before[element.end] - self._links_before[element.index]
+        links = bisect_left(self._link_indexes, element.end) - bisect_left(self._link_indexes, element.index)
         is_below = not self.heading or element.index > self.heading.index
         return is_below and links * _PIECES_TO_A_LINK <= element.end_piece - element.first_piece
 
     @cached_property
-    def _links_before(self) -> list[int]:
-        return [0, *accumulate([element.tag == "a" for element in self.tree.elements])]
+    def _link_indexes(self) -> list[int]:
+        return [link.index for link in self.tree.tagged("a")]
 
     @cached_property
     def _hidden(self) -> list[bool]:

@@ -76,6 +76,7 @@ class Tree:
     elements: list[Element] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)  # of the text; a new line marks the edge of a block
     source: Node = None  # libxml2's tree
+    alike: list[list[Element]] = field(default_factory=list)  # the elements, grouped by their tag and attributes
 
     def lines(self, element: Element) -> str:
         """The start of an element's text, with a line for each block."""
@@ -100,7 +101,7 @@ class Tree:
 
     def named(self, test: Callable[[str], object]) -> list[Element]:
         """The elements whose `names` pass a test. A page has far fewer names than elements."""
-        return in_order(*(elements for names, elements in self._by_names.items() if test(names)))
+        return in_order(*map(self._by_names.__getitem__, filter(test, self._by_names)))
 
     @property
     def attribute_names(self) -> Iterable[str]:
@@ -120,24 +121,24 @@ class Tree:
 
     @cached_property
     def _by_tag(self) -> dict[str, list[Element]]:
-        return self._grouped(map(attrgetter("tag"), self.elements))
+        return self._grouped(attrgetter("tag"))
 
     @cached_property
     def _by_names(self) -> dict[str, list[Element]]:
-        return self._grouped(map(attrgetter("names"), self.elements))
+        return self._grouped(attrgetter("names"))
 
     @cached_property
     def _by_attribute(self) -> dict[str, list[Element]]:
-        groups = defaultdict(list)
-        for element in self.elements:
-            for name in element.attributes:
-                groups[name].append(element)
+        groups: dict[str, list[Element]] = defaultdict(list)
+        for elements in self.alike:
+            for name in elements[0].attributes:
+                groups[name] += elements
         return groups
 
-    def _grouped(self, keys: Iterable[str]) -> dict[str, list[Element]]:
-        groups = defaultdict(list)
-        for key, element in zip(keys, self.elements, strict=True):
-            groups[key].append(element)
+    def _grouped(self, key: Callable[[Element], str]) -> dict[str, list[Element]]:
+        groups: dict[str, list[Element]] = defaultdict(list)
+        for elements in self.alike:
+            groups[key(elements[0])] += elements
         return groups
 
 
@@ -179,40 +180,52 @@ def flattened(root: Node) -> Tree:
     """libxml2's tree as a Tree. It is extraction's hottest loop, so little is left to helpers."""
     tree = Tree(source=root)
     elements, pieces = tree.elements, tree.pieces
-    described = _Attributes()
+    start_tags, as_piece = _StartTags(), _Pieces()
     current: Any = None
+    last = "\n"  # the last piece
     unseen = 0
     for event, node in etree.iterwalk(root, events=("start", "end")):
-        is_start = event == "start"
-        tag = node.tag if is_start else current.tag
-        if tag not in INLINE and pieces and pieces[-1] != "\n":
-            pieces.append("\n")
-        if is_start:
-            attributes, names = described[tuple(node.items())]
+        if event == "start":
+            tag, attributes, names, alike = start_tags[node.tag, *node.items()]
+            if last != "\n" and tag not in INLINE:
+                pieces.append(last := "\n")
             current = Element(tag, attributes, current, len(elements), len(pieces), names)
             elements.append(current)
-            unseen += tag in _NO_TEXT
+            alike.append(current)
+            if tag in _NO_TEXT:
+                unseen += 1
             text = node.text
         else:
+            if last != "\n" and current.tag not in INLINE:
+                pieces.append(last := "\n")
             current.end, current.end_piece = len(elements), len(pieces)
-            unseen -= tag in _NO_TEXT
+            if unseen and current.tag in _NO_TEXT:
+                unseen -= 1
             current = current.parent
             text = current and node.tail
         if not text:
             continue
         if unseen:
             current.source = text
-        elif not text.isspace():
-            pieces.append(" ".join(f"<{text}>".split())[1:-1])  # The brackets keep a space at either end.
-        elif pieces and not pieces[-1].isspace():
-            pieces.append(" ")
+        elif (piece := as_piece[text]) != " " or last not in ("\n", " "):
+            pieces.append(last := piece)
+    tree.alike = [described[-1] for described in start_tags.values()]
     return tree
 
 
-class _Attributes(dict[tuple[tuple[str, str], ...], tuple[Mapping[str, str], str]]):
-    """An element's `attributes` and `names` by its pairs of name and value, which most elements share with others."""
+class _StartTags(dict[tuple[Any, ...], tuple[str, Mapping[str, str], str, list[Element]]]):
+    """By a tag and its pairs of name and value: the tag, `attributes`, `names`, and the elements that start so."""
 
-    def __missing__(self, pairs: tuple[tuple[str, str], ...]) -> tuple[Mapping[str, str], str]:
-        get = (attributes := dict(pairs)).get
-        self[pairs] = attributes, f"{get('id', '')[:100]} {get('class', '')[:200]} {get('itemprop', '')[:30]}".lower()
-        return self[pairs]
+    def __missing__(self, key: tuple[Any, ...]) -> tuple[str, Mapping[str, str], str, list[Element]]:
+        get = (attributes := dict(key[1:])).get
+        names = f"{get('id', '')[:100]} {get('class', '')[:200]} {get('itemprop', '')[:30]}".lower()
+        self[key] = described = key[0], attributes, names, []
+        return described
+
+
+class _Pieces(dict[str, str]):
+    """Texts with each run of white space as one space."""
+
+    def __missing__(self, text: str) -> str:
+        self[text] = piece = " ".join(f"<{text}>".split())[1:-1]  # The brackets keep a space at either end.
+        return piece
