@@ -27,6 +27,8 @@ _SOCKET_BUFFER, _FILE_BUFFER = 4 << 20, 1 << 18
 # A page makes thousands of short-lived objects and next to no cycles.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _OUT_OF_TIME = "ran out of time"
+# A tree is many small nodes, and with huge pages glibc spares the processor most TLB misses.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 class ChildProcess:
@@ -68,6 +70,11 @@ class ChildProcess:
         return self.process.wait()
 
 
+def start_worker(socketpair: Any = socket.socketpair) -> ChildProcess:
+    """A child that runs this module."""
+    return ChildProcess(__name__, _HUGE_PAGES | dict(os.environ), socketpair)
+
+
 class Worker(Generic[T]):
     """Calls a function in a child process, with `timeout` seconds of CPU for each call.
 
@@ -103,7 +110,7 @@ class Worker(Generic[T]):
         return child.kill() if child else 0
 
     def _start(self) -> None:
-        self._child = ChildProcess(__name__)
+        self._child = start_worker()
         self._answers = self._child.messages()
         if (error := self._ask(self._orders)) != READY:
             status = self.stop()

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from warcmill.parse import ParsedPage, is_html, parse_html, sniff_type
-from warcmill.parse.content import Content, read_content
 from warcmill.parse.documents import NEEDS_EXTRA, is_document
 from warcmill.parse.documents.isolated import read_document
 from warcmill.parse.html.tree import markup_of, parse_tree
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
+
+    from warcmill.parse.content import Content
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,9 @@ class Record:
         return {name: value for name, value in vars(self).items() if name != "_content"}
 
     @cached_property
-    def _content(self) -> Content:
+    def _content(self) -> "Content":
+        from warcmill.parse.content import read_content  # Slow to import, and extract never needs it.
+
         return read_content(parse_tree(self.html), self.url)
 
     @cached_property

@@ -70,9 +70,9 @@ def _packed(lines: list[Line]) -> str:
     return "\n".join(map("\t".join, lines))[:_MAX_CHARACTERS]
 
 
-def unpacked(text: str) -> list[Line]:
+def unpacked(text: str) -> Iterator[Line]:
     """The lines of `Page.lines`, which holds them as one string."""
-    return [Line(*line.split("\t", 1)) for line in text.split("\n") if "\t" in line]
+    return (Line(*line.split("\t", 1)) for line in text.split("\n") if "\t" in line)
 
 
 def _is_paid_link(element: Element, url: str) -> bool:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from decimal import Decimal
 from functools import partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import orjson
@@ -115,11 +116,12 @@ _NOTICE = re.compile(
 
 def notice_on(page: Page) -> str | None:
     """The title or heading of a bot check, an error or a maintenance page."""
-    lines = unpacked(page.lines)
+    lengths = accumulate(len(line.text) for line in unpacked(page.lines))
     has_data = any(item.role != Role.ADVERT and item.type not in ("thing", "business") for item in page.items)
-    if has_data or sum(len(line.text) for line in lines) > _MAX_TEXT:
+    if has_data or any(length > _MAX_TEXT for length in lengths):
         return None
-    names = (name.strip(" .!?…") for name in (heading_of(lines), re.split(r" [-–—|] ", page.title)[0]))
+    heading = heading_of(unpacked(page.lines))
+    names = (name.strip(" .!?…") for name in (heading, re.split(r" [-–—|] ", page.title)[0]))
     return next((name for name in names if _NOTICE.fullmatch(re.sub(r"^[45]\d\d\W+", "", name))), None)
 
 

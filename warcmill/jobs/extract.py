@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from warcmill.crawldb.segments import TableFile
 from warcmill.items.recipe import Recipe
 from warcmill.items.state import Extracted, collect_garbage, waiting_segments
 from warcmill.items.task import EXAMPLES, MIN_ROWS_ALONE, Done, extract_share, shares
 from warcmill.jobs.driver import MAX_WAIT, Driver, Report, check_held, only_job
 from warcmill.jobs.grouping import regrouped
+from warcmill.spark.engine import Engine
+
+_FEW_ITEMS = 2000
 
 
 def extract(driver: Driver, *, max_wait: float = MAX_WAIT) -> Report:
@@ -23,15 +27,14 @@ def extract(driver: Driver, *, max_wait: float = MAX_WAIT) -> Report:
         ready, unfinished = waiting_segments(store, base.segments)
         outcomes = [file for files in ready.values() for file in files]
         work = partial(extract_share, store, recipe, base.rules + base.code, crawl.settings.extract.timeout)
-        is_small = sum(file.rows for file in outcomes) <= MIN_ROWS_ALONE
-        engine = driver.engine.for_small_job() if is_small else driver.engine
+        engine = _engine_for(driver, outcomes, MIN_ROWS_ALONE)
         done = engine.map("extract", work, list(shares(outcomes, engine.slots))) if outcomes else []
         new = old
         if ready or base is not old:
             added = [file for task in done for file in task.tables if file.rows]
             new = replace(base, version=old.version + 1, segments=[*base.segments, *ready], tables=base.tables + added)
             if new.files("items") != base.files("items"):
-                new = regrouped(driver, new)
+                new = regrouped(replace(driver, engine=_engine_for(driver, new.files("items"), _FEW_ITEMS)), new)
             check_held(lease)
             new.commit(store)
         check_held(lease)
@@ -41,6 +44,10 @@ def extract(driver: Driver, *, max_wait: float = MAX_WAIT) -> Report:
     return driver.finish(
         "extract", report | _totals(done) | {"total_items": sum(file.rows for file in new.files("items"))}
     )
+
+
+def _engine_for(driver: Driver, files: Sequence[TableFile], few_rows: int) -> Engine:
+    return driver.engine.for_small_job() if sum(file.rows for file in files) <= few_rows else driver.engine
 
 
 def _totals(done: Sequence[Done]) -> Report:

@@ -1,6 +1,5 @@
 """Parsing in a child process, so that a crash or an endless page costs that page and never holds up a request."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -14,15 +13,13 @@ from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import WarcmillError
 from warcmill.fetch.parsing.page_parser import ParseResult, ParserSettings, Response, parse_function
 from warcmill.fetch.task_group import TaskGroup
-from warcmill.worker import READY, ChildProcess, cause_of_death
+from warcmill.worker import READY, cause_of_death, start_worker
 
 Then = Callable[[ParseResult | None], None]
 
 _NAME = "the parser"
 _MAX_FAILED_STARTS = 3
 _BATCH_PAGES, _BATCH_BYTES = 16, 2 << 20
-# A tree is many small nodes, and with huge pages glibc spares the processor most TLB misses.
-_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def parser_settings(settings: Settings, focus_model: str | None = None) -> ParserSettings:
@@ -77,7 +74,7 @@ class ParserProcess:
         return self._child.kill()
 
     def _start(self) -> None:
-        self._child = ChildProcess("warcmill.worker", _HUGE_PAGES | dict(os.environ), socket.socketpair)
+        self._child = start_worker(socket.socketpair)
         self._unsent = Queue(items=[response for response, _ in self._waiting if response])
         self._batch_sizes: deque[int] = deque()  # of those sent and not yet answered
         self._sender = self._tasks.spawn(self._send_forever)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -111,11 +112,17 @@ class Teasers:
     """Removes teasers for the site's other pages from a page's edit."""
 
     def __init__(self, pairs: list[Pair]) -> None:
-        self._pages: dict[str, set[str]] = defaultdict(set)
-        for pair in pairs:
+        self._pairs = pairs
+
+    @cached_property
+    def _pages(self) -> dict[str, set[str]]:
+        """The pages' URLs by their names."""
+        pages: dict[str, set[str]] = defaultdict(set)
+        for pair in self._pairs:
             for name in (name for page in (pair.old, pair.new) if page for name in _names(page)):
-                self._pages[plain_name(name)].add(pair.url)
-        self._pages.pop("", None)
+                pages[plain_name(name)].add(pair.url)
+        pages.pop("", None)
+        return pages
 
     def without(self, pair: Pair, texts: tuple[Lines, Lines], edit: Edit) -> Edit:
         sides = []

@@ -108,7 +108,7 @@ def unpriced(item: Shown, page: Page | None) -> Shown | None:
     """The item without its price, if `page` still has its heading but no price below it."""
     if not page or (item.type, item.role) != ("product", Role.OWN) or any(one.role == Role.OWN for one in page.items):
         return None
-    lines = unpacked(page.lines)
+    lines = list(unpacked(page.lines))
     if not item.name or heading_of(lines) != item.name:
         return None
     texts = [line.text for line in lines]

@@ -28,16 +28,12 @@ def skeleton_of(html: str) -> bytes:
 
 def tree_skeleton(tree: Tree) -> bytes:
     """The signature of a page that is already parsed."""
-    written, adverts = _written_by_authors(tree), set(adverts_in(tree))
+    written, left_out = _written_by_authors(tree), set(adverts_in(tree))
+    left_out.update(*(alike for alike in tree.alike if alike[0].tag in _NOT_LAYOUT or _is_frame(alike[0])))
     kinds: dict[Element | None, str] = {None: ""}
     nestings = set()
     for element in tree.elements:
-        if (
-            element.parent in kinds
-            and element.tag not in _NOT_LAYOUT
-            and element not in adverts
-            and not _is_frame(element)
-        ):
+        if element.parent in kinds and element not in left_out:
             kind = kind_of(element)
             if element.tag not in ("html", "body"):
                 nestings.add(f"{kinds[element.parent]}>{kind}")

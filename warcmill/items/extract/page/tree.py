@@ -219,8 +219,8 @@ class _StartTags(dict[tuple[Any, ...], tuple[str, Mapping[str, str], str, list[E
     def __missing__(self, key: tuple[Any, ...]) -> tuple[str, Mapping[str, str], str, list[Element]]:
         get = (attributes := dict(key[1:])).get
         names = f"{get('id', '')[:100]} {get('class', '')[:200]} {get('itemprop', '')[:30]}".lower()
-        self[key] = described = key[0], attributes, names, []
-        return described
+        self[key] = key[0], attributes, names, []
+        return self[key]
 
 
 class _Pieces(dict[str, str]):

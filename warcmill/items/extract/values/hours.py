@@ -278,7 +278,6 @@ find_time_range = re.compile(
     r"|\b24(?:/7| ?h)|(?:day|mon|fri)s?:? \d\d? ?[-–] ?\d)",
     re.IGNORECASE,
 ).search
-_DIGIT = re.compile(r"\d")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.!?]) ")
 _CUE = re.compile(r"hours|open|öffn|horaire|ouvert|horario|horário|abierto|abrimos|orari|aperto|closed", re.IGNORECASE)
 
@@ -299,7 +298,7 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
     lines = [line.strip() for line in sentences if 1 < len(line) <= _MAX_LINE]
     end = 0
     for index, line in enumerate(lines):
-        if index < end or not _may_have_a_time(line) or not find_time_range(line):
+        if index < end or not find_time_range(line):
             continue
         start, floor, end = index, max(end, index - _LEAD_LINES), index + 1
         while start > floor and is_about_hours(lines[start - 1]):
@@ -309,11 +308,6 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
         block = "\n".join(lines[start:end])
         names_days = "24/7" in block or any(token.kind is _Kind.DAYS for token in _tokens(block))
         yield "".join(lines[max(start - 1, 0) : start]), block if names_days else ""
-
-
-def _may_have_a_time(line: str) -> bool:
-    """A quick test that most prose fails."""
-    return bool(_DIGIT.search(line)) or "noon" in (lower := line.lower()) or "midi" in lower
 
 
 def is_about_hours(line: str) -> bool:

@@ -60,14 +60,8 @@ _CODES |= {sign: sign for sign in _SHARED_SIGNS.split()}
 _CODES |= {sign.capitalize(): code for sign, code in _CODES.items() if sign.islower()}
 
 _LETTER = "[A-Za-zÀ-ÖØ-öø-žА-я]"
-
-
-def _whole_word(sign: str) -> str:
-    start, end = (re.match(_LETTER, character) for character in (sign[0], sign[-1]))
-    return (f"(?<!{_LETTER})" if start else "") + re.escape(sign) + (f"(?!{_LETTER})" if end else "")
-
-
-_SIGN = "|".join(map(_whole_word, sorted(_CODES, key=len, reverse=True)))
+_NOT_IN_A_WORD = f"(?!(?<={_LETTER}){_LETTER})"
+_SIGN = f"{_NOT_IN_A_WORD}(?:{'|'.join(map(re.escape, sorted(_CODES, key=len, reverse=True)))}){_NOT_IN_A_WORD}"
 _ASCII_WORD = re.compile("[A-Za-z]+")
 _SIGN_WORDS = frozenset(_ASCII_WORD.findall(" ".join(_CODES)))
 _SIGN_BEFORE = re.compile(rf"({_SIGN})\.? ?$")
