@@ -10,6 +10,7 @@ from warcmill.errors import StorageError, UsageError, WarcmillError
 _MARK = "warcmill-error:"
 _KINDS = (UsageError, StorageError, WarcmillError)
 _UNREADABLE = r"InvalidClassException: (org\.apache\.spark|scala)\."
+_FATAL_OUT_OF_MEMORY = r"Uncaught exception in thread .*\njava\.lang\.OutOfMemoryError: (Java heap|GC overhead)"
 
 
 def reporting(work: Callable[[Iterable[Any]], Iterable[Any]], items: Iterable[Any]) -> Iterator[Any]:
@@ -35,6 +36,16 @@ def version_clash_in(text: str, ours: str) -> UsageError | None:
         return None
     return UsageError(
         f"The cluster runs another version of Spark than this driver's {ours}, so point SPARK_HOME at the cluster's."
+    )
+
+
+def full_heap_in(log: str) -> WarcmillError | None:
+    """The error for a local JVM that a task has run out of memory. Its jobs only learn that it was shut down."""
+    if not re.search(_FATAL_OUT_OF_MEMORY, log):
+        return None
+    return WarcmillError(
+        "Spark's JVM ran out of memory. Give it a larger heap, such as with --set spark.conf.spark.driver.memory=8g. "
+        "What was committed is safe, and the same command resumes."
     )
 
 

@@ -16,6 +16,9 @@ REQUIRED = {
 _DEFAULTS = {
     "spark.app.name": "warcmill",
     "spark.task.maxFailures": str(TASK_TRIES),
+    # A sort's pointers are one array, of up to 32 bytes a row. If the heap has no gap that large, Spark never gets that
+    # memory back, and spills so many small files that merging them fills the heap.
+    "spark.shuffle.spill.numElementsForceSpillThreshold": "4000000",
 }
 _CLUSTER_DEFAULTS = {
     # Tasks read from the store, so no executor is nearer to their input than another.

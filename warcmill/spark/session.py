@@ -17,7 +17,7 @@ from warcmill.spark import properties as spark_properties
 from warcmill.spark.containers import Container, has_containers
 from warcmill.spark.daemon import prefer_installed_pyspark
 from warcmill.spark.executors import check_master
-from warcmill.spark.failures import cause_in, text_of, version_clash_in
+from warcmill.spark.failures import cause_in, full_heap_in, text_of, version_clash_in
 from warcmill.spark.home import check_versions, find_spark
 from warcmill.spark.jvm import Jvm
 from warcmill.spark.properties import is_local
@@ -79,7 +79,7 @@ class CallersSession:
     def note_in_log(self, text: str) -> str:
         return "The details are in Spark's log."
 
-    def version_clash(self, text: str) -> UsageError | None:
+    def known_failure(self, text: str) -> UsageError | None:
         return version_clash_in(text, self._context.version)
 
     def stop(self, *, failed: bool) -> None:
@@ -127,9 +127,10 @@ class OwnSession:
         print(text, file=sys.__stderr__)
         return "The details are in the driver's log."
 
-    def version_clash(self, text: str) -> UsageError | None:
-        """The error to raise if that is what lies behind the failure `text`. Often only the log shows it."""
-        return version_clash_in(text + self._scratch.log_text(), getattr(sys.modules.get("pyspark"), "__version__", ""))
+    def known_failure(self, text: str) -> WarcmillError | None:
+        """The error to raise if mixed versions or a full heap lie behind a failure. Often only the log shows them."""
+        log = self._scratch.log_text()
+        return version_clash_in(text + log, getattr(sys.modules.get("pyspark"), "__version__", "")) or full_heap_in(log)
 
     def stop(self, *, failed: bool) -> None:
         if self._started and is_in_application_master():
@@ -175,7 +176,7 @@ class OwnSession:
         except Exception as error:
             text = text_of(error)
             started.set_exception(
-                self.version_clash(text)
+                self.known_failure(text)
                 or WarcmillError(f"Spark did not start: {cause_in(text)}\n{self.note_in_log(text)}")
             )
 

@@ -146,7 +146,7 @@ class SparkEngine:
             yield
         except (Py4JError, PySparkException, OSError, EOFError) as error:
             text = text_of(error)
-            known = reported_in(text) or self._session.version_clash(text)
+            known = reported_in(text) or self._session.known_failure(text)
             raise known or WarcmillError(
                 f"Spark could not finish {name}: {cause_in(text)}\n"
                 f"What was committed is safe, and the same command resumes. {self._session.note_in_log(text)}"
