@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -27,14 +28,15 @@ def extract(driver: Driver, *, max_wait: float = MAX_WAIT) -> Report:
         ready, unfinished = waiting_segments(store, base.segments)
         outcomes = [file for files in ready.values() for file in files]
         work = partial(extract_share, store, recipe, base.rules + base.code, crawl.settings.extract.timeout)
-        engine = _engine_for(driver, outcomes, MIN_ROWS_ALONE)
-        done = engine.map("extract", work, list(shares(outcomes, engine.slots))) if outcomes else []
+        with _engine_for(driver, outcomes, MIN_ROWS_ALONE) as engine:
+            done = engine.map("extract", work, list(shares(outcomes, engine.slots))) if outcomes else []
         new = old
         if ready or base is not old:
             added = [file for task in done for file in task.tables if file.rows]
             new = replace(base, version=old.version + 1, segments=[*base.segments, *ready], tables=base.tables + added)
             if new.files("items") != base.files("items"):
-                new = regrouped(replace(driver, engine=_engine_for(driver, new.files("items"), _FEW_ITEMS)), new)
+                with _engine_for(driver, new.files("items"), _FEW_ITEMS) as engine:
+                    new = regrouped(replace(driver, engine=engine), new)
             check_held(lease)
             new.commit(store)
         check_held(lease)
@@ -46,8 +48,8 @@ def extract(driver: Driver, *, max_wait: float = MAX_WAIT) -> Report:
     )
 
 
-def _engine_for(driver: Driver, files: Sequence[TableFile], few_rows: int) -> Engine:
-    return driver.engine.for_small_job() if sum(file.rows for file in files) <= few_rows else driver.engine
+def _engine_for(driver: Driver, files: Sequence[TableFile], few_rows: int) -> AbstractContextManager[Engine]:
+    return driver.engine.for_small_job() if sum(file.rows for file in files) <= few_rows else nullcontext(driver.engine)
 
 
 def _totals(done: Sequence[Done]) -> Report:

@@ -6,17 +6,17 @@ import pickle
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
+from warcmill import memory
 from warcmill.errors import StorageError, WarcmillError
-from warcmill.memory import MIB
 
 log = logging.getLogger(__name__)
 
 TASK_TRIES = 6
-_SHUFFLE_MEMORY = 16 * MIB
+_SHUFFLE_MEMORY = 16 * memory.MIB
 
 Item = TypeVar("Item")
 Piece = TypeVar("Piece")
@@ -43,7 +43,7 @@ class Engine(Protocol):
     def beside_fetch(self) -> "Engine | None":
         """The engine for other jobs while this one's slots are fetching, or None if it runs one job at a time."""
 
-    def for_small_job(self) -> "Engine":
+    def for_small_job(self) -> "AbstractContextManager[Engine]":
         """The engine for a job that would take hardly longer than starting Spark."""
 
 
@@ -71,8 +71,8 @@ class InlineEngine:
     def beside_fetch(self) -> Engine | None:
         return None
 
-    def for_small_job(self) -> Engine:
-        return self
+    def for_small_job(self) -> AbstractContextManager[Engine]:
+        return nullcontext(self)
 
     def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return [self._run(name, partial(work, item)) for item in items]
@@ -102,6 +102,22 @@ class InlineEngine:
             except StorageError as error:
                 log.info("a task of %s failed, and is run again: %s", name, error)
         return task()
+
+
+@contextmanager
+def without_spark(task_memory: int | None) -> Iterator[Engine]:
+    """An engine in this process. Its memory budget is in the environment, as on Spark, so child processes have it."""
+    before = os.environ.get(memory.VARIABLE)
+    os.environ[memory.VARIABLE] = str(task_memory or memory.local_task_memory(1))
+    try:
+        yield InlineEngine(tries=TASK_TRIES)
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        del os.environ[memory.VARIABLE]
+        os.environ.update({memory.VARIABLE: before} if before else {})
 
 
 class _ShuffleFile:

@@ -44,8 +44,8 @@ def full_heap_in(log: str) -> WarcmillError | None:
     if not re.search(_FATAL_OUT_OF_MEMORY, log):
         return None
     return WarcmillError(
-        "Spark's JVM ran out of memory. Give it a larger heap, such as with --set spark.conf.spark.driver.memory=8g. "
-        "What was committed is safe, and the same command resumes."
+        "Spark's JVM ran out of memory. Give it a larger heap with --set spark.conf.spark.driver.memory=SIZE, or with "
+        "spark-submit's --driver-memory. What was committed is safe, and the same command resumes."
     )
 
 

@@ -4,14 +4,25 @@ import logging
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self
 
 from warcmill.config.settings import Settings
 from warcmill.errors import WarcmillError
-from warcmill.spark.engine import TASK_TRIES, Combine, Engine, InlineEngine, Item, Piece, Result, Split, combine_by_key
+from warcmill.spark.engine import (
+    TASK_TRIES,
+    Combine,
+    Engine,
+    InlineEngine,
+    Item,
+    Piece,
+    Result,
+    Split,
+    combine_by_key,
+    without_spark,
+)
 from warcmill.spark.executors import Executors, named_jobs
 from warcmill.spark.failures import cause_in, reported_in, reporting, text_of
 from warcmill.spark.properties import is_local
@@ -63,10 +74,10 @@ class SparkEngine:
         with self._explaining("starting"):
             return InlineEngine(tries=TASK_TRIES) if is_local(self._session.context().master) else self
 
-    def for_small_job(self) -> Engine:
+    def for_small_job(self) -> AbstractContextManager[Engine]:
         """Spark is still used if it is running, or if the user has said how to run it."""
         is_asked_for = self._settings.spark.master or self._settings.spark.conf or self._session.has_jvm
-        return self if is_asked_for else InlineEngine(tries=TASK_TRIES)
+        return nullcontext(self) if is_asked_for else without_spark(self._settings.spark.task_memory)
 
     def map(self, name: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not items:
