@@ -87,7 +87,7 @@ def old_crawl(tmp_path):
 def new_crawl(tmp_path, capsys, monkeypatch):
     """Every stage has run on it, and a segment waits for its fetch."""
     command = command_line(capsys, folder := tmp_path / "crawl")
-    monkeypatch.setattr("warcmill.spark.master.InlineEngine", partial(InlineEngine, slots=4))  # for several files
+    monkeypatch.setattr("warcmill.spark.engine.InlineEngine", partial(InlineEngine, slots=4))  # for several files
     markup = f'<script type="application/ld+json">{json.dumps(PRODUCT)}</script>'
     shops = {f"{name}-shop.test": static_site({"/": html(f"<title>{name}</title>{markup}")}) for name in ("a", "b")}
     (tmp_path / "job.py").write_text(JOB)
