@@ -34,7 +34,7 @@ PIECES = [
     ],
 )
 def test_references_lead_into_the_archive(markup, expected):
-    assert expected in REWRITER.page(markup.encode())
+    assert expected in REWRITER.page(markup)
 
 
 def test_a_style_sheet_has_urls_in_three_forms():
@@ -46,17 +46,17 @@ def test_a_style_sheet_has_urls_in_three_forms():
 
 
 def test_absurd_nesting_costs_only_the_style():
-    assert "<p>kept" in REWRITER.page(b"<style>" + b"(" * 5000 + b"</style><p>kept")
+    assert "<p>kept" in REWRITER.page("<style>" + "(" * 5000 + "</style><p>kept")
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join))
 def test_another_parser_finds_no_way_out(markup):
-    for element in html5lib.parse(REWRITER.page(markup.encode())).iter():
+    for element in html5lib.parse(REWRITER.page(markup)).iter():
         for name, value in element.attrib.items():
             assert not name.endswith(("href", "src")) or value.startswith("/web/2027/")
 
 
 def test_a_large_page_keeps_its_markup():
     rows = "<tr><td><code>a</code></td><td><em>b</em></td></tr>" * 5000
-    assert rows in REWRITER.page(f"<table>{rows}</table>".encode())
+    assert rows in REWRITER.page(f"<table>{rows}</table>")

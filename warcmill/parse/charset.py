@@ -42,28 +42,28 @@ _NON_ASCII_TEXT = re.compile(rb"[\x80-\xff][^<]{0,1000}")
 
 
 class Decoded(NamedTuple):
-    """A body in UTF-8, and the charset that it came in."""
+    """A body as text, and the charset that it came in."""
 
-    utf8: bytes  # where the page is in UTF-8 already, as it came, invalid bytes included
+    text: str
     charset: str
     codec: str  # for the queries of links
 
 
 def decode(body: bytes, content_type: str | None, *, is_markup: bool = True) -> Decoded:
-    """Converts a body to UTF-8 from its declared or detected charset."""
+    """Decodes a body from its declared or detected charset."""
     # A <meta> in plain text is only quoted there, but a byte-order mark counts.
     encoding = declared_encoding(body if is_markup else body[:3], content_type)
     if body.startswith(_ANY_MARK):
         body = body[3 if encoding == "utf-8" else 2 :]
     elif encoding is None:
         encoding = _undeclared_encoding(body)
+    elif encoding == "utf-8" and "\ufffd" not in (text := _decode_as(encoding, body)):
+        return Decoded(text, *_names(encoding))  # as for most pages, which are thus decoded only once
     elif _is_contradicted(encoding, body, is_markup):
         own = declared_encoding(body, None) if is_markup else None
         encoding = own if own and not _is_contradicted(own, body, False) else _undeclared_encoding(body)
     assert encoding
-    if encoding != "utf-8":
-        body = _decode_as(encoding, body).encode(errors="replace")
-    return Decoded(body, *_names(encoding))
+    return Decoded(_decode_as(encoding, body), *_names(encoding))
 
 
 def declared_encoding(body: bytes, content_type: str | None) -> str | None:

@@ -52,13 +52,13 @@ def as_it_looked(capture: Capture) -> Response:
         return Response(response.body, status, media_type=mime)
     if not (is_html(mime) or _TEXTUAL.fullmatch(mime)):
         return Response(response.body, status, _SAVE, mime if _HEADER_VALUE.fullmatch(mime) else _BINARY)
-    utf8, _, codec = decode(response.body, declared)
+    text, _, codec = decode(response.body, declared)
     rewriter = into_archive(capture.entry.url, capture.entry.timestamp, codec)
     if is_html(mime):
-        return HTMLResponse(rewriter.page(utf8), status)
+        return HTMLResponse(rewriter.page(text), status)
     if mime == "text/css":
-        return Response(rewriter.style_sheet(utf8.decode(errors="replace")), status, media_type="text/css")
-    return Response(utf8, status, media_type="text/plain")
+        return Response(rewriter.style_sheet(text), status, media_type="text/css")
+    return Response(text, status, media_type="text/plain")
 
 
 def as_stored(capture: Capture) -> Response:

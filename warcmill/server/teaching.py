@@ -50,7 +50,7 @@ def numbered_page(request: Request) -> Response:
     dom, entry = Dom(page.html, page.url), captures.nearest(site, page.url, None)
     for number, element in enumerate(dom.root.iter()):
         element.set(_NUMBER, str(number))
-    markup = b"<!doctype html>" + etree.tostring(dom.root, method="html", encoding="utf-8")
+    markup = "<!doctype html>" + etree.tostring(dom.root, method="html", encoding="unicode")
     rewriter = into_archive(page.url, entry.timestamp if entry else "9999", "utf-8")
     return HTMLResponse(rewriter.page(markup), headers=replay.confinement(request, readable=True))
 

@@ -30,3 +30,14 @@ def test_each_block_is_a_line():
         markup = "".join(draw.choices(PIECES, k=20))
         lines = [" ".join(line.split()) for line in walked(parse_tree(markup).root).split("\n")]
         assert parse_html(markup.encode(), None).text.splitlines() == list(filter(None, lines)), markup
+
+
+def test_white_space_and_controls_collapse():
+    draw = random.Random(2)
+    blank = [" ", "\t", "\n", "\xa0", "\x01", "\x7f", "\x85", "\x9f"]
+    for _ in range(2000):
+        pieces = draw.choices([*blank, "<br>", "<p>", "a", "¡", "à", "語"], k=draw.randrange(12))
+        plain = "".join(" " if piece in blank else "\n" if piece[0] == "<" else piece for piece in pieces)
+        lines = [" ".join(line.split()) for line in plain.split("\n")]
+        page = parse_html("".join(pieces).encode(), "text/html; charset=utf-8")
+        assert page.text.splitlines() == list(filter(None, lines)), pieces

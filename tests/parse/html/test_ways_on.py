@@ -78,7 +78,7 @@ def test_lazy_images():
 )
 def test_a_label_that_the_bytes_contradict_yields(header, label, codec, words):
     body = (f"<meta charset={label}>" * bool(label) + f"<p>{words}").encode(codec)
-    assert words in decode(body, f"text/html; charset={header}").utf8.decode(errors="replace")
+    assert words in decode(body, f"text/html; charset={header}").text
 
 
 def test_a_stray_byte_or_a_cut_contradicts_nothing():

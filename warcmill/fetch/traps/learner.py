@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
+from operator import not_
 
 import mmh3
-import numpy as np
 
 from warcmill.crawldb.sharing import is_shared
 from warcmill.crawldb.states import Outcome
@@ -67,18 +68,18 @@ class TrapLearner:
             return
         gain, is_idle = 0.0, True
         if parsed and parsed.kind:
-            new_links = self._new(host, parsed.links.anchors)
-            gain, is_idle = len(new_links) / max(1, len(parsed.links.anchors)), not new_links
+            new_links = sum(self._new(host, parsed.links.anchors))
+            gain, is_idle = new_links / max(1, len(parsed.links.anchors)), not new_links
         elif parsed and parsed.derived and parsed.fingerprint is not None:
             page = self._read(host, item.url, parsed)
             gain, is_idle = self._gain(host, page), self._is_idle(page)
             self._compare(host, page, parsed.links.next_page)
         elif result.redirect_to:
             self._learn_from_redirect(host, item.url, result.redirect_to)
-            is_idle = not self._new(host, [result.redirect_to])
+            is_idle = not any(self._new(host, [result.redirect_to]))
             gain = 0 if is_idle else host.traps.mean_gain(pattern_of(result.redirect_to))
         elif result.outcome is Outcome.SUCCESS:
-            is_idle = not self._new(host, [result.exchange.body])
+            is_idle = not any(self._new(host, [result.exchange.body]))
             gain = 0 if is_idle else _GAIN_OF_A_FILE
         elif result.outcome is not Outcome.NOT_MODIFIED:
             for part in self._substitutes.pop(item.url, ()):
@@ -108,24 +109,24 @@ class TrapLearner:
                 one for one in parts_of(url) if one not in kept
             ]
 
-    def _new(self, host: Host, values: Iterable[str | bytes], *, keep_repeats: bool = False) -> list[int]:
-        """The positions of the values that the host's pages have not had before."""
+    def _new(self, host: Host, values: Iterable[str | bytes], *, keep_repeats: bool = False) -> list[bool]:
+        """For each value, whether the host's pages have not had it before."""
         if host.name not in self._hosts:
             self._hosts.add(host.name)
             self._seen.add(host.name, host.traps.repeated)
         hashes = list(map(mmh3.hash, values))
-        new = self._seen.add(host.name, hashes)
+        is_new = self._seen.add(host.name, hashes)
         if keep_repeats:
-            host.traps.note_repeated(np.delete(hashes, new).tolist())
-        return new
+            host.traps.note_repeated(list(compress(hashes, map(not_, is_new))))
+        return is_new
 
     def _read(self, host: Host, url: str, parsed: ParseResult) -> _Page:
         assert parsed.derived and parsed.fingerprint is not None
         text, links = parsed.derived.text, parsed.links
         lines, targets = list(dict.fromkeys(text.translate(None, _LAYOUT).split(b"\n"))), list(links.anchors)
-        new = self._new(host, [b"%d" % parsed.fingerprint, *lines, *targets], keep_repeats="?" in url)
-        new_lines = [lines[number - 1] for number in new if 0 < number <= len(lines)] if 0 in new[:1] else []
-        new_links = [targets[number - 1 - len(lines)] for number in new if number > len(lines)]
+        is_new = self._new(host, [b"%d" % parsed.fingerprint, *lines, *targets], keep_repeats="?" in url)
+        new_lines = list(compress(lines, is_new[1:])) if is_new[0] else []
+        new_links = list(compress(targets, is_new[1 + len(lines) :]))
         canonical = parsed.canonical if parsed.canonical != url else None
         return _Page(
             url,

@@ -46,13 +46,13 @@ class SeenSet:
     def __init__(self) -> None:
         self._tags = np.zeros(_SLOTS, np.uint16)
 
-    def add(self, host: str, hashes: Collection[int]) -> list[int]:
-        """Returns the positions of the hashes that are new on that host."""
+    def add(self, host: str, hashes: Collection[int]) -> list[bool]:
+        """Returns for each hash whether it is new on that host."""
         mixed = (np.fromiter(hashes, np.int64, len(hashes)) + (mmh3.hash(host) << 32)).view(np.uint64) * _ODD
-        slots, tags = mixed >> _SLOT_SHIFT, (mixed >> _TAG_SHIFT).astype(np.uint16) | 1
-        new = np.flatnonzero(self._tags[slots] != tags).tolist()
+        slots, tags = (mixed >> _SLOT_SHIFT).view(np.int64), (mixed >> _TAG_SHIFT).astype(np.uint16) | 1
+        is_new = (self._tags.take(slots) != tags).tolist()
         self._tags[slots] = tags
-        return new
+        return is_new
 
 
 class RecentPages(dict[object, Content]):

@@ -10,12 +10,12 @@ _SAMPLE_BYTES = 4096
 
 def parse_plain(body: bytes, content_type: str | None) -> ParsedPage:
     """Parses plain text, refusing binary data."""
-    utf8, charset, _ = decode(body, content_type, is_markup=False)
+    text, charset, _ = decode(body, content_type, is_markup=False)
     with Draft(charset) as draft:
         # Many servers call every file of an unknown type text/plain.
-        if is_binary(utf8[:_SAMPLE_BYTES]):
+        if is_binary(text[:_SAMPLE_BYTES].encode()[:_SAMPLE_BYTES]):
             raise Fault("no text: it is binary data")
-        draft.add(utf8.decode(errors="replace"))
+        draft.add(text)
     return draft.page
 
 

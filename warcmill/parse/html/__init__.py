@@ -14,7 +14,7 @@ _READ = (*Head.TAGS, *URL_ATTRIBUTES, "style")
 def parse_html(body: bytes, content_type: str | None) -> ParsedPage:
     """Parses HTML into its text, links and metadata. It accepts any bytes."""
     markup, charset, codec = decode(body, content_type)
-    root = root_of(parse_tree(markup.decode(errors="replace")))
+    root = root_of(parse_tree(markup))
     page = ParsedPage(charset=charset, codec=codec)
     head, links = Head(page), Links()
     for element in root.iter_elements(_READ, include_self=True):

@@ -43,8 +43,7 @@ class Rewriter:
     codec: str
     _written: set[str] = field(default_factory=set)
 
-    def page(self, utf8: bytes) -> str:
-        source = utf8.decode(errors="replace")
+    def page(self, source: str) -> str:
         tree = parse_tree(source)
         base = tree.select_one("base[href]")
         named = base and resolve(base.attr("href") or "", self.base, self.codec)

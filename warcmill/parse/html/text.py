@@ -8,6 +8,7 @@ import re
 from itertools import zip_longest
 from operator import attrgetter
 
+import numpy as np
 from turbohtml import Element, Text
 
 from warcmill.parse.html import tags
@@ -30,7 +31,7 @@ _SPACED = bytes(0x0A if byte in b"\n\x1e" else 0x20 if 0 < byte < 0x20 or byte =
 _SPACED_BUT_TABS = _SPACED[:9] + b"\t" + _SPACED[10:]
 _C1_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
-_SLICE_BYTES = 1 << 18
+_SPACE, _LINE_END = b" \n"
 
 
 class PageText:
@@ -114,18 +115,20 @@ def _end_lines_in_inline_elements(root: Element) -> set[Element]:
 
 
 def _tidy(marked: bytes) -> bytes:
-    """Works in slices, because joining millions of short lines takes a hundred times their size in memory."""
-    text = marked.translate(_SPACED)
-    if b"\xc2" in text:
-        text = _without_c1(text.replace(b"\xc2\xa0", b" "))
-    while b"  " in text:
-        text = text.replace(b"  ", b" ")
-    tidied, start = [], 0
-    while start < len(text):
-        end = text.find(b"\n", start + _SLICE_BYTES) + 1 or len(text)
-        tidied.append(b"\n".join(filter(None, map(bytes.strip, text[start:end].split(b"\n")))))
-        start = end
-    return b"\n".join(filter(None, tidied))
+    """Each run of white space becomes one line end if it has any, and else one space."""
+    text = np.frombuffer(bytearray(marked).translate(_SPACED), np.uint8)
+    # U+0080 to U+00A0: the C1 controls and the no-break space
+    leads = (text == 0xC2).nonzero()[0]
+    leads = leads[text[leads + 1] <= 0xA0]
+    text[leads] = text[leads + 1] = _SPACE
+    is_line_end = text == _LINE_END
+    is_blank = is_line_end | (text == _SPACE)
+    is_kept = np.ones(len(text), np.bool_)
+    is_kept[1:] = ~(is_blank[1:] & is_blank[:-1])
+    tidied, dropped = text[is_kept], (~is_kept).nonzero()[0]
+    # Less all that was dropped up to it, a dropped byte's position is that of the first in its run.
+    tidied[(dropped - np.arange(1, len(dropped) + 1))[is_line_end[dropped]]] = _LINE_END
+    return tidied.tobytes().strip()
 
 
 def _without_c1(text: bytes) -> bytes:

@@ -46,7 +46,7 @@ def _without_piled_up_tags(markup: str, deepest: Element) -> str:
 
 def markup_of(html: bytes | str, content_type: str | None = None) -> str:
     """A page as text, whether or not it is already."""
-    return html if isinstance(html, str) else decode(html, content_type).utf8.decode(errors="replace")
+    return html if isinstance(html, str) else decode(html, content_type).text
 
 
 def root_of(document: Document) -> Element:

@@ -103,9 +103,9 @@ def _claim(folder: Path, names: list[str], overwrite: bool) -> None:
 def _converted(record: Record, mime: str, locate: Locate) -> bytes:
     if not (is_html(mime) or mime == "text/css"):
         return record.body
-    utf8, _, codec = decode(record.body, record.content_type)
+    source, _, codec = decode(record.body, record.content_type)
     rewriter = Rewriter(record.url, locate, codec)
-    text = rewriter.page(utf8) if is_html(mime) else rewriter.style_sheet(utf8.decode(errors="replace"))
+    text = rewriter.page(source) if is_html(mime) else rewriter.style_sheet(source)
     return (_BYTE_ORDER_MARK + text).encode(errors="replace")
 
 
