@@ -183,6 +183,19 @@ def test_only_the_pages_whose_captures_are_lost_are_fetched_again(folder, comman
     assert {web.url(visit.host, visit.target) for visit in web.log[requests:]} & set(before) == set(lost)
 
 
+def test_a_rebuilt_log_has_the_digests_of_its_revisits(folder, command, web):
+    def revisits():
+        sql = "SELECT url, hex(digest) AS digest FROM requests WHERE mime = 'warc/revisit' ORDER BY ALL"
+        return command("sql", sql, "--csv").out.splitlines()
+
+    run_crawl(folder, web, {"generate.max_urls": None}, [], recrawl=True)
+    before = revisits()
+    lose(find(folder, "last segments/*/requests/*"))
+    repaired(command, folder)
+    assert len(before) > 1
+    assert revisits() == before
+
+
 def test_a_revisit_of_a_lost_capture_is_fetched_whole(folder, command, web):
     run_crawl(folder, web, {"generate.max_urls": None}, [], recrawl=True)
     lose(find(folder, "crawl-data/main/segments/*/warc/*"))

@@ -1,6 +1,8 @@
 """Rebuilds a fetch list's tables: the requests from the archive, and the outcomes and redirects from the requests."""
 
+import re
 import time
+from base64 import b32decode
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -41,6 +43,7 @@ _POSITION = ["depth", "chain", "score", "tunnel", "kind", "owner"]
 # For a link that a task followed, and that the CrawlDB has yet to hear of.
 _UNKNOWN_POSITION = {"depth": 1, "chain": 0, "score": 0.0, "tunnel": 0}
 _REVISIT = "warc/revisit"
+_SHA1 = re.compile("sha1:([A-Z2-7]{32})")
 
 
 def capture_ends(rows: pa.Table) -> Counter[str]:
@@ -109,11 +112,17 @@ def _request_row(key: str, record: StoredRecord) -> dict[str, Any]:
         **answer_columns(exchange),
         "truncated": None if is_revisit else exchange.truncated,
         "mime": _REVISIT if is_revisit else record.mime,
-        "digest": None if is_revisit else sha1(exchange.body).digest(),
+        "digest": _payload_digest(record) if is_revisit else sha1(exchange.body).digest(),
         "capture_file": key,
         "capture_offset": record.offset,
         "capture_length": record.length,
     }
+
+
+def _payload_digest(record: StoredRecord) -> bytes | None:
+    """An imported revisit may state none, or one of another kind."""
+    label = _SHA1.fullmatch(record.header("WARC-Payload-Digest"))
+    return b32decode(label[1]) if label else None
 
 
 def outcomes_of(crawl: Crawl, requests: pa.Table, url_buckets: list[Bucket]) -> pa.Table:
