@@ -161,13 +161,14 @@ def test_few_captures_need_no_java_unless_a_master_is_named(two_crawls, extracte
     assert rows_of(folder) == rows_of(extracted)
 
 
-def test_few_captures_get_the_memory_that_is_set(two_crawls, tmp_path):
+@pytest.mark.parametrize("command", ["extract", "changes"])
+def test_few_captures_get_the_memory_that_is_set(two_crawls, tmp_path, command):
     folder = shutil.copytree(two_crawls.folder, tmp_path / "crawl")
     (tmp_path / "budget.py").write_text(
         "from warcmill.memory import task_memory\ndef read(_): return {'type': 'budget', 'name': task_memory() >> 20}"
     )
     settings = "--set=extract.plugins=budget:read", "--set=spark.task_memory=3GiB"
-    run(*WARCMILL, "extract", "--dir", folder, *settings, cwd=tmp_path)
+    run(*WARCMILL, command, "--dir", folder, *settings, cwd=tmp_path)
     assert {row["name"] for row in rows_of(folder) if row["type"] == "budget"} == {"3072"}
 
 

@@ -13,7 +13,7 @@ def catch_up(crawl: Crawl, folder: str) -> int:
     """Run extract if little is waiting, or else warn. Returns how many fetches are still unextracted."""
     from warcmill.jobs.driver import Driver
     from warcmill.jobs.extract import extract
-    from warcmill.spark.engine import InlineEngine
+    from warcmill.spark.engine import without_spark
 
     waiting = backlog(crawl)
     if not waiting.reason:
@@ -21,7 +21,8 @@ def catch_up(crawl: Crawl, folder: str) -> int:
     try:
         if backlog(crawl, load_plugins=True).visits <= MAX_VISITS:
             err.print("Extracting the items first.")
-            extract(Driver(crawl, InlineEngine()), max_wait=0)
+            with without_spark(crawl.settings.spark.task_memory) as engine:
+                extract(Driver(crawl, engine), max_wait=0)
             return 0
     except WarcmillError as error:  # such as a crawl that we may only read
         if not waiting.has_run:
