@@ -23,6 +23,7 @@ from warcmill.jobs.export.language_share import language_share
 from warcmill.jobs.export.selection import Selection
 from warcmill.jobs.output import Output
 from warcmill.storage import open_store
+from warcmill.urls import named_hosts
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +61,7 @@ def test_a_revisited_page_has_its_first_capture(library, tmp_path):
     ("selection", "titles"),
     [
         ({"languages": checks.languages(["de,FRA"])}, "Hafen"),
-        ({"domains": checks.hosts(["https://de.port.test/", "*.other.test"])}, "Hafen Other"),
+        ({"domains": named_hosts(["https://de.port.test/", "*.other.test"])}, "Hafen Other"),
         ({"exclude_domains": ["port.test"]}, "Other"),
         ({"licensed": True}, "Harbour"),
         ({"min_topic": 0.5}, ""),
@@ -154,7 +155,7 @@ def test_only_our_own_results_are_ever_replaced(library, tmp_path):
         export(library.driver, Output(open_store(str(tmp_path)), "jsonl"), Selection(), overwrite=True)
 
 
-@pytest.mark.parametrize("check", [checks.languages, checks.hosts, checks.signals, checks.inclusions])
+@pytest.mark.parametrize("check", [checks.languages, named_hosts, checks.signals, checks.inclusions])
 def test_unknown_words_are_refused(check):
     with pytest.raises(UsageError):
         check(["no such word"])

@@ -1,5 +1,6 @@
 """The command line. Commands import their work when they run, so that --help is fast."""
 
+import atexit
 import gc
 import io
 import os
@@ -14,6 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Spark gives each core a task, and a thread pool for each library in each task would only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # At Python's 700, collections that free nothing take a tenth of the start.
+    atexit.register(gc.freeze)  # The last collections take 0.2 s, to free what the exit frees anyway.
     from warcmill.cli.app import app
 
     try:

@@ -3,13 +3,21 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from warcmill.items.tables import Role
-
 _NAMES = "name", "headline", "title"
 _CODES = "sku", "gtin", "id"
+
+
+class Role(StrEnum):
+    """What part an item plays on its page."""
+
+    OWN = "own"  # what the page is about
+    LISTED = "listed"
+    ASIDE = "aside"  # beside the page's own, as a recommendation is
+    ADVERT = "advert"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Reads one capture into a Page: its items, and its own text without menus, adverts and recommendations."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -19,10 +20,9 @@ from warcmill.items.extract.page.skeleton import tree_skeleton
 from warcmill.items.extract.page.tree import Element, parse
 from warcmill.items.extract.values.prices import split_prices
 from warcmill.items.extract.words import word_likeness
-from warcmill.items.identity import Shown, name_of, plain_name
+from warcmill.items.identity import Role, Shown, name_of, plain_name
 from warcmill.items.recipe import Recipe
 from warcmill.items.rules import apply_rules, combined
-from warcmill.items.tables import Role
 from warcmill.parse.robots import page_directives
 from warcmill.parse.signatures.fingerprint import is_labelled_advert
 from warcmill.urls import host_of, registered_domain, resolve
@@ -93,9 +93,7 @@ def _within(layout: Layout, elements: list[Element]) -> list[bool]:
 def _blocks(layout: Layout) -> Iterator[tuple[Element, str]]:
     """Each line, with the smallest element that holds it. A table's row is one, so that a value keeps its label."""
     tree, pieces = layout.tree, layout.tree.pieces
-    owners: list[Element | None] = [None] * len(pieces)
-    for element in tree.elements:
-        owners[element.first_piece : element.end_piece] = [element] * (element.end_piece - element.first_piece)
+    starts = [element.first_piece for element in tree.elements]
     in_row = [False] * (len(pieces) + 1)
     for row in tree.tagged("tr"):
         if 1 < (size := row.end_piece - row.first_piece) <= _MAX_ROW_PIECES:
@@ -107,7 +105,8 @@ def _blocks(layout: Layout) -> Iterator[tuple[Element, str]]:
             first += 1
         while first < last and pieces[last].isspace():
             last -= 1
-        if first <= last and (owner := owners[first]):
+        if first <= last:
+            owner = tree.elements[bisect_right(starts, first) - 1]
             while owner.parent and owner.end_piece <= last:
                 owner = owner.parent
             line = "".join(pieces[first : last + 1])

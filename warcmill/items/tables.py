@@ -18,15 +18,6 @@ class Result(StrEnum):
     UNUSABLE = "unusable"  # there is a new capture, and it cannot be read
 
 
-class Role(StrEnum):
-    """What part an item plays on its page."""
-
-    OWN = "own"  # what the page is about
-    LISTED = "listed"
-    ASIDE = "aside"  # beside the page's own, as a recommendation is
-    ADVERT = "advert"
-
-
 PRICE = pa.decimal128(18, 6)
 
 ITEMS = pa.schema(

@@ -22,11 +22,11 @@ from warcmill.crawldb.segments import TableFile
 from warcmill.crawldb.states import Outcome
 from warcmill.errors import StorageError, WarcmillError
 from warcmill.items.extract.values.prices import read_price
-from warcmill.items.identity import site_of
+from warcmill.items.identity import Role, site_of
 from warcmill.items.page import Page, PageReader, heading_of, unpacked
 from warcmill.items.recipe import Recipe, short_hash
 from warcmill.items.state import FOLDER
-from warcmill.items.tables import PRICE, TABLES, Result, Role
+from warcmill.items.tables import PRICE, TABLES, Result
 from warcmill.records import CaptureLocation, Truncation, UrlKind
 from warcmill.storage import NotFound, Store
 from warcmill.urls import host_of

@@ -15,7 +15,6 @@ from warcmill.config.units import parse_since
 from warcmill.crawldb import optouts
 from warcmill.crawldb.crawl import Crawl
 from warcmill.errors import UsageError
-from warcmill.jobs.export import selection
 from warcmill.parse import is_html, parse_html, sniff_type
 from warcmill.parse.content import read_content
 from warcmill.parse.html.tree import markup_of, parse_tree
@@ -30,6 +29,7 @@ from warcmill.server import captures
 from warcmill.server.context import required, served, whole_number
 from warcmill.server.overview import WINDOWS
 from warcmill.server.responses import download, render
+from warcmill.urls import named_hosts
 
 PAGE_ROWS = 50
 
@@ -98,7 +98,7 @@ def items_page(request: Request) -> Response:
     crawl, given = served(request).crawl(), _given(request)
     wanted = ItemFilter(
         types=[given["type"]] if "type" in given else [],
-        domains=selection.hosts(given.get("domain", "").split()),
+        domains=named_hosts(given.get("domain", "").split()),
         all_captures=given.get("all_captures") == "true",
         words=given.get("q", ""),
         group=given.get("group_id", ""),
@@ -116,7 +116,7 @@ def changes_page(request: Request) -> Response:
     """Serve the filtered changes as a page or a download."""
     crawl, given = served(request).crawl(), _given(request)
     since = parse_since(given["since"]) if "since" in given else None
-    report = changes(crawl, since, selection.hosts(given.get("domain", "").split()))
+    report = changes(crawl, since, named_hosts(given.get("domain", "").split()))
     types = sorted({change["type"] for change in report["changes"]})
     report["changes"] = [
         change

@@ -1,9 +1,11 @@
 """Host names: their canonical spelling, their sort key and their registered domain."""
 
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from warcmill.errors import UsageError
 from warcmill.urls.resolving import host_of, resolve
 
 if TYPE_CHECKING:
@@ -56,6 +58,16 @@ def parse_host(text: str) -> str | None:
         return None
     host = host_of(url)
     return host if is_sensible_host(host) else None
+
+
+def named_hosts(words: Iterable[str] | None) -> list[str]:
+    """The hosts that a domain option names. Each of its values may list several, between commas."""
+    names = (name.strip() for word in words or () for name in word.lower().split(","))
+    found = {name: parse_host(name.removeprefix("*").removeprefix(".")) for name in names}
+    for name, host in found.items():
+        if host is None:
+            raise UsageError(f"{name!r} is not a host. Write one such as example.org.")
+    return list(filter(None, found.values()))
 
 
 @cache

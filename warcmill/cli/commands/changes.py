@@ -35,13 +35,13 @@ def changes(
     """List the items and pages that were added, removed or changed, and the sites that could not be read."""
     from warcmill.cli.auto_extract import catch_up
     from warcmill.config.units import parse_since
-    from warcmill.jobs.export import selection
     from warcmill.reports.items.changes import COLUMNS, as_rows, changes
     from warcmill.reports.items.export import changes_file
     from warcmill.reports.items.sheets import sheet_lines
+    from warcmill.urls import named_hosts
 
     with status_2_on_error(exit_code):
-        crawl, start, domains = options.open(), parse_since(since) if since else None, selection.hosts(domain)
+        crawl, start, domains = options.open(), parse_since(since) if since else None, named_hosts(domain)
         file = changes_file(target, crawl.settings.s3.endpoint, overwrite=overwrite) if target else None
         waiting = catch_up(crawl, options.folder)
         report = changes(crawl, start, domains) | {"unextracted": waiting, "output": file and file.url}

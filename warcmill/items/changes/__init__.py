@@ -10,8 +10,8 @@ from warcmill.items.changes.of_items import ItemChanges, has_sold_out
 from warcmill.items.changes.of_links import link_changes
 from warcmill.items.changes.of_text import text_changes
 from warcmill.items.extract.page.skeleton import is_redesign, skeleton_likeness
+from warcmill.items.identity import Role
 from warcmill.items.page import Page
-from warcmill.items.tables import Role
 
 __all__ = ["Caveat", "Change", "Comparison", "History", "compare_site"]
 

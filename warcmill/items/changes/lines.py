@@ -10,9 +10,8 @@ from typing import NamedTuple
 from warcmill.items.changes.history import Pair
 from warcmill.items.extract.values.hours import find_time_range
 from warcmill.items.extract.values.prices import split_prices
-from warcmill.items.identity import plain_name
+from warcmill.items.identity import Role, plain_name
 from warcmill.items.page import Line, Page, heading_of, unpacked
-from warcmill.items.tables import Role
 from warcmill.parse.signatures.fingerprint import EMPTY_LINE, line_fingerprint
 
 Place = tuple[str, int]  # a slot, and which of the page's lines in that slot

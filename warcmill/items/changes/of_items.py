@@ -12,9 +12,8 @@ from warcmill.items.changes.history import Change, Kind, Pair
 from warcmill.items.extract.values.availability import OUT_OF_STOCK, read_notice
 from warcmill.items.extract.values.prices import split_prices
 from warcmill.items.extract.words import word_likeness
-from warcmill.items.identity import Shown
+from warcmill.items.identity import Role, Shown
 from warcmill.items.page import Page, heading_of, unpacked
-from warcmill.items.tables import Role
 
 # These tick by themselves, or say only where the item stands.
 _RESTLESS = re.compile(

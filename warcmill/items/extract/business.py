@@ -58,7 +58,7 @@ def _shown_telephone(layout: Layout) -> Found | None:
     calls = (_TELEPHONE.match(link.get("href")) for link in layout.tree.tagged("a"))
     if call := next(filter(None, calls), None):
         return Found(call[1], "heuristic")
-    written = _LABELLED_TELEPHONE.search("".join(layout.tree.pieces))
+    written = _LABELLED_TELEPHONE.search(layout.tree.all_lines)
     return Found(written[1], "text") if written else None
 
 
@@ -93,5 +93,5 @@ def _as_text(hours: Thing) -> str:
 
 
 def _shown_hours(layout: Layout) -> Found | None:
-    hours = hours_in("".join(layout.tree.pieces))
+    hours = hours_in(layout.tree.all_lines)
     return Found(hours, "text") if hours else None

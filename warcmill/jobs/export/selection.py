@@ -13,7 +13,6 @@ from warcmill.languages import language_codes
 from warcmill.parse.quality import PRESETS, Preset
 from warcmill.parse.robots.rights import AGAINST_TRAINING
 from warcmill.records import MARKS
-from warcmill.urls import parse_host
 from warcmill.urls.globs import check_glob, glob_list
 from warcmill.urls.regexes import PatternList
 
@@ -124,15 +123,6 @@ Words = Iterable[str] | None
 def languages(words: Words) -> list[str]:
     """The values of --language, as ISO 639-3 codes."""
     return language_codes(words or ())
-
-
-def hosts(words: Words) -> list[str]:
-    """The hosts that a domain option names."""
-    found = {word: parse_host(word.removeprefix("*").removeprefix(".")) for word in _split(words)}
-    for word, host in found.items():
-        if host is None:
-            raise UsageError(f"{word!r} is not a host. Write one such as example.org.")
-    return list(filter(None, found.values()))
 
 
 def globs(words: Words, flag: str) -> tuple[str, ...]:

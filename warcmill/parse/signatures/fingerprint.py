@@ -72,7 +72,8 @@ def _steady(line: bytes) -> bytes:
 
 def is_labelled_advert(*lines: str) -> bool:
     """Whether the lines are all advertising, going by a label such as "Sponsored"."""
-    return bool(lines[0]) and not _ADVERT.sub(b"", "\n".join(["", *lines]).encode(errors="replace").lower())
+    data = "\n".join(["", *lines]).encode(errors="replace").lower()
+    return bool(_ADVERT.match(data)) and not _ADVERT.sub(b"", data)
 
 
 EMPTY_LINE = content_fingerprint("\n")

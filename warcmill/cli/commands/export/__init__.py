@@ -71,13 +71,14 @@ def export(
     from warcmill.cli.commands.export import targets
     from warcmill.jobs.export import selection as checks
     from warcmill.jobs.export.selection import Selection
+    from warcmill.urls import named_hosts
 
     selection = Selection(
         text=text,
         languages=checks.languages(language),
         min_language_share=min_language_share,
-        domains=checks.hosts(domain),
-        exclude_domains=checks.hosts(exclude_domain),
+        domains=named_hosts(domain),
+        exclude_domains=named_hosts(exclude_domain),
         min_topic=min_topic,
         duplicates=duplicates,
         licensed=licensed,

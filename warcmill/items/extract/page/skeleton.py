@@ -58,8 +58,8 @@ def is_redesign(one: bytes, other: bytes) -> bool:
 
 def _is_frame(element: Element) -> bool:
     """A new menu moves no data, and an old one would hide that the rest is new."""
-    names = element.tag, element.get("id"), element.get("class").partition(" ")[0]
-    return any(map(_FRAME.fullmatch, names))
+    get, is_frame = element.attributes.get, _FRAME.fullmatch
+    return bool(is_frame(element.tag) or is_frame(get("id", "")) or is_frame(get("class", "").partition(" ")[0]))
 
 
 def _comparable(one: bytes, other: bytes) -> list[set[int]]:

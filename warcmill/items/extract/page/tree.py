@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import islice
+from functools import cache, cached_property
+from itertools import accumulate, chain, islice
 from operator import attrgetter
 from typing import Any
 
@@ -36,9 +36,12 @@ INLINE = frozenset(
 )
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, init=False)
 class Element:
-    """An element of a Tree, with the ranges of the elements and text that it holds."""
+    """An element of a Tree, with the ranges of the elements and text that it holds.
+
+    `flattened` sets its fields, which is quicker than calling a constructor for each element.
+    """
 
     tag: str
     attributes: Mapping[str, str]
@@ -46,9 +49,9 @@ class Element:
     index: int  # in Tree.elements, where its descendants follow it
     first_piece: int  # in Tree.pieces
     names: str  # its id, classes and itemprop in lower case, to be searched for words
-    end: int = 0
-    end_piece: int = 0
-    source: str = ""  # of a script or title
+    end: int
+    end_piece: int
+    source: str  # of a script or title
 
     @property
     def size(self) -> int:
@@ -80,20 +83,15 @@ class Tree:
 
     def lines(self, element: Element) -> str:
         """The start of an element's text, with a line for each block."""
-        if element.end_piece == element.first_piece + 1:
-            return self.pieces[element.first_piece][:MAX_TEXT]
-        pieces, room = [], MAX_TEXT
-        for piece in self.pieces[element.first_piece : min(element.end_piece, element.first_piece + _MAX_PIECES)]:
-            pieces.append(piece[:room])
-            if (room := room - len(piece)) <= 0:
-                break
-        return "".join(pieces)
+        offsets, first = self._offsets, element.first_piece
+        start, end = offsets[first], offsets[min(element.end_piece, first + _MAX_PIECES)]
+        return self.all_lines[start : min(end, start + MAX_TEXT)]
 
     def text(self, element: Element) -> str:
         return " ".join(self.lines(element).split())
 
     def tagged(self, *tags: str) -> list[Element]:
-        return in_order(*(self._by_tag.get(tag, ()) for tag in tags))
+        return _merged(self._by_tag.get(tag, ()) for tag in tags)
 
     def having(self, *attributes: str) -> list[Element]:
         """The elements that have any of these attributes."""
@@ -101,7 +99,7 @@ class Tree:
 
     def named(self, test: Callable[[str], object]) -> list[Element]:
         """The elements whose `names` pass a test. A page has far fewer names than elements."""
-        return in_order(*map(self._by_names.__getitem__, filter(test, self._by_names)))
+        return _merged(map(self._by_names.__getitem__, filter(test, self._by_names)))
 
     @property
     def attribute_names(self) -> Iterable[str]:
@@ -118,6 +116,16 @@ class Tree:
             if not flags[element.index]:
                 flags[element.index : element.end] = [True] * element.size
         return flags
+
+    @cached_property
+    def all_lines(self) -> str:
+        """The page's whole text, with a line for each block."""
+        return "".join(self.pieces)
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        """Where each piece starts in `all_lines`, and where the last one ends."""
+        return [0, *accumulate(map(len, self.pieces))]
 
     @cached_property
     def _by_tag(self) -> dict[str, list[Element]]:
@@ -144,7 +152,12 @@ class Tree:
 
 def in_order(*groups: Iterable[Element]) -> list[Element]:
     """The elements of all the groups, each once, in document order."""
-    return sorted(set().union(*groups), key=attrgetter("index"))
+    return _merged([set().union(*groups)])
+
+
+def _merged(groups: Iterable[Iterable[Element]]) -> list[Element]:
+    """The same, for groups that share no element. They are nearly in order already, which a set would undo."""
+    return sorted(chain.from_iterable(groups), key=attrgetter("index"))
 
 
 def _within_limits(html: str) -> str:
@@ -180,16 +193,18 @@ def flattened(root: Node) -> Tree:
     """libxml2's tree as a Tree. It is extraction's hottest loop, so little is left to helpers."""
     tree = Tree(source=root)
     elements, pieces = tree.elements, tree.pieces
-    start_tags, as_piece = _StartTags(), _Pieces()
+    start_tags, as_piece = _StartTags(), cache(_as_piece)
     current: Any = None
     last = "\n"  # the last piece
     unseen = 0
     for event, node in etree.iterwalk(root, events=("start", "end")):
         if event == "start":
-            tag, attributes, names, alike = start_tags[node.tag, *node.items()]
+            parent, current = current, Element()
+            tag, current.attributes, current.names, alike = start_tags[node.tag, *node.items()]
             if last != "\n" and tag not in INLINE:
                 pieces.append(last := "\n")
-            current = Element(tag, attributes, current, len(elements), len(pieces), names)
+            current.tag, current.parent, current.source = tag, parent, ""
+            current.index, current.first_piece = len(elements), len(pieces)
             elements.append(current)
             alike.append(current)
             if tag in _NO_TEXT:
@@ -207,7 +222,7 @@ def flattened(root: Node) -> Tree:
             continue
         if unseen:
             current.source = text
-        elif (piece := as_piece[text]) != " " or last not in ("\n", " "):
+        elif (piece := as_piece(text)) != " " or last not in ("\n", " "):
             pieces.append(last := piece)
     tree.alike = [described[-1] for described in start_tags.values()]
     return tree
@@ -223,9 +238,8 @@ class _StartTags(dict[tuple[Any, ...], tuple[str, Mapping[str, str], str, list[E
         return self[key]
 
 
-class _Pieces(dict[str, str]):
-    """Texts with each run of white space as one space."""
-
-    def __missing__(self, text: str) -> str:
-        self[text] = piece = " ".join(f"<{text}>".split())[1:-1]  # The brackets keep a space at either end.
-        return piece
+def _as_piece(text: str) -> str:
+    """A text with each run of white space as one space."""
+    if text.isprintable() and "  " not in text:
+        return text
+    return " ".join(f"<{text}>".split())[1:-1]  # The brackets keep a space at either end.

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from copy import copy
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -73,10 +73,10 @@ def _headed(runs: list[list[Element]]) -> Iterator[list[Element]]:
     for run in runs:
         if run[0].tag in ("h2", "h3", "h4") and (parent := run[0].parent) and run[-1].parent is parent:
             ends = [(after.index, after.first_piece) for _, after in pairwise(run)] + [(parent.end, parent.end_piece)]
-            yield [
-                replace(heading, tag=LOOSE, end=min(end, heading.index + _MAX_LOOSE), end_piece=end_piece)
-                for heading, (end, end_piece) in zip(run, ends, strict=True)
-            ]
+            cards = list(map(copy, run))
+            for card, (end, end_piece) in zip(cards, ends, strict=True):
+                card.tag, card.end, card.end_piece = LOOSE, min(end, card.index + _MAX_LOOSE), end_piece
+            yield cards
 
 
 def _are_alike(cards: list[Card]) -> bool:

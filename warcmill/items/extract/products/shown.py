@@ -41,6 +41,7 @@ _OTHER_AFTER = re.compile(
 )
 _STATED = re.compile(r"""[pP]rice(?:_?[aA]mount|_?[vV]alue)?\\?["']? ?[:=] ?\\?["']?(\d{1,9}(?:\.\d{1,4})?)""")
 _DIGIT = re.compile(r"\d")
+_FRACTION = re.compile(r"[.,]\d")
 _BARE_NUMBER = re.compile(r"\W?\d[\d .,'’]*[^\d%]{0,4}")
 
 
@@ -76,7 +77,8 @@ def shown_prices(layout: Layout) -> list[ShownPrice]:
 
 def _candidates(layout: Layout) -> Iterator[tuple[Element, str, Price]]:
     """Each price once, in the smallest element that spells all of it."""
-    digits_before = [0, *accumulate(map(bool, map(_DIGIT.search, layout.tree.pieces)))]
+    with_digits = set(filter(_DIGIT.search, set(layout.tree.pieces)))
+    digits_before = [0, *accumulate(map(with_digits.__contains__, layout.tree.pieces))]
     elements = [
         each for each in layout.tree.elements if digits_before[each.end_piece] > digits_before[each.first_piece]
     ]
@@ -119,7 +121,7 @@ def _joined_text(tree: Tree, element: Element) -> str:
             text = piece
         elif joined := join_cents(text, piece):
             text = joined
-        elif re.match(r"[.,]\d", piece):
+        elif _FRACTION.match(piece):
             text = text.rstrip() + piece
         elif text[-1:].islower() and piece[0].isupper():
             text += f" {piece}"

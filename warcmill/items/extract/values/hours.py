@@ -270,6 +270,7 @@ _MAX_LINES = 40
 _MAX_LINE = 400
 _LEAD_LINES = 4
 
+_has_digit = re.compile(r"\d").search
 find_time_range = re.compile(
     r"(?=\d|[dfmn][aior][dinoy])"  # which spares most places all that follows
     r"(?:(?:\d ?(?:[ap]\.? ?m\.?|h|uhr)|\d[:.h]\d\d|noon|midi)"
@@ -298,7 +299,7 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
     lines = [line.strip() for line in sentences if 1 < len(line) <= _MAX_LINE]
     end = 0
     for index, line in enumerate(lines):
-        if index < end or not find_time_range(line):
+        if index < end or not (_may_name_a_time(line) and find_time_range(line)):
             continue
         start, floor, end = index, max(end, index - _LEAD_LINES), index + 1
         while start > floor and is_about_hours(lines[start - 1]):
@@ -308,6 +309,11 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
         block = "\n".join(lines[start:end])
         names_days = "24/7" in block or any(token.kind is _Kind.DAYS for token in _tokens(block))
         yield "".join(lines[max(start - 1, 0) : start]), block if names_days else ""
+
+
+def _may_name_a_time(line: str) -> bool:
+    """A quick test that most lines of prose fail."""
+    return bool(_has_digit(line)) or "noon" in (lower := line.lower()) or "midi" in lower
 
 
 def is_about_hours(line: str) -> bool:
