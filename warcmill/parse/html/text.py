@@ -8,7 +8,6 @@ import re
 from itertools import zip_longest
 from operator import attrgetter
 
-import numpy as np
 from turbohtml import Element, Text
 
 from warcmill.parse.html import tags
@@ -116,6 +115,8 @@ def _end_lines_in_inline_elements(root: Element) -> set[Element]:
 
 def _tidy(marked: bytes) -> bytes:
     """Each run of white space becomes one line end if it has any, and else one space."""
+    import numpy as np  # Slow to import, and many commands that load this module parse no page.
+
     text = np.frombuffer(bytearray(marked).translate(_SPACED), np.uint8)
     # U+0080 to U+00A0: the C1 controls and the no-break space
     leads = (text == 0xC2).nonzero()[0]
