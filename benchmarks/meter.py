@@ -42,6 +42,7 @@ def role_of(command_line: str) -> str:
 
 def measure(command: Sequence[str | Path], cap: float | None = None, until: Callable[[], object] = bool) -> Usage:
     """Runs the command to its end, or kills it after `cap` seconds or once `until` gives something true."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the command does not outlive the benchmark
     with _cgroup() as group, tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         sampler, started = _Sampler(), time.monotonic()
         joined = ["sh", "-c", 'echo $$ > "$0" && exec "$@"', group / "cgroup.procs", *command]
